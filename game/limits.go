@@ -1,0 +1,24 @@
+package game
+
+import "time"
+
+// What a match can hold. Sizes are in bytes. A view, save or result over its limit ends the match
+// with a message that names the limit.
+const (
+	// MaxSeats bounds the seats of a match. Team numbers are below it too.
+	MaxSeats = 128
+	// MaxInput leaves room in one datagram for eight inputs.
+	MaxInput = 96
+	// MaxMessage bounds a command, an event, a call and its answer.
+	MaxMessage = 64 << 10
+	// MaxView bounds the entities of a view, each counted as its Data plus 8.
+	MaxView = 256 << 10
+	// MaxSave bounds what State.Save returns.
+	MaxSave = 4 << 20
+	// MaxResult bounds the data of a result.
+	MaxResult = 64 << 10
+	// MaxCalls bounds the calls that await an answer.
+	MaxCalls = 64
+	// MaxRewind bounds how far Player.Saw lies in the past.
+	MaxRewind = 200 * time.Millisecond
+)
