@@ -1,0 +1,52 @@
+// Package telemetry is how the rest of a node records metrics and spans. Recording never blocks
+// and needs no set-up: a new(Metrics) and a nil *Tracer both work. Package export sends them on.
+package telemetry
+
+// Metrics is all that one node measures. Each field's tags give its exported name, unit, label and help.
+type Metrics struct {
+	TickTime       Durations `name:"tick.duration" help:"Time taken by one tick of one match."`
+	TickLateness   Durations `name:"tick.lateness" help:"How long after its deadline a tick began."`
+	TicksSkipped   Counter   `name:"ticks.skipped" help:"Ticks given up after a stall."`
+	Matches        Gauge     `name:"matches" help:"Matches that this node owns."`
+	Players        Gauge     `name:"players" help:"Players connected to this node's matches."`
+	Spectators     Gauge     `name:"spectators" help:"Spectators connected to this node's matches."`
+	InputsExpected Counter   `name:"inputs.expected" help:"Ticks run for a connected player."`
+	InputsMissed   Counter   `name:"inputs.missed" help:"Inputs that were not there when their tick ran."`
+	MailboxDepth   Gauge     `name:"mailbox.depth" help:"Messages waiting in actors' mailboxes."`
+	ActorRestarts  Labelled  `name:"actor.restarts" label:"kind" help:"Actors restarted after a panic."`
+	GamePanics     Counter   `name:"game.panics" help:"Ticks rolled back because the game panicked."`
+	HungSteps      Gauge     `name:"hung_steps" help:"Game steps that never returned. Only a restart frees them."`
+
+	PacketsIn      Counter   `name:"packets.received" help:"Datagrams and WebSocket frames from clients."`
+	PacketsOut     Counter   `name:"packets.sent" help:"Datagrams and WebSocket frames to clients."`
+	BytesIn        Counter   `name:"traffic.received" unit:"By" help:"Bytes from clients."`
+	BytesOut       Counter   `name:"traffic.sent" unit:"By" help:"Bytes to clients."`
+	PacketsRelayed Counter   `name:"packets.relayed" help:"Packets passed between a client and another node."`
+	Drops          Drops     `name:"drops" label:"reason" help:"Packets, inputs and messages thrown away."`
+	RTT            Durations `name:"link.rtt" help:"Round-trip time of players' links, sampled about once a second each."`
+	Loss           Ratios    `name:"link.loss" help:"Packet loss of players' links, sampled about once a second each."`
+	Resends        Counter   `name:"resends" help:"Reliable messages sent again."`
+	LevelChanges   Labelled  `name:"level.changes" label:"level" help:"Link-quality changes, by the level entered."`
+	Joins          Counter   `name:"joins" help:"Sessions started."`
+	Resumes        Counter   `name:"resumes" help:"Sessions resumed on a new link."`
+	Resyncs        Counter   `name:"resyncs" help:"Clients told that they missed events."`
+	Refusals       Labelled  `name:"refusals" label:"reason" help:"Clients turned away."`
+
+	Members            Gauge     `name:"members" help:"Nodes that this node sees in etcd."`
+	EtcdUp             Gauge     `name:"etcd.up" help:"1 while this node holds its lease in etcd."`
+	Draining           Gauge     `name:"draining" help:"1 while this node drains."`
+	Standbys           Gauge     `name:"standbys" help:"Matches for which this node is the standby."`
+	UnprotectedMatches Gauge     `name:"matches.unprotected" help:"Owned matches that have no standby."`
+	ReplicationLag     Durations `name:"replication.lag" help:"From sending a tick to the standby until it confirms."`
+	FailoverTime       Durations `name:"failover.duration" help:"From the last word of an owner until its standby runs the match."`
+	Migrations         Counter   `name:"migrations" help:"Matches taken over from a draining node."`
+	Divergences        Counter   `name:"divergences" help:"Replayed logs that gave other events or hashes than the owner's."`
+	MatchesRefused     Counter   `name:"matches.refused" help:"New matches refused for want of room."`
+	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`
+	ReplayErrors       Counter   `name:"replay.errors" help:"Recordings stopped by a write error or a full queue."`
+
+	TicketsWaiting Gauge     `name:"tickets.waiting" help:"Tickets in all queues. Only the node that runs the matchmaker reports them."`
+	TicketWait     Durations `name:"ticket.wait" help:"From the creation of a ticket until it was matched."`
+	Tickets        Labelled  `name:"tickets.closed" label:"outcome" help:"Tickets that left their queue."`
+	APICalls       Labelled  `name:"api.calls" label:"code" help:"Control API calls, by status code."`
+}
