@@ -247,7 +247,7 @@ type Envelope struct {
 	// The client has no usable base, or a hash did not match. Set until a full snapshot arrives.
 	WantFullSnapshot bool `protobuf:"varint,10,opt,name=want_full_snapshot,json=wantFullSnapshot,proto3" json:"want_full_snapshot,omitempty"`
 	// From the server.
-	Snapshot *SnapshotFragment `protobuf:"bytes,11,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Snapshot *Snapshot `protobuf:"bytes,11,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// Comes with each snapshot, and at least every 100 ms while the match ticks.
 	Report *InputReport `protobuf:"bytes,12,opt,name=report,proto3" json:"report,omitempty"`
 	// Apply control before the rest of the envelope.
@@ -356,7 +356,7 @@ func (x *Envelope) GetWantFullSnapshot() bool {
 	return false
 }
 
-func (x *Envelope) GetSnapshot() *SnapshotFragment {
+func (x *Envelope) GetSnapshot() *Snapshot {
 	if x != nil {
 		return x.Snapshot
 	}
@@ -697,105 +697,33 @@ func (x *InputReport) GetMissedInputs() uint64 {
 	return 0
 }
 
-// SnapshotFragment carries an encoded Snapshot, whole or in part. It is never resent. Snapshots are
-// ordered by (epoch, tick), and one that is not newer than the last applied is dropped.
-type SnapshotFragment struct {
+// Snapshot is a change to the entities that a client holds, or a fragment of one. It is never
+// resent. Snapshots are ordered by (epoch, tick); one not newer than the last applied is dropped.
+type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Epoch uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Tick  uint64                 `protobuf:"varint,2,opt,name=tick,proto3" json:"tick,omitempty"`
-	Data  []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
-	// Cut as a Message is. Both are 0 for a whole snapshot.
-	Fragment      uint32 `protobuf:"varint,4,opt,name=fragment,proto3" json:"fragment,omitempty"`
-	Fragments     uint32 `protobuf:"varint,5,opt,name=fragments,proto3" json:"fragments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SnapshotFragment) Reset() {
-	*x = SnapshotFragment{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SnapshotFragment) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SnapshotFragment) ProtoMessage() {}
-
-func (x *SnapshotFragment) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SnapshotFragment.ProtoReflect.Descriptor instead.
-func (*SnapshotFragment) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *SnapshotFragment) GetEpoch() uint64 {
-	if x != nil {
-		return x.Epoch
-	}
-	return 0
-}
-
-func (x *SnapshotFragment) GetTick() uint64 {
-	if x != nil {
-		return x.Tick
-	}
-	return 0
-}
-
-func (x *SnapshotFragment) GetData() []byte {
-	if x != nil {
-		return x.Data
-	}
-	return nil
-}
-
-func (x *SnapshotFragment) GetFragment() uint32 {
-	if x != nil {
-		return x.Fragment
-	}
-	return 0
-}
-
-func (x *SnapshotFragment) GetFragments() uint32 {
-	if x != nil {
-		return x.Fragments
-	}
-	return 0
-}
-
-// Snapshot turns the entities that a client held at base_tick into those that it holds now.
-type Snapshot struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// A tick of this epoch that the client named in snapshot_ack, or 0 to start from nothing.
-	BaseTick uint64 `protobuf:"varint,1,opt,name=base_tick,json=baseTick,proto3" json:"base_tick,omitempty"`
-	// The sum mod 2^32, over the resulting entities, of CRC-32C of data, continued from id as if
+	// 0 for a full snapshot, which replaces all entities. Otherwise a tick that the client named in
+	// snapshot_ack: the body applies to the state of that tick or of any later one.
+	BaseTick uint64 `protobuf:"varint,3,opt,name=base_tick,json=baseTick,proto3" json:"base_tick,omitempty"`
+	// The sum mod 2^32, over the resulting entities, of CRC-32C of data, continued from the id as if
 	// that were the CRC so far.
-	Hash uint32 `protobuf:"fixed32,2,opt,name=hash,proto3" json:"hash,omitempty"`
-	// New or changed since the base.
-	Entities []*Entity `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
-	Removed  []uint32  `protobuf:"varint,4,rep,packed,name=removed,proto3" json:"removed,omitempty"`
-	// Some changes did not fit the link, and follow in later snapshots.
-	Partial       bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
+	Hash uint32 `protobuf:"fixed32,4,opt,name=hash,proto3" json:"hash,omitempty"`
+	// Some changes did not fit the link and follow in later snapshots, so the hash does not apply.
+	Partial bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
+	// Records by rising id: uvarint(id - the previous id, or the id itself in the first), then
+	// uvarint(0 to remove the entity, else the length of its data + 1), then its data.
+	Body []byte `protobuf:"bytes,6,opt,name=body,proto3" json:"body,omitempty"`
+	// The body is cut as a Message's payload is, and each fragment repeats the other fields.
+	Fragment      uint32 `protobuf:"varint,7,opt,name=fragment,proto3" json:"fragment,omitempty"`
+	Fragments     uint32 `protobuf:"varint,8,opt,name=fragments,proto3" json:"fragments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +735,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +748,21 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{6}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Snapshot) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Snapshot) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
 }
 
 func (x *Snapshot) GetBaseTick() uint64 {
@@ -837,20 +779,6 @@ func (x *Snapshot) GetHash() uint32 {
 	return 0
 }
 
-func (x *Snapshot) GetEntities() []*Entity {
-	if x != nil {
-		return x.Entities
-	}
-	return nil
-}
-
-func (x *Snapshot) GetRemoved() []uint32 {
-	if x != nil {
-		return x.Removed
-	}
-	return nil
-}
-
 func (x *Snapshot) GetPartial() bool {
 	if x != nil {
 		return x.Partial
@@ -858,56 +786,25 @@ func (x *Snapshot) GetPartial() bool {
 	return false
 }
 
-type Entity struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Entity) Reset() {
-	*x = Entity{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Entity) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Entity) ProtoMessage() {}
-
-func (x *Entity) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
+func (x *Snapshot) GetBody() []byte {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Body
 	}
-	return mi.MessageOf(x)
+	return nil
 }
 
-// Deprecated: Use Entity.ProtoReflect.Descriptor instead.
-func (*Entity) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Entity) GetId() uint32 {
+func (x *Snapshot) GetFragment() uint32 {
 	if x != nil {
-		return x.Id
+		return x.Fragment
 	}
 	return 0
 }
 
-func (x *Entity) GetData() []byte {
+func (x *Snapshot) GetFragments() uint32 {
 	if x != nil {
-		return x.Data
+		return x.Fragments
 	}
-	return nil
+	return 0
 }
 
 // Control holds idempotent messages. The client repeats hello and resume every 250 ms until they
@@ -933,7 +830,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +842,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +855,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Control) GetHello() *Hello {
@@ -1048,7 +945,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +957,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +970,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Hello) GetVersion() uint32 {
@@ -1118,7 +1015,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1027,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1040,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Resume) GetVersion() uint32 {
@@ -1239,7 +1136,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1148,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1161,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Welcome) GetSession() uint64 {
@@ -1415,7 +1312,7 @@ type Round struct {
 
 func (x *Round) Reset() {
 	*x = Round{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1324,7 @@ func (x *Round) String() string {
 func (*Round) ProtoMessage() {}
 
 func (x *Round) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1337,7 @@ func (x *Round) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Round.ProtoReflect.Descriptor instead.
 func (*Round) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Round) GetMatchId() string {
@@ -1479,7 +1376,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1491,7 +1388,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1504,7 +1401,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Status) GetRevision() uint32 {
@@ -1542,7 +1439,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1451,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1464,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Route) GetNode() string {
@@ -1607,7 +1504,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1516,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1529,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *End) GetReason() string {
@@ -1674,7 +1571,7 @@ type Redirect struct {
 
 func (x *Redirect) Reset() {
 	*x = Redirect{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +1583,7 @@ func (x *Redirect) String() string {
 func (*Redirect) ProtoMessage() {}
 
 func (x *Redirect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +1596,7 @@ func (x *Redirect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redirect.ProtoReflect.Descriptor instead.
 func (*Redirect) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Redirect) GetTo() *Route {
@@ -1721,7 +1618,7 @@ type Close struct {
 
 func (x *Close) Reset() {
 	*x = Close{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1630,7 @@ func (x *Close) String() string {
 func (*Close) ProtoMessage() {}
 
 func (x *Close) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1643,7 @@ func (x *Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Close.ProtoReflect.Descriptor instead.
 func (*Close) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Close) GetReason() CloseReason {
@@ -1781,7 +1678,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +1690,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +1703,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Frame) GetTick() uint64 {
@@ -1871,7 +1768,7 @@ type FrameChange struct {
 
 func (x *FrameChange) Reset() {
 	*x = FrameChange{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +1780,7 @@ func (x *FrameChange) String() string {
 func (*FrameChange) ProtoMessage() {}
 
 func (x *FrameChange) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +1793,7 @@ func (x *FrameChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameChange.ProtoReflect.Descriptor instead.
 func (*FrameChange) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FrameChange) GetKind() uint32 {
@@ -1937,7 +1834,7 @@ type FrameCommand struct {
 
 func (x *FrameCommand) Reset() {
 	*x = FrameCommand{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1949,7 +1846,7 @@ func (x *FrameCommand) String() string {
 func (*FrameCommand) ProtoMessage() {}
 
 func (x *FrameCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1962,7 +1859,7 @@ func (x *FrameCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameCommand.ProtoReflect.Descriptor instead.
 func (*FrameCommand) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FrameCommand) GetSeat() uint32 {
@@ -1991,7 +1888,7 @@ type FrameAnswer struct {
 
 func (x *FrameAnswer) Reset() {
 	*x = FrameAnswer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2003,7 +1900,7 @@ func (x *FrameAnswer) String() string {
 func (*FrameAnswer) ProtoMessage() {}
 
 func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2016,7 +1913,7 @@ func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameAnswer.ProtoReflect.Descriptor instead.
 func (*FrameAnswer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FrameAnswer) GetCall() uint64 {
@@ -2053,7 +1950,7 @@ type CheckpointChunk struct {
 
 func (x *CheckpointChunk) Reset() {
 	*x = CheckpointChunk{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2065,7 +1962,7 @@ func (x *CheckpointChunk) String() string {
 func (*CheckpointChunk) ProtoMessage() {}
 
 func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2078,7 +1975,7 @@ func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointChunk.ProtoReflect.Descriptor instead.
 func (*CheckpointChunk) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CheckpointChunk) GetIndex() uint32 {
@@ -2125,7 +2022,7 @@ type LockstepCheckpoint struct {
 
 func (x *LockstepCheckpoint) Reset() {
 	*x = LockstepCheckpoint{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2137,7 +2034,7 @@ func (x *LockstepCheckpoint) String() string {
 func (*LockstepCheckpoint) ProtoMessage() {}
 
 func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2150,7 +2047,7 @@ func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepCheckpoint.ProtoReflect.Descriptor instead.
 func (*LockstepCheckpoint) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LockstepCheckpoint) GetTick() uint64 {
@@ -2228,7 +2125,7 @@ type LockstepPlayer struct {
 
 func (x *LockstepPlayer) Reset() {
 	*x = LockstepPlayer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2240,7 +2137,7 @@ func (x *LockstepPlayer) String() string {
 func (*LockstepPlayer) ProtoMessage() {}
 
 func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2253,7 +2150,7 @@ func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepPlayer.ProtoReflect.Descriptor instead.
 func (*LockstepPlayer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LockstepPlayer) GetSeat() uint32 {
@@ -2295,7 +2192,7 @@ type HashReport struct {
 
 func (x *HashReport) Reset() {
 	*x = HashReport{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2204,7 @@ func (x *HashReport) String() string {
 func (*HashReport) ProtoMessage() {}
 
 func (x *HashReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2217,7 @@ func (x *HashReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HashReport.ProtoReflect.Descriptor instead.
 func (*HashReport) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{25}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HashReport) GetTick() uint64 {
@@ -2341,7 +2238,7 @@ var File_rally_wire_v1_wire_proto protoreflect.FileDescriptor
 
 const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/wire/v1/wire.proto\x12\rrally.wire.v1\"\xf2\x03\n" +
+	"\x18rally/wire/v1/wire.proto\x12\rrally.wire.v1\"\xea\x03\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x10\n" +
 	"\x03ack\x18\x02 \x01(\x04R\x03ack\x12\x19\n" +
@@ -2354,8 +2251,8 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x06inputs\x18\b \x01(\v2\x15.rally.wire.v1.InputsR\x06inputs\x12!\n" +
 	"\fsnapshot_ack\x18\t \x01(\x04R\vsnapshotAck\x12,\n" +
 	"\x12want_full_snapshot\x18\n" +
-	" \x01(\bR\x10wantFullSnapshot\x12;\n" +
-	"\bsnapshot\x18\v \x01(\v2\x1f.rally.wire.v1.SnapshotFragmentR\bsnapshot\x122\n" +
+	" \x01(\bR\x10wantFullSnapshot\x123\n" +
+	"\bsnapshot\x18\v \x01(\v2\x17.rally.wire.v1.SnapshotR\bsnapshot\x122\n" +
 	"\x06report\x18\f \x01(\v2\x1a.rally.wire.v1.InputReportR\x06report\x120\n" +
 	"\acontrol\x18\r \x01(\v2\x16.rally.wire.v1.ControlR\acontrol\"\xb9\x01\n" +
 	"\aMessage\x12\x16\n" +
@@ -2380,22 +2277,16 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\bearly_us\x18\x03 \x01(\x11R\aearlyUs\x12\x18\n" +
 	"\apackets\x18\x04 \x01(\x04R\apackets\x12\x12\n" +
 	"\x04gaps\x18\x05 \x01(\x04R\x04gaps\x12#\n" +
-	"\rmissed_inputs\x18\x06 \x01(\x04R\fmissedInputs\"\x8a\x01\n" +
-	"\x10SnapshotFragment\x12\x14\n" +
+	"\rmissed_inputs\x18\x06 \x01(\x04R\fmissedInputs\"\xcd\x01\n" +
+	"\bSnapshot\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\x12\x1a\n" +
-	"\bfragment\x18\x04 \x01(\rR\bfragment\x12\x1c\n" +
-	"\tfragments\x18\x05 \x01(\rR\tfragments\"\xa2\x01\n" +
-	"\bSnapshot\x12\x1b\n" +
-	"\tbase_tick\x18\x01 \x01(\x04R\bbaseTick\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\aR\x04hash\x121\n" +
-	"\bentities\x18\x03 \x03(\v2\x15.rally.wire.v1.EntityR\bentities\x12\x18\n" +
-	"\aremoved\x18\x04 \x03(\rR\aremoved\x12\x18\n" +
-	"\apartial\x18\x05 \x01(\bR\apartial\",\n" +
-	"\x06Entity\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xd6\x03\n" +
+	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12\x1b\n" +
+	"\tbase_tick\x18\x03 \x01(\x04R\bbaseTick\x12\x12\n" +
+	"\x04hash\x18\x04 \x01(\aR\x04hash\x12\x18\n" +
+	"\apartial\x18\x05 \x01(\bR\apartial\x12\x12\n" +
+	"\x04body\x18\x06 \x01(\fR\x04body\x12\x1a\n" +
+	"\bfragment\x18\a \x01(\rR\bfragment\x12\x1c\n" +
+	"\tfragments\x18\b \x01(\rR\tfragments\"\xd6\x03\n" +
 	"\aControl\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.rally.wire.v1.HelloR\x05hello\x12-\n" +
 	"\x06resume\x18\x02 \x01(\v2\x15.rally.wire.v1.ResumeR\x06resume\x120\n" +
@@ -2554,7 +2445,7 @@ func file_rally_wire_v1_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_wire_v1_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(MessageKind)(0),           // 0: rally.wire.v1.MessageKind
 	(Level)(0),                 // 1: rally.wire.v1.Level
@@ -2564,59 +2455,56 @@ var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(*Rejected)(nil),           // 5: rally.wire.v1.Rejected
 	(*Inputs)(nil),             // 6: rally.wire.v1.Inputs
 	(*InputReport)(nil),        // 7: rally.wire.v1.InputReport
-	(*SnapshotFragment)(nil),   // 8: rally.wire.v1.SnapshotFragment
-	(*Snapshot)(nil),           // 9: rally.wire.v1.Snapshot
-	(*Entity)(nil),             // 10: rally.wire.v1.Entity
-	(*Control)(nil),            // 11: rally.wire.v1.Control
-	(*Hello)(nil),              // 12: rally.wire.v1.Hello
-	(*Resume)(nil),             // 13: rally.wire.v1.Resume
-	(*Welcome)(nil),            // 14: rally.wire.v1.Welcome
-	(*Round)(nil),              // 15: rally.wire.v1.Round
-	(*Status)(nil),             // 16: rally.wire.v1.Status
-	(*Route)(nil),              // 17: rally.wire.v1.Route
-	(*End)(nil),                // 18: rally.wire.v1.End
-	(*Redirect)(nil),           // 19: rally.wire.v1.Redirect
-	(*Close)(nil),              // 20: rally.wire.v1.Close
-	(*Frame)(nil),              // 21: rally.wire.v1.Frame
-	(*FrameChange)(nil),        // 22: rally.wire.v1.FrameChange
-	(*FrameCommand)(nil),       // 23: rally.wire.v1.FrameCommand
-	(*FrameAnswer)(nil),        // 24: rally.wire.v1.FrameAnswer
-	(*CheckpointChunk)(nil),    // 25: rally.wire.v1.CheckpointChunk
-	(*LockstepCheckpoint)(nil), // 26: rally.wire.v1.LockstepCheckpoint
-	(*LockstepPlayer)(nil),     // 27: rally.wire.v1.LockstepPlayer
-	(*HashReport)(nil),         // 28: rally.wire.v1.HashReport
+	(*Snapshot)(nil),           // 8: rally.wire.v1.Snapshot
+	(*Control)(nil),            // 9: rally.wire.v1.Control
+	(*Hello)(nil),              // 10: rally.wire.v1.Hello
+	(*Resume)(nil),             // 11: rally.wire.v1.Resume
+	(*Welcome)(nil),            // 12: rally.wire.v1.Welcome
+	(*Round)(nil),              // 13: rally.wire.v1.Round
+	(*Status)(nil),             // 14: rally.wire.v1.Status
+	(*Route)(nil),              // 15: rally.wire.v1.Route
+	(*End)(nil),                // 16: rally.wire.v1.End
+	(*Redirect)(nil),           // 17: rally.wire.v1.Redirect
+	(*Close)(nil),              // 18: rally.wire.v1.Close
+	(*Frame)(nil),              // 19: rally.wire.v1.Frame
+	(*FrameChange)(nil),        // 20: rally.wire.v1.FrameChange
+	(*FrameCommand)(nil),       // 21: rally.wire.v1.FrameCommand
+	(*FrameAnswer)(nil),        // 22: rally.wire.v1.FrameAnswer
+	(*CheckpointChunk)(nil),    // 23: rally.wire.v1.CheckpointChunk
+	(*LockstepCheckpoint)(nil), // 24: rally.wire.v1.LockstepCheckpoint
+	(*LockstepPlayer)(nil),     // 25: rally.wire.v1.LockstepPlayer
+	(*HashReport)(nil),         // 26: rally.wire.v1.HashReport
 }
 var file_rally_wire_v1_wire_proto_depIdxs = []int32{
 	4,  // 0: rally.wire.v1.Envelope.messages:type_name -> rally.wire.v1.Message
 	6,  // 1: rally.wire.v1.Envelope.inputs:type_name -> rally.wire.v1.Inputs
-	8,  // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.SnapshotFragment
+	8,  // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.Snapshot
 	7,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
-	11, // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
+	9,  // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
 	0,  // 5: rally.wire.v1.Message.kind:type_name -> rally.wire.v1.MessageKind
-	10, // 6: rally.wire.v1.Snapshot.entities:type_name -> rally.wire.v1.Entity
-	12, // 7: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
-	13, // 8: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
-	14, // 9: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
-	14, // 10: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
-	15, // 11: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
-	15, // 12: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
-	16, // 13: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
-	18, // 14: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
-	19, // 15: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
-	20, // 16: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
-	1,  // 17: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
-	17, // 18: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
-	17, // 19: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
-	2,  // 20: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
-	22, // 21: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
-	23, // 22: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
-	24, // 23: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
-	27, // 24: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	10, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
+	11, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
+	12, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
+	12, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
+	13, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
+	13, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
+	14, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
+	16, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
+	17, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
+	18, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
+	1,  // 16: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
+	15, // 17: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
+	15, // 18: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
+	2,  // 19: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
+	20, // 20: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
+	21, // 21: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
+	22, // 22: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
+	25, // 23: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_rally_wire_v1_wire_proto_init() }
@@ -2630,7 +2518,7 @@ func file_rally_wire_v1_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_wire_v1_wire_proto_rawDesc), len(file_rally_wire_v1_wire_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   26,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
