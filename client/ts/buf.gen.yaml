@@ -1,0 +1,9 @@
+version: v2
+clean: true
+inputs:
+  - directory: .
+    paths: [proto/rally/wire]
+plugins:
+  - local: protoc-gen-es
+    out: client/ts/src/gen
+    opt: [target=ts, import_extension=js]
