@@ -1,0 +1,150 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// Match is a match's record as it stood at some time. Its message is shared, and never changed.
+type Match struct {
+	// Match is nil if there is no record.
+	*storev1.Match
+	// Revision is when the record was last changed.
+	Revision int64
+}
+
+// Swap replaces or ends a match's record, if that is still at Revision.
+type Swap struct {
+	ID       string
+	Revision int64
+	Next     *storev1.Match
+}
+
+// Outcome is what became of a conditional write.
+type Outcome struct {
+	Won bool
+	// Current is the record after the transaction, won or not.
+	Current Match
+}
+
+// MaxSwaps is how many swaps fit one transaction. etcd charges a nested transaction's operations
+// against what its parent leaves of the limit.
+const MaxSwaps = MaxOps / 2
+
+// LookUp reads a match's record or its result, whichever exists. Both are empty if neither does.
+func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, error) {
+	reply, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.Key(Matches, id)), clientv3.OpGet(s.Key(Results, id))).Commit()
+	if err != nil {
+		return Match{}, nil, fmt.Errorf("read a match: %w", err)
+	}
+	if ended := reply.Responses[1].GetResponseRange().GetKvs(); len(ended) > 0 {
+		result := new(storev1.Result)
+		if err := Decode(ended[0].Value, result); err != nil {
+			return Match{}, nil, err
+		}
+		return Match{}, result, nil
+	}
+	match, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs())
+	return match, nil, err
+}
+
+// CreateMatch writes a new record together with the rider's writes, if the match has never existed
+// and the rider's conditions hold. After an error the outcome is unknown.
+func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, rider *storev1.Rider) (Outcome, error) {
+	value, err := Encode(match)
+	if err != nil {
+		return Outcome{}, err
+	}
+	key := s.Key(Matches, match.GetId())
+	conditions := []clientv3.Cmp{changedAt(key, 0), changedAt(s.Key(Results, match.GetId()), 0)}
+	for _, condition := range rider.GetConditions() {
+		conditions = append(conditions, changedAt(condition.GetKey(), condition.GetRevision()))
+	}
+	writes := []clientv3.Op{clientv3.OpPut(key, string(value))}
+	for _, write := range rider.GetWrites() {
+		if write.GetDelete() {
+			writes = append(writes, clientv3.OpDelete(write.GetKey()))
+			continue
+		}
+		writes = append(writes, clientv3.OpPut(write.GetKey(), string(write.GetValue()), clientv3.WithLease(clientv3.LeaseID(write.GetLease()))))
+	}
+	return s.commit(ctx, key, match, conditions, writes)
+}
+
+// EndMatch replaces a record that is still at a revision with its result.
+func (s *Store) EndMatch(ctx context.Context, revision int64, result *storev1.Result) (Outcome, error) {
+	value, err := Encode(result)
+	if err != nil {
+		return Outcome{}, err
+	}
+	id := result.GetMatch().GetId()
+	key := s.Key(Matches, id)
+	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.Key(Results, id), string(value))}
+	return s.commit(ctx, key, nil, []clientv3.Cmp{changedAt(key, revision)}, writes)
+}
+
+func (s *Store) commit(ctx context.Context, key string, next *storev1.Match, conditions []clientv3.Cmp, writes []clientv3.Op) (Outcome, error) {
+	reply, err := s.client.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(key)).Commit()
+	if err != nil {
+		return Outcome{}, fmt.Errorf("write a match: %w", err)
+	}
+	if reply.Succeeded {
+		return Outcome{Won: true, Current: Match{next, reply.Header.GetRevision()}}, nil
+	}
+	current, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs())
+	return Outcome{Current: current}, err
+}
+
+// SwapMatches tries up to MaxSwaps swaps of different matches in one transaction. Each wins or
+// loses by itself. After an error every outcome is unknown.
+func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error) {
+	ops := make([]clientv3.Op, len(swaps))
+	for i, swap := range swaps {
+		value, err := Encode(swap.Next)
+		if err != nil {
+			return nil, err
+		}
+		key := s.Key(Matches, swap.ID)
+		ops[i] = clientv3.OpTxn([]clientv3.Cmp{changedAt(key, swap.Revision)},
+			[]clientv3.Op{clientv3.OpPut(key, string(value))}, []clientv3.Op{clientv3.OpGet(key)})
+	}
+	reply, err := s.client.Txn(ctx).Then(ops...).Commit()
+	if err != nil {
+		return nil, fmt.Errorf("swap match records: %w", err)
+	}
+	outcomes := make([]Outcome, len(swaps))
+	for i, response := range reply.Responses {
+		nested := response.GetResponseTxn()
+		if nested.GetSucceeded() {
+			outcomes[i] = Outcome{Won: true, Current: Match{swaps[i].Next, reply.Header.GetRevision()}}
+			continue
+		}
+		// A record that this release cannot read has passed to a later one, so it counts as gone.
+		outcomes[i].Current, err = decodeMatch(nested.GetResponses()[0].GetResponseRange().GetKvs())
+		if err != nil && !errors.Is(err, ErrNewerFormat) {
+			return nil, err
+		}
+	}
+	return outcomes, nil
+}
+
+func changedAt(key string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
+
+func decodeMatch(found []*mvccpb.KeyValue) (Match, error) {
+	if len(found) == 0 {
+		return Match{}, nil
+	}
+	match := new(storev1.Match)
+	if err := Decode(found[0].Value, match); err != nil {
+		return Match{}, err
+	}
+	return Match{match, found[0].ModRevision}, nil
+}
