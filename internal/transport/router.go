@@ -1,0 +1,52 @@
+package transport
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/rally/rally/internal/token"
+)
+
+// Router knows where matches and nodes are.
+type Router interface {
+	// Route finds a match. It is asked once for each handshake with a genuine token, off the
+	// socket's goroutine, and may block until ctx ends.
+	Route(ctx context.Context, matchID string) Route
+	// RelayAddr gives the Route.RelayAddr of the live node with a tag. It is asked for each
+	// relayed datagram, so it must not block.
+	RelayAddr(NodeTag) (string, bool)
+}
+
+// Route is where a match is.
+type Route struct {
+	Place Place
+	// Public is the owner's public endpoint, when the match is Elsewhere. A client is redirected
+	// if that differs from this node's, and is relayed if not.
+	Public token.Endpoint
+	// RelayAddr is the HOST:PORT of the owner's relay socket, when the match is Elsewhere.
+	RelayAddr string
+}
+
+// Place is the answer to where a match is.
+type Place uint8
+
+const (
+	// Unknown means that this node cannot tell just now. The client tries again.
+	Unknown Place = iota
+	// Here means that this node owns the match.
+	Here
+	// Elsewhere means that another node does.
+	Elsewhere
+	// Ended means that the match is over, or that the store surely has no record of it.
+	Ended
+)
+
+// NodeTag is how a connection id names its owner.
+type NodeTag uint32
+
+// TagOf gives the tag of the node with a name.
+func TagOf(name string) NodeTag {
+	sum := sha256.Sum256([]byte(name))
+	return NodeTag(binary.BigEndian.Uint32(sum[:]))
+}
