@@ -1,0 +1,72 @@
+package snapshot
+
+// remembered is how many snapshots can await their acknowledgement: over a second at 60 Hz.
+const remembered = 64
+
+// history maps acknowledged ticks to recent snapshots.
+type history struct {
+	// ticks holds the low bits of each snapshot's tick, by count modulo its length.
+	ticks [remembered]uint32
+	count uint64
+	// newest is the tick of the last snapshot, and base that of the newest one acknowledged.
+	newest, base uint64
+	// acked has bit n set if the nth last snapshot was acknowledged.
+	acked uint64
+	// acks counts the snapshots acknowledged.
+	acks uint64
+}
+
+func (h *history) add(tick uint64) {
+	h.ticks[h.count%remembered] = uint32(tick)
+	h.count++
+	h.newest = tick
+	h.acked <<= 1
+}
+
+func (h *history) ack(tick uint64) {
+	if tick <= h.base || tick > h.newest || h.newest-tick >= 1<<31 {
+		return
+	}
+	for age := range min(h.count, remembered) {
+		if h.ticks[(h.count-1-age)%remembered] == uint32(tick) {
+			h.acked |= 1 << age
+			h.base = tick
+			h.acks++
+			return
+		}
+	}
+}
+
+// window shrinks snapshots that rarely arrive whole. One lost fragment voids a snapshot, so on a
+// lossy link a few small ones deliver more than many large ones.
+type window struct {
+	// limit is the bound in force, or zero.
+	limit int
+	// largest is the longest snapshot of this period, which began at these counts.
+	largest     int
+	count, acks uint64
+}
+
+// period is the number of snapshots over which a window judges the link.
+const period = 16
+
+func (w *window) sent(size int) { w.largest = max(w.largest, size) }
+
+// bound returns the smaller of the link's budget and the window. Zero means no bound.
+func (w *window) bound(budget int, h *history) int {
+	if h.count-w.count >= period {
+		switch acks := h.acks - w.acks; {
+		case acks < period/4 && w.largest > FragmentSize:
+			w.limit = max(w.largest/2, FragmentSize)
+		case acks >= period*3/4 && w.limit > 0:
+			if w.limit += w.limit / 2; w.limit > maxEncoded {
+				w.limit = 0
+			}
+		}
+		w.largest, w.count, w.acks = 0, h.count, h.acks
+	}
+	if budget <= 0 || (w.limit > 0 && w.limit < budget) {
+		return w.limit
+	}
+	return budget
+}

@@ -1,0 +1,113 @@
+package snapshot
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/rally/rally/game"
+)
+
+// What one snapshot of waiting adds to a change's urgency. A change of any priority overtakes the
+// rest in the end, because those that are sent start again from zero.
+const (
+	weightLow     = 4
+	weightNormal  = 16
+	weightHigh    = 64
+	weightRemoval = 256
+	// inFlightDivisor slows a change that is on its way, and most likely needs no second copy.
+	inFlightDivisor = 4
+)
+
+// thinEvery is how often low-priority changes travel under Limits.ThinLow.
+const thinEvery = 4
+
+// ranks is the number of classes into which rank sorts urgencies.
+const ranks = 32 * 8
+
+// rank keeps an urgency's magnitude and its top bits, so that choosing needs no sort.
+func rank(urgency uint32) int {
+	shift := max(bits.Len32(urgency)-4, 0)
+	return shift*8 + int(urgency>>shift)
+}
+
+// choose drops the least urgent of the chosen slots until the rest fit the budget, and reports
+// whether it dropped any.
+func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
+	var sizes [ranks]int32
+	skipLow := thinLow && e.Acked() && e.history.count%thinEvery != 0
+	for i := range e.slots {
+		s := &e.slots[i]
+		if !s.chosen {
+			continue
+		}
+		e.age(s)
+		if skipLow && s.index != gone && e.last.Entities[s.index].Priority < game.Normal {
+			s.chosen, partial = false, true
+			continue
+		}
+		sizes[rank(s.urgency)] += int32(e.sizeOf(s))
+	}
+	if budget <= 0 {
+		return partial
+	}
+
+	// Every rank above the cut fits. Within it, slots are taken in order while there is room.
+	room, cut, empty := budget-headerSize, ranks-1, true
+	for ; cut >= 0 && int(sizes[cut]) <= room; cut-- {
+		room -= int(sizes[cut])
+		empty = empty && sizes[cut] == 0
+	}
+	for i := range e.slots {
+		s := &e.slots[i]
+		if !s.chosen || rank(s.urgency) > cut {
+			continue
+		}
+		if size := e.sizeOf(s); rank(s.urgency) == cut && (size <= room || empty) {
+			room -= size
+			empty = false
+		} else {
+			s.chosen, partial = false, true
+		}
+	}
+	return partial
+}
+
+func (e *Encoder) age(s *slot) {
+	weight := uint32(weightRemoval)
+	if s.index != gone {
+		switch priority := e.last.Entities[s.index].Priority; {
+		case priority < game.Normal:
+			weight = weightLow
+		case priority > game.Normal:
+			weight = weightHigh
+		default:
+			weight = weightNormal
+		}
+	}
+	if !e.Acked() {
+		// Full snapshots repeat one choice, since each replaces the last.
+		s.urgency = weight
+		return
+	}
+	if s.carried != 0 {
+		weight /= inFlightDivisor
+	}
+	s.urgency = min(s.urgency, math.MaxUint32-weight) + weight
+}
+
+func (e *Encoder) sizeOf(s *slot) int {
+	if s.index == gone {
+		return removalSize(s.id)
+	}
+	return entitySize(&e.last.Entities[s.index])
+}
+
+// spareSlots is scratch space shared by all encoders, so that none holds a second table.
+var spareSlots = sync.Pool{New: func() any { return new([]slot) }}
+
+func borrowSlots(contents []slot) *[]slot {
+	spare := spareSlots.Get().(*[]slot)
+	*spare = append((*spare)[:0], contents...)
+	return spare
+}
