@@ -7,9 +7,6 @@ package snapshot
 
 import (
 	"bytes"
-	"encoding/binary"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/view"
@@ -24,7 +21,7 @@ type Viewer struct {
 
 // Limits says what the link can take.
 type Limits struct {
-	// Bytes bounds the snapshot, except that an entity too large for it travels alone. Zero means
+	// Bytes bounds the body, except that an entity too large for it travels alone. Zero means
 	// no bound.
 	Bytes int
 	// ThinLow sends low-priority changes in every fourth snapshot only.
@@ -70,20 +67,20 @@ func (e *Encoder) Acked() bool { return e.history.base != 0 }
 // Reset forgets what the viewer holds, so that the next snapshot is a full one.
 func (e *Encoder) Reset() { *e = Encoder{slots: e.slots[:0]} }
 
-// Encode appends to dst a wirev1.Snapshot that brings the viewer to v. Ticks must rise from call to
+// Encode appends to dst the body of a snapshot that brings the viewer to v. Ticks must rise from call to
 // call, and the viewer must stay the same.
-func (e *Encoder) Encode(dst []byte, v *view.View, viewer Viewer, limits Limits) []byte {
+func (e *Encoder) Encode(dst []byte, v *view.View, viewer Viewer, limits Limits) (Header, []byte) {
 	hash, size := e.compare(v, viewer)
 	budget := e.window.bound(limits.Bytes, &e.history)
 	partial := false
-	if (budget > 0 && size > budget-headerSize) || limits.ThinLow {
+	if (budget > 0 && size > budget) || limits.ThinLow {
 		partial = e.choose(budget, limits.ThinLow)
 	}
 	start := len(dst)
-	dst = e.appendSnapshot(dst, hash, partial)
+	dst = e.appendBody(dst)
 	e.history.add(v.Tick)
 	e.window.sent(len(dst) - start)
-	return dst
+	return Header{Tick: v.Tick, Base: e.history.base, Hash: hash, Partial: partial}, dst
 }
 
 // compare brings the slots in line with v and chooses all that are not settled. It returns the hash
@@ -114,7 +111,7 @@ func (e *Encoder) compare(v *view.View, viewer Viewer) (hash uint32, size int) {
 		s.index = int32(i)
 		s.settled = s.settled || s.carried&e.history.acked != 0
 		if s.chosen = !s.settled; s.chosen {
-			size += entitySize(entity)
+			size += record{id: entity.ID, data: entity.Data}.size()
 		}
 		kept = append(kept, s)
 	}
@@ -137,37 +134,32 @@ func (e *Encoder) keepRemoval(kept []slot, size int, s slot) ([]slot, int) {
 		return kept, size
 	}
 	s.chosen = true
-	return append(kept, s), size + removalSize(s.id)
+	return append(kept, s), size + record{id: s.id}.size()
 }
 
 func same(a, b *view.Entity) bool { return a.Term == b.Term && bytes.Equal(a.Data, b.Data) }
 
-// appendSnapshot writes the chosen slots, and notes that they were carried.
-func (e *Encoder) appendSnapshot(dst []byte, hash uint32, partial bool) []byte {
-	if e.Acked() {
-		dst = protowire.AppendVarint(append(dst, tagBase), e.history.base)
+func (e *Encoder) recordOf(s *slot) record {
+	if s.index == gone {
+		return record{id: s.id, removed: true}
 	}
-	dst = binary.LittleEndian.AppendUint32(append(dst, tagHash), hash)
+	return record{id: s.id, data: e.last.Entities[s.index].Data}
+}
+
+// appendBody writes the chosen slots, and notes that they were carried.
+func (e *Encoder) appendBody(dst []byte) []byte {
+	previous := uint32(0)
 	for i := range e.slots {
 		s := &e.slots[i]
 		s.carried <<= 1
-		if !s.chosen {
-			if !e.Acked() {
-				// A full snapshot wipes what earlier ones delivered.
-				s.carried = 0
-			}
-			continue
+		if s.chosen {
+			s.carried |= 1
+			s.known, s.urgency = true, 0
+			dst, previous = e.recordOf(s).append(dst, previous), s.id
+		} else if !e.Acked() {
+			// A full snapshot wipes what earlier ones delivered.
+			s.carried = 0
 		}
-		s.carried |= 1
-		s.known, s.urgency = true, 0
-		if s.index == gone {
-			dst = protowire.AppendVarint(append(dst, tagRemoved), uint64(s.id))
-		} else {
-			dst = appendEntity(dst, &e.last.Entities[s.index])
-		}
-	}
-	if partial {
-		dst = append(dst, tagPartial, 1)
 	}
 	return dst
 }

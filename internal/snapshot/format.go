@@ -1,45 +1,69 @@
 package snapshot
 
 import (
+	"encoding/binary"
+	"errors"
+	"math"
+
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/view"
 )
 
-// The tags of wirev1.Snapshot and wirev1.Entity. They are written by hand, straight from the view,
-// because building the generated message first would allocate for every viewer.
-const (
-	tagBase    = 1<<3 | byte(protowire.VarintType)
-	tagHash    = 2<<3 | byte(protowire.Fixed32Type)
-	tagEntity  = 3<<3 | byte(protowire.BytesType)
-	tagRemoved = 4<<3 | byte(protowire.VarintType)
-	tagPartial = 5<<3 | byte(protowire.VarintType)
-
-	tagID   = 1<<3 | byte(protowire.VarintType)
-	tagData = 2<<3 | byte(protowire.BytesType)
-)
-
-// headerSize is the most that base, hash and partial take.
-const headerSize = 11 + 5 + 2
-
-// FragmentSize is the length of every piece of a snapshot but the last.
+// FragmentSize is the length of every piece of a body but the last.
 const FragmentSize = 1000
 
-func bodySize(e *view.Entity) int {
-	return 2 + protowire.SizeVarint(uint64(e.ID)) + protowire.SizeBytes(len(e.Data))
+// maxBody leaves room for a view at game.MaxView and the removal of as many other entities.
+const maxBody = 2 * game.MaxView
+
+// ErrMalformed means that a snapshot breaks the format or its limits.
+var ErrMalformed = errors.New("malformed snapshot")
+
+// Header is what a wirev1.Snapshot says about its body.
+type Header struct {
+	// Base is zero for a full snapshot.
+	Tick, Base uint64
+	Hash       uint32
+	// Partial means that some changes were left out, so that Hash does not apply.
+	Partial bool
 }
 
-func entitySize(e *view.Entity) int { return 1 + protowire.SizeBytes(bodySize(e)) }
-
-func removalSize(id uint32) int { return 1 + protowire.SizeVarint(uint64(id)) }
-
-func appendEntity(dst []byte, e *view.Entity) []byte {
-	dst = protowire.AppendVarint(append(dst, tagEntity), uint64(bodySize(e)))
-	dst = protowire.AppendVarint(append(dst, tagID), uint64(e.ID))
-	return protowire.AppendBytes(append(dst, tagData), e.Data)
+// record is one entry of a body: an entity's new data, or its removal.
+type record struct {
+	data    []byte
+	id      uint32
+	removed bool
 }
 
-// maxEncoded bounds an encoded snapshot. A view at game.MaxView, with the framing of its entities
-// and the removal of as many others, stays below it.
-const maxEncoded = 3 * game.MaxView
+// size is the most that the record takes in a body, where only its distance from the last id is kept.
+func (r record) size() int {
+	return protowire.SizeVarint(uint64(r.id)) + protowire.SizeVarint(uint64(len(r.data))+1) + len(r.data)
+}
+
+func (r record) append(body []byte, previous uint32) []byte {
+	body = binary.AppendUvarint(body, uint64(r.id-previous))
+	if r.removed {
+		return append(body, 0)
+	}
+	return append(binary.AppendUvarint(body, uint64(len(r.data))+1), r.data...)
+}
+
+// readRecord takes the first record off a body. The one before it, if any, had the id previous.
+func readRecord(body []byte, previous uint32, first bool) (r record, rest []byte, err error) {
+	gap, n := binary.Uvarint(body)
+	if n <= 0 || gap > uint64(math.MaxUint32-previous) || (gap == 0 && !first) {
+		return r, nil, ErrMalformed
+	}
+	body = body[n:]
+	length, n := binary.Uvarint(body)
+	if n <= 0 || length > uint64(len(body)-n)+1 {
+		return r, nil, ErrMalformed
+	}
+	body = body[n:]
+	r.id, r.removed = previous+uint32(gap), length == 0
+	if r.removed {
+		return r, body, nil
+	}
+	r.data = body[: length-1 : length-1]
+	return r, body[length-1:], nil
+}

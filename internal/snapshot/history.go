@@ -59,7 +59,7 @@ func (w *window) bound(budget int, h *history) int {
 		case acks < period/4 && w.largest > FragmentSize:
 			w.limit = max(w.largest/2, FragmentSize)
 		case acks >= period*3/4 && w.limit > 0:
-			if w.limit += w.limit / 2; w.limit > maxEncoded {
+			if w.limit += w.limit / 2; w.limit > maxBody {
 				w.limit = 0
 			}
 		}

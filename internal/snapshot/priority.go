@@ -46,14 +46,14 @@ func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
 			s.chosen, partial = false, true
 			continue
 		}
-		sizes[rank(s.urgency)] += int32(e.sizeOf(s))
+		sizes[rank(s.urgency)] += int32(e.recordOf(s).size())
 	}
 	if budget <= 0 {
 		return partial
 	}
 
 	// Every rank above the cut fits. Within it, slots are taken in order while there is room.
-	room, cut, empty := budget-headerSize, ranks-1, true
+	room, cut, empty := budget, ranks-1, true
 	for ; cut >= 0 && int(sizes[cut]) <= room; cut-- {
 		room -= int(sizes[cut])
 		empty = empty && sizes[cut] == 0
@@ -63,7 +63,7 @@ func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
 		if !s.chosen || rank(s.urgency) > cut {
 			continue
 		}
-		if size := e.sizeOf(s); rank(s.urgency) == cut && (size <= room || empty) {
+		if size := e.recordOf(s).size(); rank(s.urgency) == cut && (size <= room || empty) {
 			room -= size
 			empty = false
 		} else {
@@ -94,13 +94,6 @@ func (e *Encoder) age(s *slot) {
 		weight /= inFlightDivisor
 	}
 	s.urgency = min(s.urgency, math.MaxUint32-weight) + weight
-}
-
-func (e *Encoder) sizeOf(s *slot) int {
-	if s.index == gone {
-		return removalSize(s.id)
-	}
-	return entitySize(&e.last.Entities[s.index])
 }
 
 // spareSlots is scratch space shared by all encoders, so that none holds a second table.
