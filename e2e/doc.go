@@ -1,0 +1,2 @@
+// Package e2e tests Rally from outside, as real processes on a real etcd.
+package e2e

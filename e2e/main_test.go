@@ -1,0 +1,16 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rally/rally/examples/probe"
+	"github.com/rally/rally/internal/testcluster"
+)
+
+func TestMain(m *testing.M) {
+	testcluster.Main(probe.Game)
+	os.Exit(m.Run())
+}
