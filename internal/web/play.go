@@ -2,8 +2,20 @@ package web
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"log/slog"
 	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+const (
+	maxRequestBytes = 4 << 10
+	routeTimeout    = 20 * time.Second
 )
 
 // DevCluster is what the arena page needs from rally dev, beyond the public API.
@@ -20,14 +32,100 @@ type DevCluster interface {
 type PlayConfig struct {
 	Cluster DevCluster
 	APIKey  string
-	// Queue is a matchmaker queue for arena, with backfill, whose matches have Seats seats.
+	// Queue is a matchmaker queue for arena that starts a match for one player, and backfills it.
 	Queue string
+	// Seats is how many players a match has once the bots are in.
 	Seats int
 	Log   *slog.Logger
 }
 
+type play struct {
+	config PlayConfig
+	api    *devAPI
+	bots   *bots
+}
+
+// playRequest is the body of every route. Join reads Name, and the rest MatchID.
+type playRequest struct {
+	Name    string `json:"name"`
+	MatchID string `json:"matchId"`
+}
+
+// hosts says where a match runs.
+type hosts struct {
+	Node    string `json:"node"`
+	Standby string `json:"standby"`
+}
+
 // Play serves the arena page at /, and the routes behind it. Its bots stop when ctx ends.
 // The routes need no key and can kill nodes, so it must listen on loopback, under rally dev alone.
-func Play(_ context.Context, _ PlayConfig) http.Handler {
-	return page("play")
+func Play(ctx context.Context, config PlayConfig) http.Handler {
+	api := &devAPI{urls: config.Cluster.APIs, key: config.APIKey}
+	p := &play{config: config, api: api, bots: newBots(ctx, config, api)}
+	mux := http.NewServeMux()
+	mux.Handle("GET /", page("play"))
+	mux.Handle("POST /dev/join", route(p.join))
+	mux.Handle("POST /dev/hosts", route(p.hosts))
+	mux.Handle("POST /dev/kill", route(p.kill))
+	mux.Handle("POST /dev/drain", route(p.drain))
+	return ownPageOnly(mux)
+}
+
+func (p *play) hosts(ctx context.Context, request playRequest) (hosts, error) {
+	match, err := p.api.match(ctx, request.MatchID)
+	return hosts{Node: match.GetNode(), Standby: match.GetStandby()}, err
+}
+
+func (p *play) kill(ctx context.Context, request playRequest) (hosts, error) {
+	at, err := p.hosts(ctx, request)
+	if err != nil {
+		return at, err
+	}
+	return at, p.config.Cluster.Kill(at.Node)
+}
+
+func (p *play) drain(ctx context.Context, request playRequest) (hosts, error) {
+	at, err := p.hosts(ctx, request)
+	if err != nil {
+		return at, err
+	}
+	_, err = call(ctx, p.api, p.api.cluster().DrainNode, &rallyv1.DrainNodeRequest{Name: at.Node})
+	return at, err
+}
+
+// route turns a function into a handler that takes and gives JSON.
+func route[Reply any](serve func(context.Context, playRequest) (Reply, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var request playRequest
+		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&request); err != nil {
+			http.Error(w, "bad request body: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), routeTimeout)
+		defer cancel()
+		reply, err := serve(ctx, request)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(reply) // It fails only if the page has gone.
+	}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status, message := http.StatusServiceUnavailable, err.Error()
+	if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		message = refusal.Message()
+		switch refusal.Code() {
+		case connect.CodeInvalidArgument:
+			status = http.StatusBadRequest
+		case connect.CodeNotFound:
+			status = http.StatusNotFound
+		default:
+		}
+	}
+	http.Error(w, message, status)
 }
