@@ -37,6 +37,7 @@ var (
 	ErrMatchOver    = errors.New("match over")
 	ErrWrongVersion = errors.New("wrong version")
 	ErrUnreachable  = errors.New("unreachable")
+	ErrBacklog      = errors.New("backlog")
 )
 
 // Info describes the match and this client's place in it.
