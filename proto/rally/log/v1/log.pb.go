@@ -260,7 +260,7 @@ type Entry struct {
 	// Event positions that clients have acknowledged. They apply first.
 	Positions   []*Position   `protobuf:"bytes,2,rep,name=positions,proto3" json:"positions,omitempty"`
 	SeatChanges []*SeatChange `protobuf:"bytes,3,rep,name=seat_changes,json=seatChanges,proto3" json:"seat_changes,omitempty"`
-	// Fresh inputs alone. Held ones follow from earlier entries.
+	// New inputs alone. Held ones follow from earlier entries.
 	Inputs   []*Input   `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	Commands []*Command `protobuf:"bytes,5,rep,name=commands,proto3" json:"commands,omitempty"`
 	Answers  []*Answer  `protobuf:"bytes,6,rep,name=answers,proto3" json:"answers,omitempty"`
@@ -742,7 +742,9 @@ type Input struct {
 	Seat    uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
 	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
 	// How many ticks before this one the player's screen was.
-	Behind        uint32 `protobuf:"varint,3,opt,name=behind,proto3" json:"behind,omitempty"`
+	Behind uint32 `protobuf:"varint,3,opt,name=behind,proto3" json:"behind,omitempty"`
+	// How many ticks too late it came. A late input stands in for the missing ones after it.
+	Late          uint32 `protobuf:"varint,4,opt,name=late,proto3" json:"late,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -798,13 +800,22 @@ func (x *Input) GetBehind() uint32 {
 	return 0
 }
 
+func (x *Input) GetLate() uint32 {
+	if x != nil {
+		return x.Late
+	}
+	return 0
+}
+
 // Command is the next command of a seat.
 type Command struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Seat    uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
 	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	// It uses up its number, but the game does not see it.
-	Rejected      bool `protobuf:"varint,3,opt,name=rejected,proto3" json:"rejected,omitempty"`
+	// The game panicked in this tick, so it does not see the command, and the sender is told.
+	Rejected bool `protobuf:"varint,3,opt,name=rejected,proto3" json:"rejected,omitempty"`
+	// The message was for the runtime, and only uses up its number.
+	Skipped       bool `protobuf:"varint,4,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -856,6 +867,13 @@ func (x *Command) GetPayload() []byte {
 func (x *Command) GetRejected() bool {
 	if x != nil {
 		return x.Rejected
+	}
+	return false
+}
+
+func (x *Command) GetSkipped() bool {
+	if x != nil {
+		return x.Skipped
 	}
 	return false
 }
@@ -1212,7 +1230,9 @@ type Checkpoint struct {
 	Ending    *Ending    `protobuf:"bytes,15,opt,name=ending,proto3" json:"ending,omitempty"`
 	HoldTicks uint32     `protobuf:"varint,16,opt,name=hold_ticks,json=holdTicks,proto3" json:"hold_ticks,omitempty"`
 	// Whether any player has ever joined.
-	Visited       bool `protobuf:"varint,17,opt,name=visited,proto3" json:"visited,omitempty"`
+	Visited bool `protobuf:"varint,17,opt,name=visited,proto3" json:"visited,omitempty"`
+	// The first tick of the round.
+	RoundTick     uint64 `protobuf:"varint,18,opt,name=round_tick,json=roundTick,proto3" json:"round_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1366,6 +1386,13 @@ func (x *Checkpoint) GetVisited() bool {
 	return false
 }
 
+func (x *Checkpoint) GetRoundTick() uint64 {
+	if x != nil {
+		return x.RoundTick
+	}
+	return 0
+}
+
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Grant *Grant                 `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
@@ -1382,7 +1409,11 @@ type Seat struct {
 	Outbox []uint32 `protobuf:"varint,7,rep,packed,name=outbox,proto3" json:"outbox,omitempty"`
 	Input  *Input   `protobuf:"bytes,8,opt,name=input,proto3" json:"input,omitempty"`
 	// The tick that input was made for.
-	InputTick     uint64 `protobuf:"varint,9,opt,name=input_tick,json=inputTick,proto3" json:"input_tick,omitempty"`
+	InputTick uint64 `protobuf:"varint,9,opt,name=input_tick,json=inputTick,proto3" json:"input_tick,omitempty"`
+	// The number of the last message that left the outbox unacknowledged.
+	Lost uint64 `protobuf:"varint,10,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The session is not the seat's first.
+	Restarted     bool `protobuf:"varint,11,opt,name=restarted,proto3" json:"restarted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1480,6 +1511,20 @@ func (x *Seat) GetInputTick() uint64 {
 	return 0
 }
 
+func (x *Seat) GetLost() uint64 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
+func (x *Seat) GetRestarted() bool {
+	if x != nil {
+		return x.Restarted
+	}
+	return false
+}
+
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A game.ChangeKind.
@@ -1538,6 +1583,7 @@ type Message struct {
 	// A rally.wire.v1 message kind.
 	Kind          int32  `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Payload       []byte `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Tick          uint64 `protobuf:"varint,3,opt,name=tick,proto3" json:"tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1584,6 +1630,13 @@ func (x *Message) GetPayload() []byte {
 		return x.Payload
 	}
 	return nil
+}
+
+func (x *Message) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
 }
 
 var File_rally_log_v1_log_proto protoreflect.FileDescriptor
@@ -1642,15 +1695,17 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\"\x1c\n" +
 	"\x06Vacate\x12\x12\n" +
-	"\x04seat\x18\x01 \x01(\rR\x04seat\"M\n" +
+	"\x04seat\x18\x01 \x01(\rR\x04seat\"a\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x16\n" +
-	"\x06behind\x18\x03 \x01(\rR\x06behind\"S\n" +
+	"\x06behind\x18\x03 \x01(\rR\x06behind\x12\x12\n" +
+	"\x04late\x18\x04 \x01(\rR\x04late\"m\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1a\n" +
-	"\brejected\x18\x03 \x01(\bR\brejected\"P\n" +
+	"\brejected\x18\x03 \x01(\bR\brejected\x12\x18\n" +
+	"\askipped\x18\x04 \x01(\bR\askipped\"P\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
@@ -1677,7 +1732,7 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x06Ending\x12,\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x14.rally.log.v1.ReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xc1\x04\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xe0\x04\n" +
 	"\n" +
 	"Checkpoint\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12)\n" +
@@ -1699,7 +1754,9 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x06ending\x18\x0f \x01(\v2\x14.rally.log.v1.EndingR\x06ending\x12\x1d\n" +
 	"\n" +
 	"hold_ticks\x18\x10 \x01(\rR\tholdTicks\x12\x18\n" +
-	"\avisited\x18\x11 \x01(\bR\avisited\"\xbc\x02\n" +
+	"\avisited\x18\x11 \x01(\bR\avisited\x12\x1d\n" +
+	"\n" +
+	"round_tick\x18\x12 \x01(\x04R\troundTick\"\xee\x02\n" +
 	"\x04Seat\x12)\n" +
 	"\x05grant\x18\x01 \x01(\v2\x13.rally.log.v1.GrantR\x05grant\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1c\n" +
@@ -1711,13 +1768,17 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x06outbox\x18\a \x03(\rR\x06outbox\x12)\n" +
 	"\x05input\x18\b \x01(\v2\x13.rally.log.v1.InputR\x05input\x12\x1d\n" +
 	"\n" +
-	"input_tick\x18\t \x01(\x04R\tinputTick\"E\n" +
+	"input_tick\x18\t \x01(\x04R\tinputTick\x12\x12\n" +
+	"\x04lost\x18\n" +
+	" \x01(\x04R\x04lost\x12\x1c\n" +
+	"\trestarted\x18\v \x01(\bR\trestarted\"E\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12'\n" +
-	"\x04seat\x18\x02 \x01(\v2\x13.rally.log.v1.GrantR\x04seat\"7\n" +
+	"\x04seat\x18\x02 \x01(\v2\x13.rally.log.v1.GrantR\x04seat\"K\n" +
 	"\aMessage\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\x05R\x04kind\x12\x18\n" +
-	"\apayload\x18\x02 \x01(\fR\apayload*\xba\x01\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x12\n" +
+	"\x04tick\x18\x03 \x01(\x04R\x04tick*\xba\x01\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fREASON_FINISHED\x10\x01\x12\x17\n" +

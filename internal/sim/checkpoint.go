@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/step"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+const checkpointFormat = 1
+
+// Checkpoint encodes the match as it is after the last tick.
+func (s *Sim) Checkpoint() ([]byte, error) {
+	save, err := s.saveGame()
+	if err != nil {
+		return nil, err
+	}
+	c := &logv1.Checkpoint{
+		Format: checkpointFormat, Start: s.start, Version: uint32(s.def.Version), Save: save, Hash: step.Hash(save),
+		Tick: s.tick, Round: uint32(s.round), RoundTick: s.roundTick, Begun: s.begun, Visited: s.visited,
+		LastGrant: s.lastGrant, Receipts: s.receipts, Calls: s.calls, Ending: s.ending, HoldTicks: uint32(s.holdTicks),
+	}
+	for _, change := range s.changes {
+		c.Changes = append(c.Changes, &logv1.Change{
+			Kind: uint32(change.Kind),
+			Seat: &logv1.Grant{Seat: uint32(change.Seat), PlayerId: change.PlayerID, Team: uint32(change.Team)},
+		})
+	}
+	indexes := map[*Message]uint32{}
+	for _, seat := range s.seats {
+		if seat == nil {
+			continue
+		}
+		stored := &logv1.Seat{
+			Grant: seat.Grant, Session: seat.Session, Restarted: seat.Restarted, Connected: seat.Connected,
+			AwaySince: seat.AwaySince, CommandPosition: seat.CommandPosition,
+			EventPosition: seat.Outbox.Position, Lost: seat.Outbox.Lost,
+			Input: &logv1.Input{Payload: seat.input, Behind: seat.behind}, InputTick: seat.inputTick,
+		}
+		for _, message := range seat.Outbox.messages {
+			index, known := indexes[message]
+			if !known {
+				index = uint32(len(c.Messages))
+				indexes[message] = index
+				c.Messages = append(c.Messages, &logv1.Message{Kind: int32(message.Kind), Tick: message.Tick, Payload: message.Payload})
+			}
+			stored.Outbox = append(stored.Outbox, index)
+		}
+		c.Seats = append(c.Seats, stored)
+	}
+	return c.MarshalVT()
+}
+
+// DecodeCheckpoint reads and checks a checkpoint, without the game.
+func DecodeCheckpoint(encoded []byte) (*logv1.Checkpoint, error) {
+	c := new(logv1.Checkpoint)
+	switch err := c.UnmarshalVT(encoded); {
+	case err != nil:
+		return nil, fmt.Errorf("the checkpoint is corrupt: %w", err)
+	case c.Format > checkpointFormat:
+		return nil, fmt.Errorf("the checkpoint has format %d, and this release reads up to %d", c.Format, checkpointFormat)
+	case c.Start == nil || c.Hash != step.Hash(c.Save):
+		return nil, errors.New("the checkpoint fails its checksum")
+	}
+	return c, nil
+}
+
+// Restore builds a match from an encoded checkpoint.
+func Restore(def game.Definition, encoded []byte) (*Sim, error) {
+	c, err := DecodeCheckpoint(encoded)
+	if err != nil {
+		return nil, err
+	}
+	s, err := build(def, c.Start)
+	if err != nil {
+		return nil, err
+	}
+	if version := int(c.Version); c.Start.Game != def.Name || version < s.def.OldestSave || version > s.def.Version {
+		return nil, fmt.Errorf("%s version %d cannot load a save from %s version %d", def.Name, s.def.Version, c.Start.Game, version)
+	}
+	if err := s.loadGame(c); err != nil {
+		return nil, fmt.Errorf("the game could not load its save: %w", err)
+	}
+	s.tick, s.round, s.roundTick, s.begun, s.visited = c.Tick, int(c.Round), c.RoundTick, c.Begun, c.Visited
+	s.lastGrant, s.receipts, s.calls, s.ending, s.holdTicks = c.LastGrant, c.Receipts, c.Calls, c.Ending, uint64(c.HoldTicks)
+	for _, change := range c.Changes {
+		s.changes = append(s.changes, changeOf(game.ChangeKind(change.Kind), change.Seat))
+	}
+	return s, s.restoreSeats(c)
+}
+
+func (s *Sim) loadGame(c *logv1.Checkpoint) (err error) {
+	defer catchPanic(&err)
+	return s.state.Load(c.Save, int(c.Version))
+}
+
+func (s *Sim) restoreSeats(c *logv1.Checkpoint) error {
+	messages := make([]*Message, len(c.Messages))
+	for i, m := range c.Messages {
+		messages[i] = &Message{Kind: wirev1.MessageKind(m.Kind), Tick: m.Tick, Payload: m.Payload}
+	}
+	missing := func(index uint32) bool { return int(index) >= len(messages) }
+	for _, stored := range c.Seats {
+		if stored.Grant == nil || int(stored.Grant.Seat) >= len(s.seats) || slices.ContainsFunc(stored.Outbox, missing) {
+			return errors.New("the checkpoint has a malformed seat")
+		}
+		seat := &Seat{
+			Grant: stored.Grant, Session: stored.Session, Restarted: stored.Restarted, Connected: stored.Connected,
+			AwaySince: stored.AwaySince, CommandPosition: stored.CommandPosition,
+			Outbox: Outbox{Position: stored.EventPosition, Lost: stored.Lost},
+			input:  stored.Input.GetPayload(), behind: stored.Input.GetBehind(), inputTick: stored.InputTick,
+		}
+		for _, index := range stored.Outbox {
+			seat.Outbox.Add(messages[index])
+		}
+		s.seats[stored.Grant.Seat] = seat
+	}
+	return nil
+}

@@ -1,0 +1,22 @@
+package sim
+
+import (
+	"fmt"
+	"runtime/debug"
+)
+
+// Fault is a panic in a game. A Sim that met one, or any other error in a step, is of no more use:
+// rebuild it from a checkpoint.
+type Fault struct {
+	Reason string
+	Stack  []byte
+}
+
+func (f *Fault) Error() string { return "the game panicked: " + f.Reason }
+
+// catchPanic is deferred around game code.
+func catchPanic(err *error) {
+	if reason := recover(); reason != nil {
+		*err = &Fault{Reason: fmt.Sprint(reason), Stack: debug.Stack()}
+	}
+}

@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/rally/rally/game"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+)
+
+// maxReceipts bounds the AddSeats calls that a match can tell from their retries. The oldest goes.
+const maxReceipts = 256
+
+// Seat is a seat that is taken. Callers only read it.
+type Seat struct {
+	Grant *logv1.Grant
+	// Session is 0 until the player joins.
+	Session uint64
+	// Restarted tells that Session is not the seat's first.
+	Restarted bool
+	Connected bool
+	// AwaySince is the tick at which the seat was granted, or its player last dropped.
+	AwaySince uint64
+	// CommandPosition is the number of the last command used.
+	CommandPosition uint64
+	Outbox          Outbox
+
+	input     []byte
+	inputTick uint64
+	behind    uint32
+}
+
+// Joined tells whether the player has ever arrived.
+func (seat *Seat) Joined() bool { return seat.Session != 0 }
+
+// Seats has an element for each seat of the match, nil where it is free.
+func (s *Sim) Seats() []*Seat { return s.seats }
+
+// Seat is nil if the seat is free, or there is no such seat.
+func (s *Sim) Seat(number uint32) *Seat {
+	if int(number) >= len(s.seats) {
+		return nil
+	}
+	return s.seats[number]
+}
+
+// SeatOf finds a player's seat, or nil.
+func (s *Sim) SeatOf(playerID string) *Seat {
+	for _, seat := range s.seats {
+		if seat != nil && seat.Grant.PlayerId == playerID {
+			return seat
+		}
+	}
+	return nil
+}
+
+// Grants lists the seats that are taken.
+func (s *Sim) Grants() []*logv1.Grant {
+	var grants []*logv1.Grant
+	for _, seat := range s.seats {
+		if seat != nil {
+			grants = append(grants, seat.Grant)
+		}
+	}
+	return grants
+}
+
+// Offer picks the lowest free seats for some players, or returns nil if not all fit.
+func (s *Sim) Offer(players []*logv1.Grant) []*logv1.Grant {
+	grants := make([]*logv1.Grant, 0, len(players))
+	for number, seat := range s.seats {
+		if n := len(grants); seat == nil && n < len(players) {
+			grants = append(grants, &logv1.Grant{
+				Seat: uint32(number), Grant: s.lastGrant + uint32(n) + 1, PlayerId: players[n].PlayerId, Team: players[n].Team,
+			})
+		}
+	}
+	if len(grants) < len(players) {
+		return nil
+	}
+	return grants
+}
+
+// Receipt finds an earlier AddSeats call by its key, or nil.
+func (s *Sim) Receipt(key string) *logv1.Receipt {
+	if i := slices.IndexFunc(s.receipts, func(r *logv1.Receipt) bool { return r.Key == key }); i >= 0 {
+		return s.receipts[i]
+	}
+	return nil
+}
+
+// Acknowledge applies one of the next entry's positions.
+func (s *Sim) Acknowledge(position *logv1.Position) {
+	if seat := s.Seat(position.Seat); seat != nil {
+		seat.Outbox.Acknowledge(position.Position)
+	}
+}
+
+// Change applies one of the next entry's seat changes.
+func (s *Sim) Change(change *logv1.SeatChange) {
+	switch change := change.Change.(type) {
+	case *logv1.SeatChange_Add:
+		s.add(change.Add)
+	case *logv1.SeatChange_Attach:
+		if seat := s.Seat(change.Attach.GetSeat()); seat != nil {
+			s.attach(seat, change.Attach.GetSession())
+		}
+	case *logv1.SeatChange_Drop:
+		if seat := s.Seat(change.Drop); seat != nil && seat.Connected {
+			seat.Connected, seat.AwaySince = false, s.tick
+			s.tell(game.Dropped, seat)
+		}
+	case *logv1.SeatChange_Vacate:
+		s.vacate(change.Vacate.GetSeat())
+	}
+}
+
+func (s *Sim) add(receipt *logv1.Receipt) {
+	for _, grant := range receipt.GetSeats() {
+		s.grant(grant)
+	}
+	if receipt.GetKey() != "" {
+		s.receipts = append(s.receipts[max(0, len(s.receipts)+1-maxReceipts):], receipt)
+	}
+}
+
+func (s *Sim) grant(grant *logv1.Grant) {
+	if int(grant.Seat) < len(s.seats) {
+		s.seats[grant.Seat] = &Seat{Grant: grant, AwaySince: s.tick}
+		s.lastGrant = max(s.lastGrant, grant.Grant)
+	}
+}
+
+func (s *Sim) attach(seat *Seat, session uint64) {
+	switch {
+	case !seat.Joined():
+		s.tell(game.Joined, seat)
+	case !seat.Connected:
+		s.tell(game.Returned, seat)
+	}
+	if seat.Joined() && seat.Session != session {
+		seat.Restarted = true
+		seat.Outbox.discard()
+	}
+	seat.Session, seat.Connected, s.visited = session, true, true
+}
+
+func (s *Sim) vacate(number uint32) {
+	if seat := s.Seat(number); seat != nil {
+		if seat.Joined() {
+			s.tell(game.Left, seat)
+		}
+		s.seats[number] = nil
+	}
+}
+
+func (s *Sim) tell(kind game.ChangeKind, seat *Seat) {
+	// While the game waits for players, a drop and a return cancel out, which bounds the list.
+	if kind == game.Returned && !s.begun {
+		if i := slices.Index(s.changes, changeOf(game.Dropped, seat.Grant)); i >= 0 {
+			s.changes = slices.Delete(s.changes, i, i+1)
+			return
+		}
+	}
+	s.changes = append(s.changes, changeOf(kind, seat.Grant))
+}
+
+func changeOf(kind game.ChangeKind, grant *logv1.Grant) game.Change {
+	return game.Change{Kind: kind, Seat: game.Seat(grant.GetSeat()), PlayerID: grant.GetPlayerId(), Team: int(grant.GetTeam())}
+}
