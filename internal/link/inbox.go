@@ -79,11 +79,16 @@ func (in *Inbox) accept(number uint64, m *wirev1.Message) error {
 	} else if err := in.assemble(number, m); err != nil {
 		return err
 	}
+	in.promote()
+	return nil
+}
+
+// promote readies the waiting messages whose turn has come.
+func (in *Inbox) promote() {
 	for a := in.waiting[in.expected()]; a != nil && a.missing == 0; a = in.waiting[in.expected()] {
 		delete(in.waiting, a.message.Number)
 		*in.ready.push() = a.message
 	}
-	return nil
 }
 
 func wellCut(m *wirev1.Message) bool {
@@ -157,13 +162,28 @@ func (in *Inbox) Pop() (Message, bool) {
 	return message, true
 }
 
-// Commit moves the position over messages that Pop has returned.
+// Commit moves the position. It skips any message up to there that Pop has not returned, as one
+// that came by an earlier link, so later ones may become ready.
 func (in *Inbox) Commit(position uint64) {
-	for in.position < position && in.popped.len > 0 {
+	for in.position < position && in.popped.len+in.ready.len > 0 {
+		if in.popped.len == 0 {
+			in.Pop()
+		}
 		in.bytes -= *in.popped.at(0)
 		in.popped.pop()
 		in.position++
 	}
+	if in.position >= position {
+		return
+	}
+	in.position = position
+	for number, a := range in.waiting {
+		if number <= position {
+			in.bytes -= a.charged
+			delete(in.waiting, number)
+		}
+	}
+	in.promote()
 }
 
 // Position is the number of the last message committed.
