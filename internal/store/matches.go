@@ -15,11 +15,11 @@ import (
 type Match struct {
 	// Match is nil if there is no record.
 	*storev1.Match
-	// Revision is when the record was last changed.
+	// Revision is when the record was last changed, or when it was seen to be absent.
 	Revision int64
 }
 
-// Swap replaces or ends a match's record, if that is still at Revision.
+// Swap replaces a match's record, if that is still at Revision.
 type Swap struct {
 	ID       string
 	Revision int64
@@ -37,7 +37,7 @@ type Outcome struct {
 // against what its parent leaves of the limit.
 const MaxSwaps = MaxOps / 2
 
-// LookUp reads a match's record or its result, whichever exists. Both are empty if neither does.
+// LookUp reads a match's record or its result, whichever exists. Both are nil if neither does.
 func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, error) {
 	reply, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.Key(Matches, id)), clientv3.OpGet(s.Key(Results, id))).Commit()
 	if err != nil {
@@ -48,9 +48,9 @@ func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, 
 		if err := Decode(ended[0].Value, result); err != nil {
 			return Match{}, nil, err
 		}
-		return Match{}, result, nil
+		return Match{Revision: ended[0].ModRevision}, result, nil
 	}
-	match, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs())
+	match, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
 	return match, nil, err
 }
 
@@ -97,7 +97,7 @@ func (s *Store) commit(ctx context.Context, key string, next *storev1.Match, con
 	if reply.Succeeded {
 		return Outcome{Won: true, Current: Match{next, reply.Header.GetRevision()}}, nil
 	}
-	current, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs())
+	current, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
 	return Outcome{Current: current}, err
 }
 
@@ -126,7 +126,7 @@ func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error
 			continue
 		}
 		// A record that this release cannot read has passed to a later one, so it counts as gone.
-		outcomes[i].Current, err = decodeMatch(nested.GetResponses()[0].GetResponseRange().GetKvs())
+		outcomes[i].Current, err = decodeMatch(nested.GetResponses()[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
 		if err != nil && !errors.Is(err, ErrNewerFormat) {
 			return nil, err
 		}
@@ -138,13 +138,13 @@ func changedAt(key string, revision int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
 }
 
-func decodeMatch(found []*mvccpb.KeyValue) (Match, error) {
+func decodeMatch(found []*mvccpb.KeyValue, readAt int64) (Match, error) {
 	if len(found) == 0 {
-		return Match{}, nil
+		return Match{Revision: readAt}, nil
 	}
 	match := new(storev1.Match)
 	if err := Decode(found[0].Value, match); err != nil {
-		return Match{}, err
+		return Match{Revision: readAt}, err
 	}
 	return Match{match, found[0].ModRevision}, nil
 }

@@ -1,0 +1,140 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/rally/rally/internal/store"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+)
+
+// offerWait is how long a match stays frozen for an heir that does not answer.
+const offerWait = 2 * time.Second
+
+// handover is a planned change of owner. The heir catches up, the match freezes, the heir accepts
+// its last checkpoint, and the owner swaps the record. Until that swap the owner can take it all back.
+type handover struct {
+	heir        *follower
+	heirVersion uint32
+	stage       stage
+	frozenAt    time.Duration
+	// nextStream is the heir's stream back to this node.
+	nextStream uint64
+}
+
+type stage uint8
+
+const (
+	catchingUp stage = iota
+	freezing
+	offered
+	accepted
+	declined
+)
+
+// planHandover reports whether a handover has the match in hand. No write is under way.
+func (o *Owner) planHandover() bool {
+	n := o.node
+	if o.handover == nil && !o.beginHandover() {
+		return false
+	}
+	h := o.handover
+	if h.stage == freezing && o.result == nil && n.clock-h.frozenAt < offerWait {
+		return true
+	}
+	timedOut := h.stage != catchingUp && n.clock-h.frozenAt >= offerWait
+	if h.heir.failing() || timedOut {
+		h.heir.shun()
+	}
+	if timedOut || h.stage == declined || o.result != nil || h.heir.failing() || !n.available(h.heir.peer) {
+		o.cancelHandover()
+		return false
+	}
+	switch {
+	case h.stage == catchingUp && h.heir.reached(h.heir.target):
+		h.stage, h.frozenAt = freezing, n.clock
+		o.match.Freeze()
+	case h.stage == accepted:
+		next, heir := o.draft(), h.heir.peer.member
+		next.Epoch++
+		next.Owner, next.OwnerName, next.Standby, next.StandbyName = heir.GetId(), heir.GetName(), 0, ""
+		if h.heirVersion == next.GetGameVersion() {
+			next.Standby, next.StandbyName = n.self.GetId(), n.self.GetName()
+		}
+		next.GameVersion = h.heirVersion
+		o.swap(next)
+	}
+	return true
+}
+
+func (o *Owner) beginHandover() bool {
+	n := o.node
+	if !n.draining || !n.storeUp || n.handovers >= maxHandovers || o.creating() || o.paused || o.result != nil || o.candidate != nil {
+		return false
+	}
+	p := o.chooseHeir()
+	if p == nil {
+		return false
+	}
+	heir := o.standby
+	if heir == nil || heir.peer != p {
+		o.candidate = o.open(p)
+		heir = o.candidate
+	}
+	o.handover = &handover{heir: heir, heirVersion: Hosted(p.member, o.record.GetGame()).GetVersion()}
+	n.handovers++
+	return true
+}
+
+func (o *Owner) cancelHandover() {
+	if o.handover.stage != catchingUp {
+		o.match.Resume()
+	}
+	// An heir may have another version, so it must not go on to become the standby.
+	o.dropCandidate()
+	o.endHandover()
+}
+
+func (o *Owner) endHandover() {
+	if o.handover != nil {
+		o.handover = nil
+		o.node.handovers--
+	}
+}
+
+// Frozen answers Match.Freeze with the checkpoint at which the match stopped. The match appends
+// nothing more until it is resumed, and does not answer a Freeze that a Resume has overtaken.
+func (o *Owner) Frozen(tick uint64, checkpoint []byte) {
+	h := o.handover
+	if h == nil || h.stage != freezing || tick != o.log.Head() {
+		return
+	}
+	o.log.rebase(tick, checkpoint)
+	h.stage = offered
+	h.heir.send(peerv1.Kind_KIND_OFFER, tick, checkpoint, true)
+}
+
+func (o *Owner) answered(f *follower, m *peerv1.Message) {
+	h := o.handover
+	if h == nil || h.heir != f || h.stage != offered || m.GetTick() != o.log.Head() {
+		return
+	}
+	if m.GetKind() == peerv1.Kind_KIND_ACCEPT {
+		h.stage, h.nextStream = accepted, m.GetNextStream()
+		return
+	}
+	if o.declined == nil {
+		o.declined = map[NodeID]bool{}
+	}
+	h.stage, o.declined[f.peer.id] = declined, true
+}
+
+// stayAsStandby keeps the log of a match that has been handed over, as the heir's first standby.
+func (o *Owner) stayAsStandby(record store.Match) {
+	h := o.handover
+	if h == nil || h.stage != accepted || record.GetEpoch() != o.record.GetEpoch()+1 ||
+		record.GetOwner() != h.heir.peer.id || record.GetStandby() != o.node.self.GetId() {
+		return
+	}
+	c := o.node.keep(h.heir.peer, h.nextStream, record.GetId(), record.GetEpoch())
+	c.log, c.record, c.version = o.log, record, record.GetGameVersion()
+}

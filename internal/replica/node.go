@@ -1,0 +1,195 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rally/rally/internal/store"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// Node is one node's share of ownership and replication, for all its matches.
+type Node struct {
+	self     *storev1.Member
+	settings Settings
+	env      Env
+	sabotage sabotage
+
+	wall time.Time
+	// clock leaves out this node's own stalls, so that they never count against a peer.
+	clock    time.Duration
+	storeUp  bool
+	draining bool
+
+	peers  table[NodeID, *peer]
+	owners table[string, *Owner]
+	// followers are the streams that this node sends, and copies those that it receives.
+	followers  map[uint64]*follower
+	copies     table[copyKey, *logCopy]
+	copiesOf   map[string][]*logCopy
+	lastStream uint64
+	handovers  int
+	scratch    peerv1.Message
+}
+
+// New returns a node that has no matches and knows no peers.
+func New(self *storev1.Member, settings Settings, env Env, now time.Time) *Node {
+	return &Node{
+		self: self, settings: settings, env: env, wall: now,
+		followers: map[uint64]*follower{}, copiesOf: map[string][]*logCopy{},
+	}
+}
+
+// SetStoreUp says whether etcd seems to answer. While it does not, no change is begun that could
+// leave a healthy match waiting on its outcome.
+func (n *Node) SetStoreUp(up bool) { n.storeUp = up }
+
+// Drain starts to hand every match to another node, now and as they come.
+func (n *Node) Drain() {
+	n.draining = true
+	n.advanceAll()
+}
+
+// Tick lets time pass.
+func (n *Node) Tick(now time.Time) {
+	n.clock += max(0, min(now.Sub(n.wall), 2*TickEvery))
+	n.wall = now
+	for _, p := range n.peers.values() {
+		n.tend(p)
+	}
+	n.advanceAll()
+}
+
+func (n *Node) advanceAll() {
+	for _, o := range n.owners.values() {
+		o.advance()
+	}
+	for _, c := range n.copies.values() {
+		c.advance()
+	}
+}
+
+// Receive takes a peer's message and keeps its data. It reports false for a kind that is not about
+// replication, which still shows that the peer is alive.
+func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
+	p := n.peer(from)
+	p.heard, p.broken = n.clock, false
+	switch m.GetKind() {
+	case peerv1.Kind_KIND_HELLO, peerv1.Kind_KIND_PONG:
+	case peerv1.Kind_KIND_PING:
+		n.send(p, peerv1.Kind_KIND_PONG, 0, 0, nil, true)
+	case peerv1.Kind_KIND_OPEN:
+		n.open(p, m)
+	case peerv1.Kind_KIND_CHECKPOINT, peerv1.Kind_KIND_ENTRY, peerv1.Kind_KIND_PROBE, peerv1.Kind_KIND_OFFER, peerv1.Kind_KIND_RELEASE:
+		if c := n.copies.get(copyKey{from, m.GetStream()}); c != nil {
+			c.receive(m)
+		} else if m.GetKind() != peerv1.Kind_KIND_RELEASE {
+			n.send(p, peerv1.Kind_KIND_MISSING, m.GetStream(), 0, nil, true)
+		}
+	case peerv1.Kind_KIND_CONFIRM, peerv1.Kind_KIND_GAP, peerv1.Kind_KIND_MISSING, peerv1.Kind_KIND_ACCEPT, peerv1.Kind_KIND_DECLINE:
+		if f := n.followers[m.GetStream()]; f != nil && f.peer == p {
+			f.receive(m)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// Observe takes a match's record, or its absence, from any source and in any order.
+func (n *Node) Observe(id string, record store.Match) {
+	if o := n.owners.get(id); o != nil {
+		o.observe(record)
+	}
+	for _, c := range slices.Clone(n.copiesOf[id]) {
+		c.observe(record)
+	}
+}
+
+// Written takes the record as a transaction left it, whether that won or lost.
+func (n *Node) Written(write Write, current store.Match) {
+	if o := n.owners.get(write.ID); o != nil && o.creating() && current.Match == nil && o.write.is(write) {
+		o.stop(nil)
+	}
+	n.Observe(write.ID, current)
+}
+
+// WriteFailed says that a transaction's outcome is unknown.
+func (n *Node) WriteFailed(write Write) {
+	if o := n.owners.get(write.ID); o != nil {
+		o.write.failed(write, n.clock)
+	}
+	for _, c := range n.copiesOf[write.ID] {
+		c.claim.failed(write, n.clock)
+	}
+}
+
+// Counts are a node's duties.
+type Counts struct {
+	// Owned counts matches from the start of their creation until their result is stored.
+	Owned       int
+	Unprotected int
+	// Standbys counts the matches whose record names this node, or may be about to.
+	Standbys int
+}
+
+// Counts adds up the node's duties.
+func (n *Node) Counts() Counts {
+	counts := Counts{Owned: n.owners.len()}
+	for _, o := range n.owners.values() {
+		if !o.creating() && o.standby == nil {
+			counts.Unprotected++
+		}
+	}
+	for _, c := range n.copies.values() {
+		if c.named() || c.offered {
+			counts.Standbys++
+		}
+	}
+	return counts
+}
+
+// Keeps reports whether this node holds a log from which it could restore a match.
+func (n *Node) Keeps(id string) bool {
+	return slices.ContainsFunc(n.copiesOf[id], func(c *logCopy) bool { return !c.log.empty() })
+}
+
+func (n *Node) newStream() uint64 {
+	n.lastStream++
+	return n.lastStream
+}
+
+func (n *Node) send(to *peer, kind peerv1.Kind, stream, tick uint64, data []byte, urgent bool) {
+	m := &n.scratch
+	m.Kind, m.Stream, m.Tick, m.Data, m.Urgent = kind, stream, tick, data, urgent
+	n.env.Send(to.id, m)
+}
+
+// attempt is a write whose outcome is not known yet. It ends when the record's revision has moved.
+type attempt struct {
+	*Write
+	// retryAt is zero while a transaction is under way.
+	retryAt time.Duration
+}
+
+func (a *attempt) start(env Env, write Write) {
+	*a = attempt{Write: &write}
+	env.Write(write)
+}
+
+func (a *attempt) is(write Write) bool {
+	return a.Write != nil && a.Next == write.Next && a.Result == write.Result
+}
+
+func (a *attempt) failed(write Write, now time.Duration) {
+	if a.is(write) {
+		a.retryAt = now + retryAfter
+	}
+}
+
+func (a *attempt) retry(env Env, now time.Duration) {
+	if a.retryAt != 0 && now >= a.retryAt {
+		a.start(env, *a.Write)
+	}
+}

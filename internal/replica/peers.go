@@ -1,0 +1,104 @@
+package replica
+
+import (
+	"time"
+
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+const (
+	// pingsPerSilence is how many pings go unanswered before a peer is suspected.
+	pingsPerSilence = 5
+	// idlePatience stretches the silence allowed to a peer that shares no match with this node,
+	// which keeps an idle cluster quiet.
+	idlePatience = 6
+	// overloadPatience stretches the silence allowed when either side is overloaded. Moving
+	// matches off a slow node would only overload the next one.
+	overloadPatience = 4
+)
+
+// peer is what a node knows of another.
+type peer struct {
+	id NodeID
+	// member is nil while the peer has no lease.
+	member        *storev1.Member
+	heard, pinged time.Duration
+	shunnedUntil  time.Duration
+	// broken means that the link ended, as it does when a process dies.
+	broken bool
+	// sending and receiving count the streams to and from the peer.
+	sending, receiving int
+}
+
+func (n *Node) peer(id NodeID) *peer {
+	p := n.peers.get(id)
+	if p == nil {
+		p = &peer{id: id, heard: n.clock}
+		n.peers.add(id, p)
+	}
+	return p
+}
+
+// SetMembers replaces the list of nodes that hold a lease, this one included.
+func (n *Node) SetMembers(members []*storev1.Member) {
+	for _, p := range n.peers.values() {
+		p.member = nil
+	}
+	for _, member := range members {
+		if member.GetId() == n.self.GetId() {
+			n.self = member
+		} else {
+			n.peer(member.GetId()).member = member
+		}
+	}
+	n.advanceAll()
+}
+
+// LinkBroke reports that the link to a peer ended, or could not be made.
+func (n *Node) LinkBroke(id NodeID) {
+	if p := n.peers.get(id); p != nil && !p.broken {
+		p.broken = true
+		n.advanceAll()
+	}
+}
+
+// Suspects reports whether a peer seems to be dead or out of reach.
+func (n *Node) Suspects(id NodeID) bool {
+	p := n.peers.get(id)
+	return p != nil && n.suspects(p)
+}
+
+func (n *Node) suspects(p *peer) bool { return p.broken || n.clock-p.heard >= n.patience(p) }
+
+func (n *Node) patience(p *peer) time.Duration {
+	switch {
+	case p.idle():
+		return idlePatience * n.settings.Silence
+	case p.member.GetOverloaded() || n.self.GetOverloaded():
+		return overloadPatience * n.settings.Silence
+	default:
+		return n.settings.Silence
+	}
+}
+
+func (p *peer) idle() bool { return p.sending+p.receiving == 0 }
+
+// engage comes before a new stream, so that an idle peer's long silence is not held against it.
+func (n *Node) engage(p *peer) {
+	if p.idle() && !n.suspects(p) {
+		p.heard = n.clock
+	}
+}
+
+func (n *Node) tend(p *peer) {
+	if p.member == nil && p.idle() && n.suspects(p) {
+		n.peers.remove(p.id)
+		n.env.Forget(p.id)
+		return
+	}
+	if n.clock-max(p.heard, p.pinged) >= n.patience(p)/pingsPerSilence {
+		p.pinged = n.clock
+		n.send(p, peerv1.Kind_KIND_PING, 0, 0, nil, true)
+	}
+}

@@ -1,0 +1,204 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rally/rally/internal/store"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+type copyKey struct {
+	owner  NodeID
+	stream uint64
+}
+
+// logCopy is the receiving end of a stream: another node's log of one epoch of one match.
+type logCopy struct {
+	node    *Node
+	owner   *peer
+	stream  uint64
+	id      string
+	epoch   uint64
+	version uint32
+	log     Log
+	// record is the newest seen. It has revision 0 until there is one.
+	record store.Match
+	claim  attempt
+	fedAt  time.Duration
+	// offered means that the log ends in a checkpoint that the owner wants to hand over.
+	offered bool
+	// nextStream is reserved at the first offer, for the stream back to the owner.
+	nextStream uint64
+	lastHeard  time.Time
+	dropped    bool
+}
+
+func (n *Node) keep(owner *peer, stream uint64, id string, epoch uint64) *logCopy {
+	n.engage(owner)
+	owner.receiving++
+	c := &logCopy{node: n, owner: owner, stream: stream, id: id, epoch: epoch, fedAt: n.clock, lastHeard: n.wall}
+	n.copies.add(copyKey{owner.id, stream}, c)
+	n.copiesOf[id] = append(n.copiesOf[id], c)
+	return c
+}
+
+func (n *Node) open(owner *peer, m *peerv1.Message) {
+	if n.copies.get(copyKey{owner.id, m.GetStream()}) != nil {
+		return
+	}
+	for _, c := range slices.Clone(n.copiesOf[m.GetMatchId()]) {
+		if c.owner == owner && c.epoch == m.GetEpoch() {
+			c.drop()
+		}
+	}
+	c := n.keep(owner, m.GetStream(), m.GetMatchId(), m.GetEpoch())
+	c.version = m.GetGameVersion()
+	c.observe(n.env.Lookup(c.id))
+}
+
+func (c *logCopy) drop() {
+	n := c.node
+	c.dropped = true
+	c.owner.receiving--
+	n.copies.remove(copyKey{c.owner.id, c.stream})
+	n.copiesOf[c.id] = slices.DeleteFunc(n.copiesOf[c.id], func(other *logCopy) bool { return other == c })
+	if len(n.copiesOf[c.id]) == 0 {
+		delete(n.copiesOf, c.id)
+	}
+}
+
+func (c *logCopy) receive(m *peerv1.Message) {
+	c.fedAt, c.lastHeard = c.node.clock, c.node.wall
+	whole := true
+	switch m.GetKind() {
+	case peerv1.Kind_KIND_RELEASE:
+		c.drop()
+		return
+	case peerv1.Kind_KIND_ENTRY:
+		whole = c.log.add(m.GetTick(), m.GetData())
+		c.offered = c.offered && c.log.Head() == c.log.Base
+	case peerv1.Kind_KIND_PROBE:
+		whole = !c.log.empty() && c.log.Head() >= m.GetTick()
+	default:
+		c.log.rebase(m.GetTick(), m.GetData())
+	}
+	answer := peerv1.Kind_KIND_CONFIRM
+	if !whole {
+		answer = peerv1.Kind_KIND_GAP
+	}
+	c.node.send(c.owner, answer, c.stream, c.log.Head(), nil, m.GetUrgent())
+	if m.GetKind() == peerv1.Kind_KIND_OFFER {
+		c.consider(m.GetTick())
+	}
+}
+
+// consider answers an offer. Another version's save is tried first, since there is no way back
+// once the record has changed.
+func (c *logCopy) consider(tick uint64) {
+	n := c.node
+	answer := func(loads bool) {
+		if c.dropped || c.log.Head() != tick {
+			return
+		}
+		if !loads {
+			n.send(c.owner, peerv1.Kind_KIND_DECLINE, c.stream, tick, nil, true)
+			return
+		}
+		if c.nextStream == 0 {
+			c.nextStream = n.newStream()
+		}
+		c.offered = true
+		n.env.Send(c.owner.id, &peerv1.Message{Kind: peerv1.Kind_KIND_ACCEPT, Stream: c.stream, Tick: tick, NextStream: c.nextStream, Urgent: true})
+	}
+	if c.record.Match != nil && Hosted(n.self, c.record.GetGame()).GetVersion() == c.version {
+		answer(true)
+		return
+	}
+	n.env.TryLoad(c.log.Checkpoint, answer)
+}
+
+func (c *logCopy) named() bool {
+	return c.record.GetEpoch() == c.epoch && c.record.GetOwner() == c.owner.id && c.record.GetStandby() == c.node.self.GetId()
+}
+
+func (c *logCopy) observe(record store.Match) {
+	if c.dropped || record.Revision <= c.record.Revision || record.Match == nil && c.record.Match == nil {
+		return
+	}
+	former, claimed := c.record, c.claim.Write != nil
+	c.record, c.claim = record, attempt{}
+	switch {
+	case record.Match != nil && (record.GetEpoch() < c.epoch || record.GetEpoch() == c.epoch && record.GetOwner() == c.owner.id):
+		c.advance()
+	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (claimed || c.nextStream != 0):
+		// A claim leaves the match unprotected at the same version, and a handover never does.
+		planned := record.GetStandby() != 0 || record.GetGameVersion() != c.version
+		c.inherit(Takeover{Planned: planned, From: former.GetOwnerName(), LastHeard: c.lastHeard})
+	default:
+		c.drop()
+	}
+}
+
+// advance claims the match if its owner seems to be gone. The copy goes on confirming meanwhile,
+// since the claim may lose.
+func (c *logCopy) advance() {
+	n := c.node
+	switch {
+	case c.dropped:
+	case c.record.Match == nil && n.clock-c.fedAt >= 2*abandonAfter:
+		c.drop()
+	case !c.named() || c.log.empty() || !n.suspects(c.owner):
+	case c.claim.Write != nil:
+		c.claim.retry(n.env, n.clock)
+	default:
+		c.claim.start(n.env, c.newClaim())
+	}
+}
+
+func (c *logCopy) newClaim() Write {
+	n, next := c.node, proto.CloneOf(c.record.Match)
+	write := Write{Swap: store.Swap{ID: c.id, Revision: c.record.Revision}}
+	oldest := n.wall.Add(-n.settings.CrashWindow).UnixMilli()
+	next.CrashesUnixMs = slices.DeleteFunc(next.CrashesUnixMs, func(at int64) bool { return at < oldest })
+	// Silence alone is no crash: a match must not be ended because its nodes were slow.
+	if c.owner.broken {
+		next.CrashesUnixMs = append(next.CrashesUnixMs, n.wall.UnixMilli())
+	}
+	if len(next.CrashesUnixMs) >= n.settings.CrashLimit {
+		write.Result = &storev1.Result{
+			Format: store.Format, Match: next, Reason: storev1.EndReason_END_REASON_GAME_ERROR, EndedUnixMs: n.wall.UnixMilli(),
+			Detail: fmt.Sprintf("crash loop: %d nodes died within %v while running this match", len(next.CrashesUnixMs), n.settings.CrashWindow),
+		}
+		return write
+	}
+	next.Epoch++
+	next.Owner, next.OwnerName, next.Standby, next.StandbyName = n.self.GetId(), n.self.GetName(), 0, ""
+	write.Next = next
+	return write
+}
+
+// inherit turns the copy into the match, now that the record names this node as owner.
+func (c *logCopy) inherit(takeover Takeover) {
+	n := c.node
+	if former := n.owners.get(c.id); former != nil {
+		former.observe(c.record)
+	}
+	o := n.own(c.record)
+	o.log = c.log.clone()
+	if c.record.GetStandby() != 0 {
+		o.standby = o.follow(c.owner, c.nextStream)
+		o.standby.confirmed, o.standby.hasLog = o.log.Head(), true
+	}
+	if n.sabotage.fencing {
+		c.record.Revision = 1 << 62
+	} else {
+		c.drop()
+	}
+	o.match = n.env.Restore(o, c.log.clone(), takeover)
+	o.advance()
+}
