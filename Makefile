@@ -1,0 +1,93 @@
+# `make test` needs only Go, and says what it skips for want of another tool.
+# .ci/install fetches those tools, into .tools/ or through apt.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+SHELL := /usr/bin/env bash
+
+MODULES := . bench deploy/k8s/check
+GENERATED := proto client/ts/src/gen web/src/gen internal/web/dist
+RELEASED_PROTOS := proto/released.binpb
+CROSS_TARGETS := darwin/arm64 windows/amd64 linux/arm64
+GO_TEST := go test -timeout 30m $(if $(RACE),-race)
+IMAGE ?= rally:dev
+CHAOS ?= 3m
+
+# $(call with,TOOL,WHAT,COMMAND) runs COMMAND if TOOL is installed. In CI a missing tool is a failure.
+with = @if command -v $(1) >/dev/null; then $(3); else echo "SKIPPED $(2): $(1) is not installed"; [[ -z "$$CI" ]]; fi
+
+.PHONY: help build test test-go test-deploy test-web lint lint-go lint-proto lint-web generate check-generated \
+	release-protos cross-compile bench chaos image kube-test
+
+help: ## List the targets
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
+
+build: ## Build bin/rally
+	go build -o bin/rally ./cmd/rally
+
+test: test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector
+
+test-go:
+	$(GO_TEST) ./...
+	go -C bench vet ./...
+	@command -v etcd >/dev/null || echo "SKIPPED the tests on an outside etcd: etcd is not installed"
+
+test-deploy:
+	go -C deploy/k8s/check test ./...
+	$(call with,promtool,the alert rules' tests,cd deploy/monitoring && promtool check rules alerts.yaml && promtool test rules alerts_test.yaml)
+
+test-web:
+	$(call with,npm,the TypeScript tests,$(MAKE) --no-print-directory node_modules && npm test)
+	$(call with,npm,the browser tests,$(MAKE) --no-print-directory test-browser)
+
+.PHONY: test-browser
+test-browser: node_modules
+	$(call with,"$${CHROMIUM:-chromium}",the browser tests,npm run test:browser)
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
+
+lint: lint-go lint-proto lint-web ## Run every linter, and check the protos against the last release
+
+lint-go:
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [[ -z $$unformatted ]] || { echo "needs gofmt:" $$unformatted; exit 1; }
+	go mod tidy -diff
+	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
+
+lint-proto:
+	buf lint
+	buf breaking --against $(RELEASED_PROTOS)
+
+lint-web: node_modules
+	npm run lint
+	npm run typecheck
+
+generate: node_modules ## Generate code from the protos, and build the web pages
+	buf generate
+	npm run generate
+	npm run build
+
+check-generated: generate ## Fail if generating changes a committed file
+	@stale=$$(git status --porcelain -- $(GENERATED)); [[ -z $$stale ]] || { echo "run make generate, and commit:"; echo "$$stale"; exit 1; }
+
+release-protos: ## Make today's protos the ones that later changes must not break
+	buf build --exclude-source-info --output $(RELEASED_PROTOS)
+
+# The binaries are thrown away, so the optimiser is off: it is a third of the time.
+cross-compile: ## Check that cmd/rally builds for macOS, Windows and arm64
+	for target in $(CROSS_TARGETS); do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o /dev/null ./cmd/rally || exit; \
+	done
+
+bench: ## Run every benchmark, or one: BENCH=server
+	cd bench && for command in $(if $(BENCH),./$(BENCH),$$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./...)); do \
+		echo "== $$command"; go run $$command || exit; \
+	done
+
+chaos: ## Kill, pause and drain nodes at random under load; CHAOS=10m for longer
+	$(GO_TEST) -timeout 0 -count 1 -v ./e2e -run Chaos -chaos $(CHAOS)
+
+image: ## Build a container image: IMAGE=NAME:TAG
+	deploy/k8s/image/build.sh $(IMAGE)
+
+kube-test: ## Deploy to the current kubectl context, and restart and kill pods under load
+	deploy/k8s/test/run.sh

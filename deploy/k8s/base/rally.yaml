@@ -1,0 +1,2 @@
+# Queues and tuning: see docs/configuration.md.
+queues: {}

@@ -1,0 +1,50 @@
+# One address for the whole cluster, for UDP and wss. Put in your own host name and image, and
+# create the Secrets rally-keys and rally-tls.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: rally
+resources:
+  - namespace.yaml
+  - ../../base
+configMapGenerator:
+  - name: rally-env
+    behavior: merge
+    literals:
+      - RALLY_PUBLIC_UDP=play.example.com:7402
+      - RALLY_PUBLIC_WS=wss://play.example.com
+      - RALLY_ORIGINS=*.example.com
+      - RALLY_WS_TLS_CERT=/etc/rally/tls/tls.crt
+      - RALLY_WS_TLS_KEY=/etc/rally/tls/tls.key
+images:
+  - name: rally
+    newName: registry.example.com/rally
+    newTag: v1
+patches:
+  - patch: |
+      apiVersion: v1
+      kind: Service
+      metadata:
+        name: rally
+      spec:
+        type: LoadBalancer
+        ports:
+          - $patch: replace
+          - {name: wss, port: 443, targetPort: ws, protocol: TCP}
+          - {name: udp, port: 7402, targetPort: udp, protocol: UDP}
+  - patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: rally
+      spec:
+        template:
+          spec:
+            containers:
+              - name: rally
+                volumeMounts:
+                  - {name: tls, mountPath: /etc/rally/tls, readOnly: true}
+            volumes:
+              - name: tls
+                secret:
+                  secretName: rally-tls
+                  defaultMode: 288 # 0440

@@ -1,0 +1,73 @@
+# Prometheus alert rules for one Rally cluster. docs/observability.md says what to do about each.
+groups:
+  - name: rally
+    rules:
+      - alert: RallyMatchesLost
+        # A reason's series appears at its first result, which increase() alone would miss.
+        expr: |
+          sum(increase(rally_results_total{reason="lost"}[10m])) > 0
+          or sum(rally_results_total{reason="lost"} unless rally_results_total{reason="lost"} offset 10m) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Matches ended because their owner and standby both went away.
+      - alert: RallyEtcdUnreachable
+        expr: rally_etcd_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach etcd. Its matches play on, but cannot fail over."
+      - alert: RallyTicksLate
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(rally_tick_lateness_seconds_bucket[2m]))) > 0.008
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 1% of the ticks on {{ $labels.instance }} start more than 8 ms late."
+      - alert: RallyMatchesUnprotected
+        expr: sum(rally_matches_unprotected) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} matches have no standby."
+      - alert: RallyMatchesRefused
+        expr: sum(rate(rally_matches_refused_total[2m])) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: The cluster is refusing new matches for want of room.
+      - alert: RallyFrequentFailovers
+        expr: sum_over_time((sum(increase(rally_failover_duration_seconds_count[1m])) > bool 0)[30m:1m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Matches failed over in three or more of the last 30 minutes.
+      - alert: RallyReplicationSlow
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(rally_replication_lag_seconds_bucket[2m]))) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Events on {{ $labels.instance }} wait over 100 ms for the standby."
+      - alert: RallyInputsMissed
+        expr: sum by (instance) (rate(rally_inputs_missed_total[5m])) / sum by (instance) (rate(rally_inputs_expected_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 5% of the inputs on {{ $labels.instance }} miss their tick."
+      - alert: RallyGamePanics
+        expr: sum(increase(rally_game_panics_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A game panicked, and its tick was rolled back.
+      - alert: RallyGameHung
+        expr: rally_hung_steps > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A game step never returned on {{ $labels.instance }}, which needs a restart."
+      - alert: RallyGameDiverged
+        expr: sum(increase(rally_divergences_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A game gave a different state when its log was run again.
+      - alert: RallyReplaysFailing
+        expr: sum(increase(rally_replay_errors_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Replays are not being recorded.

@@ -1,0 +1,56 @@
+rule_files: [alerts.yaml]
+evaluation_interval: 30s
+tests:
+  - name: the first lost match alerts, and stops doing so
+    interval: 1m
+    input_series:
+      - {series: 'rally_results_total{instance="a", reason="lost"}', values: "_x5 1x30"}
+      - {series: 'rally_results_total{instance="a", reason="finished"}', values: "0+5x35"}
+    alert_rule_test:
+      - {alertname: RallyMatchesLost, eval_time: 4m}
+      - alertname: RallyMatchesLost
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Matches ended because their owner and standby both went away.}
+      - {alertname: RallyMatchesLost, eval_time: 25m}
+
+  - name: only the node with late ticks alerts
+    interval: 30s
+    input_series:
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="0.004"}', values: "0+999x30"}
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="0.016"}', values: "0+1000x30"}
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="+Inf"}', values: "0+1000x30"}
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="0.004"}', values: "0+900x30"}
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="0.016"}', values: "0+1000x30"}
+      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="+Inf"}', values: "0+1000x30"}
+    alert_rule_test:
+      - alertname: RallyTicksLate
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: Over 1% of the ticks on b start more than 8 ms late.}
+
+  - name: one crash is routine however many matches move, and three are not
+    interval: 15s
+    input_series:
+      - {series: 'rally_failover_duration_seconds_count{instance="a"}', values: "0x9 200x39 201x19 202x20"}
+    alert_rule_test:
+      - {alertname: RallyFrequentFailovers, eval_time: 10m}
+      - alertname: RallyFrequentFailovers
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: Matches failed over in three or more of the last 30 minutes.}
+
+  - name: a match that is briefly without a standby does not alert
+    interval: 30s
+    input_series:
+      - {series: 'rally_matches_unprotected{instance="a"}', values: "0 4 0 0 2x10"}
+    alert_rule_test:
+      - {alertname: RallyMatchesUnprotected, eval_time: 3m}
+      - alertname: RallyMatchesUnprotected
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 2 matches have no standby.}
