@@ -1,0 +1,59 @@
+package gateway
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/rally/rally/internal/transport"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+const routeTimeout = 2 * time.Second
+
+// verdict is what to do with a client whose token is genuine: relay it to an owner, or else reply.
+type verdict struct {
+	owner netip.AddrPort
+	reply *wirev1.OpenReply
+}
+
+func replyWith(status wirev1.OpenStatus) verdict {
+	return verdict{reply: &wirev1.OpenReply{Status: status}}
+}
+
+func (v verdict) accepted() bool {
+	return v.reply.GetStatus() == wirev1.OpenStatus_OPEN_STATUS_ACCEPTED
+}
+
+// decide may block. A client that was relayed here goes no further, so stale routes cannot loop.
+func (g *Gateway) decide(matchID string, kind transport.Kind, relayed bool) verdict {
+	ctx, cancel := context.WithTimeout(g.ctx, routeTimeout)
+	defer cancel()
+	route := g.router.Route(ctx, matchID)
+	theirs, ours := route.Public.UDP, g.config.Public.UDP
+	if kind == transport.WebSocket {
+		theirs, ours = route.Public.WS, g.config.Public.WS
+	}
+	switch {
+	case route.Place == transport.Here:
+		return replyWith(wirev1.OpenStatus_OPEN_STATUS_ACCEPTED)
+	case route.Place == transport.Ended:
+		g.countRefusal(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
+		return replyWith(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
+	case route.Place != transport.Elsewhere || relayed:
+	case theirs != "" && theirs != ours:
+		redirect := replyWith(wirev1.OpenStatus_OPEN_STATUS_REDIRECT)
+		redirect.reply.Redirect = &wirev1.Endpoint{Udp: route.Public.UDP, Ws: route.Public.WS}
+		return redirect
+	case g.peers != nil && route.RelayAddr != "":
+		if owner, ok := g.resolver.Resolve(ctx, route.RelayAddr); ok {
+			return verdict{owner: owner}
+		}
+	}
+	return replyWith(wirev1.OpenStatus_OPEN_STATUS_UNAVAILABLE)
+}
+
+func (g *Gateway) countRefusal(status wirev1.OpenStatus) {
+	g.metrics.Refusals.Inc(strings.ToLower(strings.TrimPrefix(status.String(), "OPEN_STATUS_")))
+}

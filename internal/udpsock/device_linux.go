@@ -1,0 +1,132 @@
+package udpsock
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// readBudget is how many datagrams are read before other goroutines get a turn.
+const readBudget = 4 * batchSize
+
+// batched is a socket that Go's netpoller does not watch, so that a datagram's arrival wakes nobody
+// while the reader is on its cadence.
+type batched struct {
+	options Options
+	format  format
+	bell    *doorbell
+	headers sync.Pool
+
+	// mu keeps the descriptor from being closed, and reused, under a system call.
+	mu sync.RWMutex
+	fd int
+}
+
+func newDevice(conn *net.UDPConn, options Options) (device, error) {
+	defer conn.Close()
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	d := &batched{options: options, headers: sync.Pool{New: func() any { return new(headers) }}}
+	var dupErr error
+	err = raw.Control(func(fd uintptr) { d.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+	if err = errors.Join(err, dupErr); err != nil {
+		return nil, fmt.Errorf("take over the UDP socket: %w", err)
+	}
+	if d.format, err = prepare(d.fd); err == nil {
+		d.bell, err = newDoorbell(d.fd)
+	}
+	if err != nil {
+		unix.Close(d.fd)
+		return nil, fmt.Errorf("set up the UDP socket: %w", err)
+	}
+	return d, nil
+}
+
+func (d *batched) serve(handle func(time.Time, []Packet)) {
+	size := d.options.MaxSize + 1
+	h, arena, packets := new(headers), make([]byte, batchSize*size), make([]Packet, batchSize)
+	for i := range batchSize {
+		h.expect(i, arena[i*size:][:size], d.format)
+	}
+	for sincePause := 0; ; {
+		n, errno := d.call(unix.SYS_RECVMMSG, h, 0, batchSize)
+		if errno == unix.EBADF {
+			return
+		}
+		for i := range n {
+			buffer := arena[i*size:][:size:size]
+			packets[i] = Packet{h.sender(i, d.format), buffer[:h.messages[i].length]}
+			h.expect(i, buffer, d.format)
+		}
+		if n > 0 {
+			handle(time.Now(), packets[:n])
+		}
+		sincePause += n
+		switch {
+		case n == batchSize && sincePause < readBudget:
+			continue
+		case n == batchSize:
+			runtime.Gosched()
+		case sincePause > 0 && d.options.Cadence > 0:
+			time.Sleep(d.options.Cadence)
+		case !d.wait():
+			return
+		}
+		sincePause = 0
+	}
+}
+
+// wait blocks until the socket is readable, and reports false once it is closed.
+func (d *batched) wait() bool {
+	d.mu.RLock()
+	armed := d.fd >= 0 && d.bell.arm(d.fd) == nil
+	d.mu.RUnlock()
+	return armed && d.bell.wait() == nil
+}
+
+func (d *batched) write(packets []Packet) (dropped int) {
+	h := d.headers.Get().(*headers)
+	defer d.headers.Put(h)
+	for len(packets) > 0 {
+		count := min(len(packets), batchSize)
+		for i, packet := range packets[:count] {
+			h.address(i, packet, d.format)
+		}
+		for next := 0; next < count; {
+			n, _ := d.call(unix.SYS_SENDMMSG, h, next, count-next)
+			if n == 0 { // An error is about the first datagram alone.
+				n = 1
+				dropped++
+			}
+			next += n
+		}
+		packets = packets[count:]
+	}
+	return dropped
+}
+
+func (d *batched) call(trap uintptr, h *headers, first, count int) (int, unix.Errno) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if d.fd < 0 {
+		return 0, unix.EBADF
+	}
+	return h.call(trap, d.fd, first, count)
+}
+
+func (d *batched) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.fd >= 0 {
+		d.bell.file.Close()
+		unix.Close(d.fd)
+		d.fd = -1
+	}
+}
