@@ -1,0 +1,142 @@
+// Package matching decides who plays with whom. It is a pure function of the waiting parties and
+// the time, and takes O(n log n) in their number.
+package matching
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Rules are a queue's terms for a match.
+type Rules struct {
+	Teams, TeamSize int
+	// MinPlayers is enough for a match once its oldest party has waited PartialAfter.
+	MinPlayers   int
+	PartialAfter time.Duration
+	// SkillWindow is the widest spread of skill that a party accepts at first. Zero means any.
+	SkillWindow float64
+	// WidenEvery is the wait over which the window grows by its first width. Zero means never.
+	WidenEvery time.Duration
+	// MaxSkillWindow stops the growth. Zero means that nothing does.
+	MaxSkillWindow float64
+}
+
+// Seats is the size of a full match.
+func (r Rules) Seats() int { return r.Teams * r.TeamSize }
+
+// Window is the spread of skill that a party accepts after a wait.
+func (r Rules) Window(waited time.Duration) float64 {
+	if r.SkillWindow == 0 {
+		return math.Inf(1)
+	}
+	window := r.SkillWindow
+	if r.WidenEvery > 0 && waited > 0 {
+		window += r.SkillWindow * float64(waited) / float64(r.WidenEvery)
+	}
+	if r.MaxSkillWindow > 0 {
+		window = min(window, r.MaxSkillWindow)
+	}
+	return window
+}
+
+// Party is the players of one ticket, who share a team.
+type Party struct {
+	ID      string
+	Players []string
+	// Skill is the mean of the players' skills.
+	Skill   float64
+	Created time.Time
+	// Regions are where the party may play, best first. None means anywhere.
+	Regions []string
+}
+
+// Room is a running match with open seats.
+type Room struct {
+	ID     string
+	Region string
+	Skill  float64
+	Open   int
+	// Teams counts the players of each team.
+	Teams   []int
+	Players []string
+}
+
+// Placement puts a party in a team.
+type Placement struct {
+	Party *Party
+	Team  int
+}
+
+// Lineup is a match to create.
+type Lineup struct {
+	// Region is empty if no party cares.
+	Region string
+	// Skill is the mean of the players' skills.
+	Skill   float64
+	Parties []Placement
+}
+
+// Fill puts a party in a running match.
+type Fill struct {
+	Placement
+	Room string
+}
+
+// Pool is all that one pass looks at.
+type Pool struct {
+	// Parties and Rooms are oldest first.
+	Parties []*Party
+	Rooms   []Room
+	// Regions are where new matches can go. A cluster without regions has the one region "",
+	// which suits every party.
+	Regions []string
+	// Limit ends the pass at this many fills and lineups. Zero means no limit.
+	Limit int
+}
+
+// Plan is the outcome of a pass. No party is in it twice.
+type Plan struct {
+	Fills   []Fill
+	Lineups []Lineup
+}
+
+// Pass fills open seats and then forms new matches. In both the oldest party chooses first, and
+// its window is the one that counts: newcomers never wait long, so an outlier who needed their
+// consent would wait for ever.
+func Pass(rules Rules, pool Pool, now time.Time) Plan {
+	if pool.Limit == 0 {
+		pool.Limit = math.MaxInt
+	}
+	p := &pass{rules: rules, pool: pool, now: now, taken: make([]bool, len(pool.Parties))}
+	p.backfill()
+	p.form()
+	return p.plan
+}
+
+type pass struct {
+	rules Rules
+	pool  Pool
+	now   time.Time
+	taken []bool
+	plan  Plan
+
+	// Scratch space, reused from one anchor to the next.
+	near   []candidate
+	chosen []int
+	packer packer
+}
+
+func (p *pass) full() bool { return len(p.plan.Fills)+len(p.plan.Lineups) >= p.pool.Limit }
+
+func (party *Party) accepts(region string) bool {
+	return region == "" || len(party.Regions) == 0 || slices.Contains(party.Regions, region)
+}
+
+// choices lists the regions that a party would take among those given, best first.
+func (party *Party) choices(regions []string) []string {
+	if len(party.Regions) == 0 || slices.Contains(regions, "") {
+		return regions
+	}
+	return party.Regions
+}

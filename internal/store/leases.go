@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// leaseReuse is how long one lease is handed out for.
+const leaseReuse = time.Minute
+
+// Leases lets etcd delete records that are wanted only for a time. Records share leases, since
+// granting one costs a write.
+type Leases struct {
+	client *clientv3.Client
+	mu     sync.Mutex
+	recent map[time.Duration]sharedLease
+}
+
+type sharedLease struct {
+	id      clientv3.LeaseID
+	granted time.Time
+}
+
+// NewLeases returns leases in the store's etcd.
+func NewLeases(s *Store) *Leases {
+	return &Leases{client: s.client, recent: map[time.Duration]sharedLease{}}
+}
+
+// Lasting returns a lease with at least that long to run, and about a minute more at most.
+func (l *Leases) Lasting(ctx context.Context, life time.Duration) (clientv3.LeaseID, error) {
+	l.mu.Lock()
+	lease := l.recent[life]
+	l.mu.Unlock()
+	if time.Since(lease.granted) < leaseReuse {
+		return lease.id, nil
+	}
+	granted := time.Now()
+	reply, err := l.client.Grant(ctx, int64((life+leaseReuse)/time.Second)+1)
+	if err != nil {
+		return 0, fmt.Errorf("grant a lease: %w", err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recent[life] = sharedLease{reply.ID, granted}
+	return reply.ID, nil
+}
+
+// Failed takes the error of a write, and forgets the leases if etcd has, as after a restore.
+func (l *Leases) Failed(err error) {
+	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		clear(l.recent)
+	}
+}
