@@ -1,0 +1,108 @@
+package gametest
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/sim"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+)
+
+type controls struct {
+	input []byte
+	lag   int
+}
+
+// Join seats a player, on team 0, in the lowest free seat.
+func (m *Match) Join(playerID string) game.Seat {
+	m.t.Helper()
+	return m.JoinTeam(playerID, 0)
+}
+
+// JoinTeam is Join for a given team.
+func (m *Match) JoinTeam(playerID string, team int) game.Seat {
+	m.t.Helper()
+	grants := m.sim.Offer([]*logv1.Grant{{PlayerId: playerID, Team: uint32(team)}})
+	if grants == nil {
+		m.t.Fatalf("no seat is free for %q", playerID)
+	}
+	seat := game.Seat(grants[0].Seat)
+	m.controls[seat] = controls{}
+	delete(m.events, seat)
+	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Add{Add: &logv1.Receipt{Seats: grants}}})
+	m.Return(seat)
+	return seat
+}
+
+// Drop cuts a player's link. Inputs stop until Return, and the seat is held for ever.
+func (m *Match) Drop(seat game.Seat) {
+	m.t.Helper()
+	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Drop{Drop: m.taken(seat).Grant.Seat}})
+}
+
+// Return undoes Drop.
+func (m *Match) Return(seat game.Seat) {
+	m.t.Helper()
+	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Attach{Attach: &logv1.Attach{Seat: m.taken(seat).Grant.Seat, Session: 1}}})
+}
+
+// Leave frees a seat.
+func (m *Match) Leave(seat game.Seat) {
+	m.t.Helper()
+	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: m.taken(seat).Grant.Seat}}})
+}
+
+// SetInput sets a seat's input for every tick from now on. With nil, inputs stop coming: the last
+// is held for a few ticks, and then turns neutral. An input that a node would drop fails the test.
+func (m *Match) SetInput(seat game.Seat, input []byte) {
+	m.t.Helper()
+	m.taken(seat)
+	if len(input) > game.MaxInput {
+		m.t.Fatalf("the input has %d bytes, over the limit of %d", len(input), game.MaxInput)
+	}
+	if input != nil {
+		if err := m.sim.ValidateInput(input); err != nil {
+			m.must(fmt.Errorf("the game rejects the input %x: %w", input, err))
+		}
+	}
+	m.controls[seat].input = bytes.Clone(input)
+}
+
+// SetLag makes a seat claim that its screen is this many ticks old, for Player.Saw.
+func (m *Match) SetLag(seat game.Seat, ticks int) {
+	m.t.Helper()
+	m.taken(seat)
+	m.controls[seat].lag = max(ticks, 0)
+}
+
+// Send sends a reliable command.
+func (m *Match) Send(seat game.Seat, command []byte) {
+	m.t.Helper()
+	if len(command) > game.MaxMessage {
+		m.t.Fatalf("the command has %d bytes, over the limit of %d", len(command), game.MaxMessage)
+	}
+	m.next.Commands = append(m.next.Commands, &logv1.Command{Seat: m.taken(seat).Grant.Seat, Payload: bytes.Clone(command)})
+}
+
+func (m *Match) gatherInputs(entry *logv1.Entry) {
+	for number, seat := range m.sim.Seats() {
+		if c := m.controls[number]; seat != nil && seat.Connected && c.input != nil {
+			entry.Inputs = append(entry.Inputs, &logv1.Input{Seat: uint32(number), Payload: c.input, Behind: uint32(c.lag)})
+		}
+	}
+}
+
+func (m *Match) change(change *logv1.SeatChange) {
+	m.sim.Change(change)
+	m.next.SeatChanges = append(m.next.SeatChanges, change)
+}
+
+func (m *Match) taken(seat game.Seat) *sim.Seat {
+	m.t.Helper()
+	taken := m.sim.Seat(uint32(seat))
+	if taken == nil {
+		m.t.Fatalf("nobody has seat %d", seat)
+	}
+	return taken
+}

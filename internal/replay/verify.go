@@ -1,0 +1,139 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/sim"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+)
+
+// ErrOtherGame means that the game that made a replay, in that version, is not at hand.
+var ErrOtherGame = errors.New("the replay is from another game or version")
+
+// DivergedError says where a game did something other than what was recorded.
+type DivergedError struct {
+	// Tick is the first whose events or hash differ.
+	Tick uint64
+	// Agreed is the last tick at which the state is known to have been the same. Hashes are
+	// periodic, so the cause may lie in any tick after it.
+	Agreed uint64
+	// Cause is set if the game failed outright.
+	Cause error
+}
+
+func (e *DivergedError) Error() string {
+	text := fmt.Sprintf("tick %d differs from the recording (the state last agreed at tick %d)", e.Tick, e.Agreed)
+	if e.Cause != nil {
+		text += ": " + e.Cause.Error()
+	}
+	return text
+}
+
+// Verify runs a replay again. A file that was cut off verifies up to its last whole tick. The
+// report covers what was read, even with an error.
+func Verify(file io.Reader, games []game.Definition) (Report, error) {
+	r, err := newReader(file)
+	v := verifier{games: games}
+	for err == nil {
+		var next record
+		if next, err = r.next(); err == nil {
+			err = v.take(next)
+		}
+	}
+	v.Truncated = errors.Is(err, ErrTruncated)
+	switch {
+	case !v.Truncated && !errors.Is(err, io.EOF):
+		return v.Report, err
+	case v.Game == "" && v.Truncated:
+		return v.Report, fmt.Errorf("%w, before its first checkpoint", err)
+	case v.Game == "":
+		return v.Report, fmt.Errorf("%w: it has no checkpoint", ErrCorrupt)
+	case v.Version == 0:
+		return v.Report, v.otherVersion
+	}
+	return v.Report, nil
+}
+
+type verifier struct {
+	Report
+	games []game.Definition
+	// match is nil in a stretch that another version of the game played.
+	match        *sim.Sim
+	otherVersion error
+	agreed       uint64
+}
+
+func (v *verifier) take(r record) error {
+	switch r.kind {
+	case kindOwner:
+		v.Epochs = append(v.Epochs, r.number)
+	case kindNote:
+		v.Damaged = append(v.Damaged, Damage{r.number, string(r.data)})
+	case kindCheckpoint:
+		return v.takeCheckpoint(r.data)
+	case kindEntry:
+		return v.takeEntry(r.data)
+	}
+	return nil
+}
+
+func (v *verifier) takeCheckpoint(encoded []byte) error {
+	checkpoint, err := sim.DecodeCheckpoint(encoded)
+	if err != nil {
+		return err
+	}
+	if checkpoint.Tick < v.LastTick || v.Game != "" && checkpoint.Start.MatchId != v.MatchID {
+		return fmt.Errorf("%w: the checkpoint of tick %d is out of place", ErrCorrupt, checkpoint.Tick)
+	}
+	i := slices.IndexFunc(v.games, func(def game.Definition) bool { return def.Name == checkpoint.Start.Game })
+	if i < 0 {
+		return fmt.Errorf("%w: this binary has no game %q; verify it with the binary that hosted the match", ErrOtherGame, checkpoint.Start.Game)
+	}
+	def, version := v.games[i], cmp.Or(v.games[i].Version, 1)
+	sameVersion := int(checkpoint.Version) == version
+	if checkpoint.Tick > v.LastTick {
+		v.Missing = append(v.Missing, Stretch{From: v.LastTick + 1, To: checkpoint.Tick})
+	} else if v.match != nil && sameVersion {
+		// The next owner must have begun from the very state that the last one left.
+		if hash, err := v.match.Hash(); err != nil || hash != checkpoint.Hash {
+			return &DivergedError{checkpoint.Tick, v.agreed, err}
+		}
+		v.Hashes++
+	}
+	v.MatchID, v.Game, v.Ending = checkpoint.Start.MatchId, def.Name, checkpoint.Ending
+	v.LastTick, v.agreed, v.match = checkpoint.Tick, checkpoint.Tick, nil
+	if !sameVersion {
+		v.otherVersion = fmt.Errorf("%w: %s version %d made it, and this binary has version %d", ErrOtherGame, def.Name, checkpoint.Version, version)
+		v.Skipped = append(v.Skipped, Stretch{checkpoint.Tick + 1, checkpoint.Tick, int(checkpoint.Version)})
+		return nil
+	}
+	v.Version = version
+	v.match, err = sim.Restore(def, encoded)
+	return err
+}
+
+func (v *verifier) takeEntry(encoded []byte) error {
+	entry := new(logv1.Entry)
+	if entry.UnmarshalVT(encoded) != nil || v.Game == "" || entry.Tick != v.LastTick+1 {
+		return fmt.Errorf("%w: what follows tick %d is not the next tick", ErrCorrupt, v.LastTick)
+	}
+	if v.match == nil {
+		v.Skipped[len(v.Skipped)-1].To = entry.Tick
+	} else {
+		if diverged, err := v.match.Replay(entry); diverged || err != nil {
+			return &DivergedError{entry.Tick, v.agreed, err}
+		}
+		v.Ticks++
+		if entry.Hash != nil {
+			v.Hashes++
+			v.agreed = entry.Tick
+		}
+	}
+	v.LastTick, v.Ending = entry.Tick, cmp.Or(entry.Ending, entry.Outcome.GetEnding())
+	return nil
+}
