@@ -52,21 +52,33 @@ func (p *Path) Outage(from time.Time, length time.Duration) {
 
 // Send puts a copy of a packet on the path. Times must not go backwards.
 func (p *Path) Send(now time.Time, packet []byte) {
-	p.Stats.Packets++
-	p.Stats.WireBytes += len(packet) + HeaderBytes
-	if p.Down || p.inOutage(now) || len(p.inFlight) >= MaxInFlight {
-		p.Stats.Dropped++
-		return
-	}
-	departure, fits := p.depart(now, len(packet)+HeaderBytes)
-	if !fits || p.lose() {
-		p.Stats.Dropped++
+	departure, survives := p.admit(now, len(packet))
+	if !survives {
 		return
 	}
 	p.launch(departure, packet)
 	if p.random.Float64() < p.Profile.Duplicate {
 		p.launch(departure, packet)
 	}
+}
+
+// Transit tells when a packet of some size would arrive, if at all, and leaves carrying it to the caller.
+func (p *Path) Transit(now time.Time, size int) (time.Time, bool) {
+	departure, survives := p.admit(now, size)
+	return departure.Add(p.delay()), survives
+}
+
+func (p *Path) admit(now time.Time, size int) (departure time.Time, survives bool) {
+	p.Stats.Packets++
+	p.Stats.WireBytes += size + HeaderBytes
+	if !p.Down && !p.inOutage(now) && len(p.inFlight) < MaxInFlight {
+		departure, survives = p.depart(now, size+HeaderBytes)
+	}
+	if !survives || p.lose() {
+		p.Stats.Dropped++
+		return now, false
+	}
+	return departure, true
 }
 
 // Next tells when the next packet arrives, if any is on its way.
@@ -123,11 +135,15 @@ func (p *Path) lose() bool {
 }
 
 func (p *Path) launch(departure time.Time, packet []byte) {
+	heap.Push(&p.inFlight, flight{departure.Add(p.delay()), p.Stats.Packets, bytes.Clone(packet)})
+}
+
+func (p *Path) delay() time.Duration {
 	delay := p.Profile.Delay + p.upTo(p.Profile.Jitter)
 	if p.random.Float64() < p.Profile.Reorder {
 		delay += p.upTo(cmp.Or(p.Profile.ReorderDelay, 50*time.Millisecond))
 	}
-	heap.Push(&p.inFlight, flight{departure.Add(delay), p.Stats.Packets, bytes.Clone(packet)})
+	return delay
 }
 
 func (p *Path) upTo(limit time.Duration) time.Duration {
