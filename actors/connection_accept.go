@@ -1,0 +1,56 @@
+package actors
+
+import (
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rally/rally/internal/telemetry"
+	"github.com/rally/rally/internal/transport"
+)
+
+var dropMailboxFull = telemetry.NewDropReason("connection_mailbox_full")
+
+// Accept starts a connection actor for a link to a match on this node. It is the transport's Acceptor.
+func (h *Host) Accept(client transport.Link) (transport.Sink, bool) {
+	match := h.match(client.Claims().MatchID)
+	if match == nil {
+		return nil, false
+	}
+	connection, _ := h.connections.spawn(onSender, func() actor.Actor { return newConnectionActor(match, client) })
+	return &connectionSink{host: h, connection: connection}, true
+}
+
+// connectionSink turns what arrives on a link into messages for its actor.
+type connectionSink struct {
+	host       *Host
+	connection *actor.PID
+}
+
+func (s *connectionSink) Receive(now time.Time, envelope []byte) {
+	p, _ := packetPool.Get().(*packet)
+	p.host, p.at, p.envelope = s.host, now, append(p.envelope[:0], envelope...)
+	s.host.tell(s.connection, p)
+}
+
+func (s *connectionSink) Closed() { s.host.tell(s.connection, linkLost{}) }
+
+// packet is a copy of an envelope, since the actor may be busy on another goroutine.
+type packet struct {
+	host     *Host
+	at       time.Time
+	envelope []byte
+}
+
+var packetPool = sync.Pool{New: func() any { return new(packet) }}
+
+func (p *packet) free() {
+	p.host = nil
+	packetPool.Put(p)
+}
+
+func (p *packet) dropped() {
+	p.host.metrics.Drops.Inc(dropMailboxFull)
+	p.free()
+}
