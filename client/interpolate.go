@@ -1,5 +1,7 @@
 package client
 
+import "math"
+
 // Interpolator shows the rest of the world smoothly, by drawing it a little in the past: just far
 // enough for the link's jitter. S is what is drawn. It is not safe for concurrent use.
 type Interpolator[S any] struct {
@@ -38,4 +40,31 @@ func (p *Interpolator[S]) decode(snapshot *Snapshot) decoded[S] {
 		}
 	}
 	return decoded[S]{snapshot, p.Decode(snapshot)}
+}
+
+// show finds the snapshots on either side of the tick to be drawn, and notes that tick as seen.
+func (c *Client) show() (from, to *Snapshot, fraction float64) {
+	now := c.lock()
+	defer c.mu.Unlock()
+	recent := c.updates.recent
+	if len(recent) == 0 {
+		return nil, nil, 0
+	}
+	c.interpolates = true
+	tick := c.machine.ViewTick(now)
+	if tick == 0 {
+		// The new owner has sent nothing yet.
+		recent = recent[len(recent)-1:]
+	}
+	if len(recent) == 1 || tick <= float64(recent[0].Tick) {
+		c.seen = recent[0].Tick
+		return recent[0], recent[0], 0
+	}
+	i := len(recent) - 1
+	for float64(recent[i-1].Tick) >= tick {
+		i--
+	}
+	from, to = recent[i-1], recent[i]
+	c.seen = uint64(math.Round(tick))
+	return from, to, (tick - float64(from.Tick)) / float64(to.Tick-from.Tick)
 }

@@ -22,3 +22,14 @@ func (p *Predictor[S]) Predict(c *Client) (state S, ok bool) {
 	}
 	return state, true
 }
+
+// unconfirmed returns the newest snapshot, and the inputs that it does not reflect yet.
+func (c *Client) unconfirmed() (*Snapshot, [][]byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.updates.recent) == 0 {
+		return nil, nil
+	}
+	newest := c.updates.recent[len(c.updates.recent)-1]
+	return newest, c.machine.InputsAfter(newest.Tick)
+}

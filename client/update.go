@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // Update is something that happened: a [Status], [Event], [*Snapshot], [Resync], [Round],
@@ -35,10 +37,13 @@ type Status struct {
 	Attempt int
 	// Resumed marks a return to Connected. Every missed event follows, or else a Resync.
 	Resumed bool
-	// Reason says in words what caused the change.
+	// Reason says in words what caused the change. When the match ends it is the result's reason,
+	// such as "finished".
 	Reason string
 	// Err is set when State is Failed.
 	Err error
+	// Result is the game's JSON result, once the match has ended, if it is at most 512 bytes.
+	Result []byte
 }
 
 // Event is a reliable message from the game. Each comes once, in order.
@@ -58,7 +63,7 @@ type Round struct {
 
 // Rejected says that a command had no effect, because the game panicked in its tick.
 type Rejected struct {
-	// Command is the number that Send returned.
+	// Command is the number that Send returned, or 0 if the player had only an input in that tick.
 	Command uint64
 }
 
@@ -110,15 +115,15 @@ type Quality struct {
 
 // Frame is one sealed tick of a lockstep match. Give it to [Lockstep.Apply].
 type Frame struct {
-	Tick uint64
-	data []byte
+	Tick  uint64
+	frame *wirev1.Frame
 }
 
 // Checkpoint is the whole state of a lockstep match, sent to a client that is new, far behind or
 // out of sync. Give it to [Lockstep.Apply].
 type Checkpoint struct {
-	Tick uint64
-	data []byte
+	Tick       uint64
+	checkpoint *wirev1.LockstepCheckpoint
 }
 
 func (Status) update()     {}

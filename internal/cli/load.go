@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/arena/arenabot"
+	"github.com/rally/rally/examples/skirmish/skirmishbot"
 	"github.com/rally/rally/internal/load"
 )
 
@@ -16,7 +18,7 @@ func init() {
 }
 
 // bots play the bundled games. In any other game but probe, the clients join and watch.
-var bots = map[string]load.Bot{}
+var bots = map[string]load.Bot{"arena": arenabot.Play, "skirmish": skirmishbot.Play}
 
 var transports = map[string]client.Transport{"auto": client.Auto, "udp": client.UDP, "ws": client.WebSocket}
 

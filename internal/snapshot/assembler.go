@@ -21,7 +21,7 @@ type Assembler struct {
 
 type assembly struct {
 	header  Header
-	started time.Time
+	started time.Duration
 	body    []byte
 	have    []bool
 	missing int
@@ -29,9 +29,9 @@ type assembly struct {
 
 // Add takes fragment index of count, where a count of 0 means a whole body. It returns the body
 // once it is complete. The result may be the piece itself.
-func (a *Assembler) Add(now time.Time, h Header, index, count uint32, piece []byte) (body []byte, complete bool, err error) {
+func (a *Assembler) Add(now time.Duration, h Header, index, count uint32, piece []byte) (body []byte, complete bool, err error) {
 	if len(a.open) > 0 {
-		a.open = slices.DeleteFunc(a.open, func(s assembly) bool { return now.Sub(s.started) > assemblyTimeout })
+		a.open = slices.DeleteFunc(a.open, func(s assembly) bool { return now-s.started > assemblyTimeout })
 	}
 	if count <= 1 && index == 0 {
 		return piece, true, nil

@@ -15,7 +15,7 @@ func TestFragmentsJoinInAnyOrder(t *testing.T) {
 	pieces := slices.Collect(slices.Chunk(body, snapshot.FragmentSize))
 	var a snapshot.Assembler
 	for i, index := range []uint32{2, 0, 2, 1} {
-		got, complete, err := a.Add(time.Time{}, snapshot.Header{Tick: 1}, index, 3, pieces[index])
+		got, complete, err := a.Add(0, snapshot.Header{Tick: 1}, index, 3, pieces[index])
 		if err != nil || complete != (i == 3) || (complete && !bytes.Equal(got, body)) {
 			t.Fatalf("piece %d: %d bytes, complete %v, error %v", i, len(got), complete, err)
 		}
@@ -26,7 +26,7 @@ func TestReassemblyIsBounded(t *testing.T) {
 	var a snapshot.Assembler
 	piece := make([]byte, snapshot.FragmentSize)
 	add := func(at time.Duration, tick uint64, index uint32) bool {
-		_, complete, _ := a.Add(time.Time{}.Add(at), snapshot.Header{Tick: tick}, index, 2, piece)
+		_, complete, _ := a.Add(at, snapshot.Header{Tick: tick}, index, 2, piece)
 		return complete
 	}
 	for tick := range uint64(6) {
@@ -41,7 +41,7 @@ func TestReassemblyIsBounded(t *testing.T) {
 	if add(3*time.Second, 6, 1) {
 		t.Error("a fragment outlived its time-out")
 	}
-	if _, _, err := a.Add(time.Time{}, snapshot.Header{Tick: 9}, 0, 1<<20, piece); !errors.Is(err, snapshot.ErrMalformed) {
+	if _, _, err := a.Add(0, snapshot.Header{Tick: 9}, 0, 1<<20, piece); !errors.Is(err, snapshot.ErrMalformed) {
 		t.Errorf("a gigabyte snapshot gave %v", err)
 	}
 }

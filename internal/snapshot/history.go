@@ -56,8 +56,8 @@ func (w *window) sent(size int) { w.largest = max(w.largest, size) }
 func (w *window) bound(budget int, h *history) int {
 	if h.count-w.count >= period {
 		switch acks := h.acks - w.acks; {
-		case acks < period/4 && w.largest > FragmentSize:
-			w.limit = max(w.largest/2, FragmentSize)
+		case acks < period/2 && w.largest > FragmentSize:
+			w.limit = max(w.largest/4, FragmentSize)
 		case acks >= period*3/4 && w.limit > 0:
 			if w.limit += w.limit / 2; w.limit > maxBody {
 				w.limit = 0

@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/rally/rally/internal/snapshot"
 	"github.com/rally/rally/internal/view"
@@ -102,7 +101,7 @@ func FuzzAssembler(f *testing.F) {
 		var a snapshot.Assembler
 		for ; len(script) >= 4; script = script[4:] {
 			count, piece := uint32(script[2]), make([]byte, snapshot.FragmentSize-int(script[3]))
-			body, complete, err := a.Add(time.Time{}, snapshot.Header{Tick: uint64(script[0])}, uint32(script[1]), count, piece)
+			body, complete, err := a.Add(0, snapshot.Header{Tick: uint64(script[0])}, uint32(script[1]), count, piece)
 			if fragments := (len(body) + snapshot.FragmentSize - 1) / snapshot.FragmentSize; complete && (err != nil || fragments != max(int(count), 1)) {
 				t.Fatalf("%d fragments gave %d bytes, and error %v", count, len(body), err)
 			}

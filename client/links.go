@@ -1,0 +1,92 @@
+package client
+
+import (
+	"context"
+
+	"github.com/rally/rally/internal/dial"
+	"github.com/rally/rally/internal/player"
+	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/transport"
+)
+
+// links is the machine's player.Network. The client's mutex guards it.
+type links struct {
+	client  *Client
+	seat    token.Token
+	options dial.Options
+	open    map[player.LinkID]*socket
+	// sent and received are the bytes of the links that have closed.
+	sent, received uint64
+}
+
+type socket struct {
+	cancel context.CancelFunc
+	// conn is nil during the dial.
+	conn dial.Conn
+}
+
+func (l *links) Dial(id player.LinkID, target player.Target) {
+	ctx, cancel := context.WithCancel(context.Background())
+	l.open[id] = &socket{cancel: cancel}
+	go func() {
+		defer cancel()
+		err := l.serve(ctx, id, target)
+		l.client.machine.Lost(id, err, l.client.lock())
+		l.client.unlock()
+	}()
+}
+
+// serve dials a link and reads from it until it ends.
+func (l *links) serve(ctx context.Context, id player.LinkID, target player.Target) error {
+	open, c := dial.UDP, l.client
+	if target.Kind == transport.WebSocket {
+		open = dial.WebSocket
+	}
+	conn, err := open(ctx, target.Address(), l.seat, l.options)
+	if err != nil {
+		return err
+	}
+	now := c.lock()
+	if s := l.open[id]; s != nil {
+		s.conn = conn
+		c.machine.Opened(id, now)
+	} else {
+		conn.Close()
+	}
+	c.unlock()
+	for {
+		envelope, err := conn.Receive()
+		if err != nil {
+			return err
+		}
+		c.machine.Receive(id, envelope, c.lock())
+		c.unlock()
+	}
+}
+
+func (l *links) Send(id player.LinkID, envelope []byte) {
+	// A link that cannot send is found out by its silence, or by its reader.
+	_ = l.open[id].conn.Send(envelope)
+}
+
+func (l *links) Close(id player.LinkID) {
+	s := l.open[id]
+	delete(l.open, id)
+	s.cancel()
+	if s.conn != nil {
+		s.conn.Close()
+		sent, received := s.conn.Traffic()
+		l.sent, l.received = l.sent+sent, l.received+received
+	}
+}
+
+func (l *links) traffic() (sent, received uint64) {
+	sent, received = l.sent, l.received
+	for _, s := range l.open {
+		if s.conn != nil {
+			up, down := s.conn.Traffic()
+			sent, received = sent+up, received+down
+		}
+	}
+	return sent, received
+}

@@ -1,0 +1,46 @@
+package player
+
+import "time"
+
+const (
+	// meanMemory and spreadMemory are the samples that an estimate averages over.
+	meanMemory   = 16
+	spreadMemory = 32
+	// outlier is how far off, beyond four spreads, a sample is taken for a stall rather than jitter.
+	outlier = 40 * time.Millisecond
+	// shiftAfter is how many outliers in a row, agreeing with each other, show a real change.
+	shiftAfter = 4
+)
+
+// estimate follows the noisy offset between the local clock and the match's ticks.
+type estimate struct {
+	// spread is the mean distance of a sample from the mean.
+	mean, spread time.Duration
+	samples      int
+	stray        time.Duration
+	strays       int
+}
+
+func (e *estimate) add(sample time.Duration) {
+	if e.samples == 0 {
+		e.mean, e.samples = sample, 1
+		return
+	}
+	limit := 4*e.spread + outlier
+	off := sample - e.mean
+	if off.Abs() <= limit {
+		e.strays = 0
+	} else {
+		if (sample - e.stray).Abs() > limit/2 {
+			e.stray, e.strays = sample, 0
+		}
+		if e.strays++; e.strays >= shiftAfter {
+			e.mean, e.strays = sample, 0
+			return
+		}
+		off = min(max(off, -limit), limit)
+	}
+	e.samples = min(e.samples+1, spreadMemory)
+	e.mean += off / time.Duration(min(e.samples, meanMemory))
+	e.spread += (off.Abs() - e.spread) / time.Duration(e.samples)
+}
