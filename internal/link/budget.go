@@ -10,9 +10,9 @@ const (
 	burst = 100 * time.Millisecond
 	// budgetPeriod is the shortest time over which delay and delivery are judged.
 	budgetPeriod = 200 * time.Millisecond
-	// futileCuts is how many cuts in a row may fail to lower the delay before it is put down to a
-	// longer path and not to a queue.
-	futileCuts = 3
+	// patience is how many round trips of raised delay it takes, cuts notwithstanding, to put the
+	// rise down to a longer path and not to a queue.
+	patience = 4
 )
 
 // budget is a token bucket whose rate follows queueing delay. Loss alone never lowers it: on a
@@ -22,20 +22,33 @@ type budget struct {
 	refilled     time.Duration
 
 	// base is the round-trip time of the path without a queue.
-	base time.Duration
-	// The period being judged.
-	began     time.Duration
-	lowest    time.Duration
+	base   time.Duration
+	period period
+	rise   rise
+	// deliveryRate is the bytes a second that were acknowledged in the last period.
+	deliveryRate float64
+	// queueing tells that the last period found a queue. No cut follows another before holdUntil,
+	// when the first can have shown.
+	queueing  bool
+	holdUntil time.Duration
+}
+
+// period is judged by its lowest sample, which jitter does not raise and a standing queue does.
+type period struct {
+	began, lowest time.Duration
+	// waited is the lowest sample less its packets' own time on the wire.
+	waited    time.Duration
 	delivered int
-	// The run of cuts in progress, if any.
-	cuts       int
-	delayAtCut time.Duration
-	holdUntil  time.Duration
-	rateBefore float64
+}
+
+// rise is a run of periods whose delay is well above the base. Its zero value is none.
+type rise struct {
+	began, lowest time.Duration
+	rateBefore    float64
 }
 
 func newBudget(s *Settings, now time.Duration) budget {
-	b := budget{refilled: now, began: now, base: Never, lowest: Never}
+	b := budget{refilled: now, base: Never, period: newPeriod(now)}
 	b.setRate(s, initialRate)
 	b.tokens = b.capacity()
 	return b
@@ -70,41 +83,54 @@ func (b *budget) solvent() time.Duration {
 	return b.refilled + time.Duration((2-b.tokens)/b.rate*float64(time.Second))
 }
 
-func (b *budget) congested() bool { return b.cuts > 0 }
+// spare reports whether there is room for repeats, which must not hold back a first copy.
+func (b *budget) spare() bool { return !b.queueing && b.tokens >= b.capacity()/2 }
 
-// observe takes a round-trip sample, and adjusts the rate once a period. A period is judged by its
-// lowest sample, which jitter does not raise and a standing queue does.
-func (b *budget) observe(s *Settings, sample, now time.Duration) {
-	b.lowest = min(b.lowest, sample)
+func newPeriod(now time.Duration) period { return period{began: now, lowest: Never, waited: Never} }
+
+// observe takes a round-trip sample, and adjusts the rate once a period. The size is that of the
+// packet and its answer: on a thin link their own time on the wire would pass for a queue.
+func (b *budget) observe(s *Settings, sample time.Duration, size int, now time.Duration) {
 	b.base = min(b.base, sample)
-	elapsed := now - b.began
-	if elapsed < budgetPeriod {
+	b.period.lowest = min(b.period.lowest, sample)
+	b.period.waited = min(b.period.waited, sample-time.Duration(float64(size)/b.rate*float64(time.Second)))
+	if now-b.period.began < budgetPeriod {
 		return
 	}
-	delay, deliveryRate := b.lowest, float64(b.delivered)/elapsed.Seconds()
-	b.began, b.lowest, b.delivered = now, Never, 0
+	last := b.period
+	b.period = newPeriod(now)
+	// A period holds few packets of a thin link, so the better of two is the safer measure.
+	earlier := b.deliveryRate
+	b.deliveryRate = float64(last.delivered) / (now - last.began).Seconds()
+	b.followPath(s, last.lowest, now)
 
-	switch queued := delay - b.base; {
-	case queued < s.QueueDelay:
-		b.cuts = 0
-		if queued < s.QueueDelay/2 {
-			b.setRate(s, b.rate*1.15)
-		}
-	case now < b.holdUntil:
-		// The last cut cannot show yet.
-	case b.cuts > 0 && delay < b.delayAtCut-s.QueueDelay/4:
-		b.cuts, b.delayAtCut = 1, delay // the queue is draining
-	case b.cuts >= futileCuts:
-		b.base, b.cuts = delay, 0
-		b.setRate(s, b.rateBefore)
-	default:
-		if b.cuts == 0 {
-			b.rateBefore = b.rate
-		}
+	queued := last.waited - b.base
+	b.queueing = queued >= s.QueueDelay
+	if queued < s.QueueDelay/2 {
+		b.setRate(s, b.rate*1.15)
+	} else if b.queueing && now >= b.holdUntil {
 		// The longer the queue, the more of the link is left free to drain it.
-		b.setRate(s, min(b.rate, deliveryRate)*min(max(1-queued.Seconds(), 0.5), 0.85))
+		share := min(max(1-queued.Seconds(), 0.5), 0.85)
+		b.setRate(s, share*min(b.rate, max(earlier, b.deliveryRate)))
 		b.tokens = min(b.tokens, 0)
-		b.cuts++
-		b.delayAtCut, b.holdUntil = delay, now+delay+budgetPeriod
+		b.holdUntil = now + last.lowest + budgetPeriod
+	}
+}
+
+// followPath raises the base once a rise in delay has outlasted the cuts that would drain a queue.
+func (b *budget) followPath(s *Settings, delay, now time.Duration) {
+	switch {
+	case delay < b.base+s.QueueDelay/2:
+		b.rise = rise{}
+	case b.rise == rise{}:
+		b.rise = rise{began: now, lowest: delay, rateBefore: b.rate}
+	case now-b.rise.began < patience*(delay+budgetPeriod):
+		b.rise.lowest = min(b.rise.lowest, delay)
+	default:
+		b.base = min(b.rise.lowest, delay)
+		if delay < b.base+s.QueueDelay/2 {
+			b.setRate(s, max(b.rate, b.rise.rateBefore))
+		}
+		b.rise = rise{}
 	}
 }

@@ -132,8 +132,8 @@ func (c *Conn) Due(now time.Duration) bool {
 
 // Eager reports whether an acknowledgement or a repeat is waiting for a packet to ride in. A caller
 // with a tick should then send on that tick, which spares a timer and a packet between ticks.
-func (c *Conn) Eager() bool {
-	return c.ackDue != Never || c.repeatDeadline() != Never && c.budget.tokens >= 1
+func (c *Conn) Eager(now time.Duration) bool {
+	return c.ackDue != Never || c.repeatDeadline() <= now+c.settings.RepeatWait
 }
 
 // Deadline is when Due or Dead will next hold, if nothing happens before.

@@ -4,7 +4,8 @@ import "time"
 
 // flight is the progress on one link of something that is sent until it is acknowledged.
 type flight struct {
-	lastSent time.Duration
+	// firstSent is the time of the first of its copies.
+	firstSent, lastSent time.Duration
 	// lastSeq is the last packet that carried it, or 0 before the first.
 	lastSeq uint64
 	// copies counts the packets since it was last known to be lost. At 0 it is due.
@@ -41,7 +42,9 @@ func (c *Conn) launch(f *flight, seq uint64, now time.Duration) {
 	default:
 		c.counts.Repeats++
 	}
-	f.copies++
+	if f.copies++; f.copies == 1 {
+		f.firstSent = now
+	}
 	f.lastSent, f.lastSeq = now, seq
 }
 
@@ -128,12 +131,27 @@ func (c *Conn) messageDeadline() time.Duration {
 	return min(c.resendAt(&c.flights.parts.at(0).flight), max(others, c.budget.solvent()))
 }
 
-// wantedCopies is 1 while a queue is building, when repeats would only lengthen it.
+// wantedCopies is 1 on a link that is nearly full, where repeats would only build a queue.
 func (c *Conn) wantedCopies() uint16 {
-	if c.budget.congested() {
+	if !c.budget.spare() {
 		return 1
 	}
 	return uint16(c.Copies())
+}
+
+// repeatFrom is when a flight may next be repeated. Its first copies follow one another. A burst can
+// take them all, so it is repeated again while its acknowledgement is overdue, which is seldom and
+// so costs little. After an RTO of that it is left to the time-outs.
+func (c *Conn) repeatFrom(f *flight, wanted uint16) time.Duration {
+	from, overdue := f.lastSent+repeatSpacing, f.firstSent+c.rtt.smoothed
+	switch {
+	case f.copies == 0 || f.timeouts > 0 || from >= overdue+c.RTO():
+		return Never
+	case f.copies < wanted:
+		return from
+	default:
+		return max(from, overdue)
+	}
 }
 
 // repeatDeadline is when a repeat stops waiting for a packet to ride in.
@@ -141,8 +159,10 @@ func (c *Conn) repeatDeadline() time.Duration {
 	deadline := Never
 	if wanted := c.wantedCopies(); wanted > 1 {
 		for i := range c.openParts() {
-			if part := c.flights.parts.at(i); !part.acked && part.copies > 0 && part.copies < wanted {
-				deadline = min(deadline, max(part.lastSent, c.lastPacked)+c.settings.RepeatInterval)
+			if part := c.flights.parts.at(i); !part.acked {
+				if from := c.repeatFrom(&part.flight, wanted); from != Never {
+					deadline = min(deadline, max(from, c.lastPacked+repeatSpacing)+c.settings.RepeatWait)
+				}
 			}
 		}
 	}

@@ -46,8 +46,8 @@ type Settings struct {
 	ResidualLoss float64 `yaml:"residualLoss"`
 	// MaxCopies bounds how many packets in a row carry one message.
 	MaxCopies int `yaml:"maxCopies"`
-	// RepeatInterval is how long a repeat waits for a packet to ride in.
-	RepeatInterval time.Duration `yaml:"repeatInterval"`
+	// RepeatWait is how long a repeat waits for a packet to ride in.
+	RepeatWait time.Duration `yaml:"repeatWait"`
 
 	// MinRate and MaxRate bound the byte budget, in bytes a second.
 	MinRate int `yaml:"minRate"`
@@ -66,8 +66,8 @@ func DefaultSettings() Settings {
 		Heartbeat:        2 * time.Second,
 		MissedHeartbeats: 3,
 		ResidualLoss:     0.0005,
-		MaxCopies:        7,
-		RepeatInterval:   20 * time.Millisecond,
+		MaxCopies:        6,
+		RepeatWait:       16 * time.Millisecond,
 		MinRate:          4 << 10,
 		MaxRate:          2 << 20,
 		QueueDelay:       60 * time.Millisecond,

@@ -86,10 +86,8 @@ func (c *Conn) packMessages(envelope *wirev1.Envelope, packet *sentPacket, room 
 	choose(func(index int, part *part) bool {
 		return (solvent || index == 0) && c.resendAt(&part.flight) <= now
 	})
-	if copies := c.wantedCopies(); copies > 1 && solvent {
-		choose(func(_ int, part *part) bool {
-			return part.copies > 0 && part.copies < copies && now-part.lastSent >= repeatSpacing
-		})
+	if copies := c.wantedCopies(); copies > 1 {
+		choose(func(_ int, part *part) bool { return c.repeatFrom(&part.flight, copies) <= now })
 	}
 
 	var previous uint64

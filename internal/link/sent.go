@@ -39,7 +39,10 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 	}
 	newest := c.sent.at(int(ack - oldest))
 	if !newest.acked {
-		c.sample(now-newest.at, time.Duration(envelope.AckDelayUs)*time.Microsecond, now)
+		// A coarse clock at either end can make the delay seem longer than the round trip.
+		sample := max(now-newest.at-time.Duration(envelope.AckDelayUs)*time.Microsecond, 0)
+		c.rtt.add(sample)
+		c.budget.observe(c.settings, sample, int(newest.size)+payloadSize(envelope), now)
 	}
 	for seq := max(oldest, ack-min(ack, ackBits)); seq <= ack; seq++ {
 		if packet := c.sent.at(int(seq - oldest)); !packet.acked && acknowledges(ack, envelope.AckBits, seq) {
@@ -69,17 +72,19 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 	}
 }
 
-func (c *Conn) sample(elapsed, ackDelay, now time.Duration) {
-	// A coarse clock at either end can make the delay seem longer than the round trip.
-	sample := max(elapsed-ackDelay, 0)
-	c.rtt.add(sample)
-	c.budget.observe(c.settings, sample, now)
+// payloadSize is near enough to an envelope's size, and cheaper to find.
+func payloadSize(envelope *wirev1.Envelope) int {
+	size := len(envelope.Snapshot.GetBody())
+	for _, message := range envelope.Messages {
+		size += len(message.Payload)
+	}
+	return size
 }
 
 func (c *Conn) acked(packet *sentPacket, now time.Duration) {
 	packet.acked = true
 	c.lastAcked = now
-	c.budget.delivered += int(packet.size)
+	c.budget.period.delivered += int(packet.size)
 	for _, id := range packet.parts {
 		if part := c.flights.find(id); part != nil {
 			part.acked = true

@@ -53,7 +53,7 @@ func (c *Connection) Tick(tick Tick, now time.Duration) {
 
 	sendView := tick.View != nil && c.snapshotTurn()
 	sendReport := sendView || c.now+c.ticks.period > c.ticks.nextReport
-	if !sendReport && !c.conn.Eager() {
+	if !sendReport && !c.conn.Eager(c.now) {
 		return
 	}
 	work := borrow()
