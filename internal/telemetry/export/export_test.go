@@ -1,0 +1,136 @@
+package export
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rally/rally/internal/telemetry"
+)
+
+func clearEnvironment(t *testing.T) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OTEL_") {
+			t.Setenv(name, "")
+		}
+	}
+}
+
+func TestASignalIsOffUnlessAskedFor(t *testing.T) {
+	for variables, want := range map[string]protocol{
+		"":                                 off,
+		"EXPORTER_OTLP_PROTOCOL=grpc":      off,
+		"EXPORTER_OTLP_METRICS_ENDPOINT=x": off,
+		"EXPORTER_OTLP_ENDPOINT=x":         overHTTP,
+		"EXPORTER_OTLP_TRACES_ENDPOINT=x":  overHTTP,
+		"TRACES_EXPORTER=otlp":             overHTTP,
+
+		"EXPORTER_OTLP_ENDPOINT=x TRACES_EXPORTER=none":        off,
+		"EXPORTER_OTLP_ENDPOINT=x SDK_DISABLED=TRUE":           off,
+		"EXPORTER_OTLP_ENDPOINT=x EXPORTER_OTLP_PROTOCOL=grpc": overGRPC,
+
+		"EXPORTER_OTLP_ENDPOINT=x EXPORTER_OTLP_PROTOCOL=grpc EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf": overHTTP,
+	} {
+		t.Run(variables, func(t *testing.T) {
+			clearEnvironment(t)
+			for variable := range strings.FieldsSeq(variables) {
+				name, value, _ := strings.Cut(variable, "=")
+				t.Setenv("OTEL_"+name, value)
+			}
+			if got, err := protocolFor("TRACES"); got != want || err != nil {
+				t.Errorf("got %v and %v, want %v", got, err, want)
+			}
+		})
+	}
+}
+
+// scrape gives each labelled metric a series first, so that the page has every name.
+func scrape(t *testing.T, metrics *telemetry.Metrics) string {
+	clearEnvironment(t)
+	for _, field := range reflect.ValueOf(metrics).Elem().Fields() {
+		if labelled, ok := field.Addr().Interface().(*telemetry.Labelled); ok {
+			labelled.Inc("some")
+		}
+	}
+	exporter, err := Start(t.Context(), "node-1", metrics)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer exporter.Close()
+	page := httptest.NewRecorder()
+	exporter.Prometheus.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return page.Body.String()
+}
+
+func TestMetricsPage(t *testing.T) {
+	metrics := new(telemetry.Metrics)
+	metrics.Players.Set(7)
+	metrics.BytesIn.Add(1200)
+	metrics.Drops.Inc(telemetry.NewDropReason("forged"))
+	metrics.TickTime.Observe(3 * time.Millisecond)
+	page := scrape(t, metrics)
+	for _, line := range []string{
+		`rally_players 7`, `rally_traffic_received_bytes_total 1200`, `rally_drops_total{reason="forged"} 1`, `rally_results_total{reason="some"} 1`,
+		`rally_tick_duration_seconds_bucket{le="0.002"} 0`, `rally_tick_duration_seconds_bucket{le="0.004"} 1`, `rally_tick_duration_seconds_sum 0.003`,
+	} {
+		if !strings.Contains(page, "\n"+line+"\n") {
+			t.Errorf("no line %s", line)
+		}
+	}
+}
+
+func read(t *testing.T, path string) string {
+	text, err := os.ReadFile(filepath.Join("../../..", path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestAlertsDashboardAndManualAgreeWithTheMetrics(t *testing.T) {
+	page := scrape(t, new(telemetry.Metrics))
+	alerts, manual := read(t, "deploy/monitoring/alerts.yaml"), read(t, "docs/observability.md")
+	for _, name := range regexp.MustCompile(`rally_[a-z_]+`).FindAllString(alerts+manual+read(t, "deploy/monitoring/dashboard.json"), -1) {
+		if !regexp.MustCompile(`(?m)^(# TYPE )?` + name + `[ {]`).MatchString(page) {
+			t.Errorf("there is no metric %s", name)
+		}
+	}
+	for _, match := range regexp.MustCompile(`(?:# TYPE|alert:) ((?i)rally\w+)`).FindAllStringSubmatch(page+alerts, -1) {
+		if !strings.Contains(manual, "`"+match[1]+"`") {
+			t.Errorf("docs/observability.md lacks %s", match[1])
+		}
+	}
+}
+
+func TestDashboardQueriesParse(t *testing.T) {
+	if _, err := exec.LookPath("promtool"); err != nil {
+		t.Skip("promtool is not installed")
+	}
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	if err := json.Unmarshal([]byte(read(t, "deploy/monitoring/dashboard.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+		t.Fatalf("no panels: %v", err)
+	}
+	rules := "groups:\n- name: dashboard\n  rules:\n"
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			rules += "  - {record: query, expr: '" + strings.ReplaceAll(target.Expr, "$__rate_interval", "1m") + "'}\n"
+		}
+	}
+	path := filepath.Join(t.TempDir(), "rules.yaml")
+	if err := os.WriteFile(path, []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command("promtool", "check", "rules", "--lint=none", path).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
