@@ -33,7 +33,11 @@ func New(url, key string, options ...connect.ClientOption) *Client {
 	if !strings.Contains(url, "://") {
 		url = "http://" + url
 	}
-	web := bearer{key: key, client: &http.Client{Transport: transport}}
+	return Over(bearer{key: key, client: &http.Client{Transport: transport}}, url, options...)
+}
+
+// Over returns a client on an HTTP client that adds the key itself.
+func Over(web connect.HTTPClient, url string, options ...connect.ClientOption) *Client {
 	return &Client{
 		Matches: rallyv1connect.NewMatchServiceClient(web, url, options...),
 		Tickets: rallyv1connect.NewTicketServiceClient(web, url, options...),

@@ -42,11 +42,15 @@ type Node struct {
 	Region     string `protobuf:"bytes,9,opt,name=region,proto3" json:"region,omitempty"`
 	Zone       string `protobuf:"bytes,10,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The release of Rally.
-	Version       string                 `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
-	Games         []*GameVersion         `protobuf:"bytes,12,rep,name=games,proto3" json:"games,omitempty"`
-	PublicUdp     string                 `protobuf:"bytes,13,opt,name=public_udp,json=publicUdp,proto3" json:"public_udp,omitempty"`
-	PublicWs      string                 `protobuf:"bytes,14,opt,name=public_ws,json=publicWs,proto3" json:"public_ws,omitempty"`
-	StartTime     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	Version   string                 `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
+	Games     []*GameVersion         `protobuf:"bytes,12,rep,name=games,proto3" json:"games,omitempty"`
+	PublicUdp string                 `protobuf:"bytes,13,opt,name=public_udp,json=publicUdp,proto3" json:"public_udp,omitempty"`
+	PublicWs  string                 `protobuf:"bytes,14,opt,name=public_ws,json=publicWs,proto3" json:"public_ws,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// The share of its cores in use, from 0 to 1.
+	Cpu float64 `protobuf:"fixed64,16,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	// It did not answer just now, so players, tick_lateness_ms and cpu are unknown.
+	Unreachable   bool `protobuf:"varint,17,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -184,6 +188,20 @@ func (x *Node) GetStartTime() *timestamppb.Timestamp {
 		return x.StartTime
 	}
 	return nil
+}
+
+func (x *Node) GetCpu() float64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Node) GetUnreachable() bool {
+	if x != nil {
+		return x.Unreachable
+	}
+	return false
 }
 
 // GameVersion is a game that a node can host.
@@ -412,7 +430,7 @@ var File_rally_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_rally_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1erally/v1/cluster_service.proto\x12\brally.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdb\x03\n" +
+	"\x1erally/v1/cluster_service.proto\x12\brally.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x04\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x12\x18\n" +
@@ -434,7 +452,9 @@ const file_rally_v1_cluster_service_proto_rawDesc = "" +
 	"public_udp\x18\r \x01(\tR\tpublicUdp\x12\x1b\n" +
 	"\tpublic_ws\x18\x0e \x01(\tR\bpublicWs\x129\n" +
 	"\n" +
-	"start_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\";\n" +
+	"start_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x10\n" +
+	"\x03cpu\x18\x10 \x01(\x01R\x03cpu\x12 \n" +
+	"\vunreachable\x18\x11 \x01(\bR\vunreachable\";\n" +
 	"\vGameVersion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\"\x12\n" +

@@ -28,7 +28,7 @@ type MatchState int32
 
 const (
 	MatchState_MATCH_STATE_UNSPECIFIED MatchState = 0
-	// Ticking, but the game waits for its players. ListMatches reports it as running.
+	// Ticking, but the game waits for its players.
 	MatchState_MATCH_STATE_WAITING MatchState = 1
 	MatchState_MATCH_STATE_RUNNING MatchState = 2
 	MatchState_MATCH_STATE_ENDED   MatchState = 3
@@ -217,7 +217,7 @@ type Match struct {
 	Standby string `protobuf:"bytes,5,opt,name=standby,proto3" json:"standby,omitempty"`
 	// Rises each time the match changes owner.
 	Epoch uint32 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// Live in GetMatch. ListMatches leaves it 0 for a match that has not ended.
+	// Live in GetMatch. Elsewhere it is the tick at which the seats last changed.
 	Tick  uint32  `protobuf:"varint,7,opt,name=tick,proto3" json:"tick,omitempty"`
 	Seats []*Seat `protobuf:"bytes,8,rep,name=seats,proto3" json:"seats,omitempty"`
 	// Set once the match has ended.
@@ -374,7 +374,7 @@ type Seat struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	Team     int32                  `protobuf:"varint,2,opt,name=team,proto3" json:"team,omitempty"`
-	// Live in GetMatch. ListMatches leaves it false.
+	// Live in GetMatch. Elsewhere it may lag.
 	Connected bool `protobuf:"varint,3,opt,name=connected,proto3" json:"connected,omitempty"`
 	// The seat's number, as the game sees it.
 	Index int32 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`

@@ -30,7 +30,7 @@ type CreateMatchRequest struct {
 	Key   string         `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Game  string         `protobuf:"bytes,2,opt,name=game,proto3" json:"game,omitempty"`
 	Seats []*SeatRequest `protobuf:"bytes,3,rep,name=seats,proto3" json:"seats,omitempty"`
-	// The size of the match. 0 means the number of seats given, or the game's limit if none are.
+	// The size of the match. 0 means the game's limit.
 	MaxSeats int32 `protobuf:"varint,4,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
 	// Handed to the game. Up to 64 KiB as JSON.
 	Params *structpb.Struct `protobuf:"bytes,5,opt,name=params,proto3" json:"params,omitempty"`

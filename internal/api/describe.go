@@ -1,0 +1,88 @@
+package api
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/rally/rally/cluster"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+// recordOf returns the record of a live match, or the last one of an ended match.
+func recordOf(status cluster.Status) *storev1.Match {
+	if status.Result != nil {
+		return status.Result.GetMatch()
+	}
+	return status.Match
+}
+
+func openSeats(match *storev1.Match) int32 {
+	return max(int32(match.GetMaxSeats())-int32(len(match.GetSummary().GetSeats())), 0)
+}
+
+func describe(status cluster.Status) *rallyv1.Match {
+	record := recordOf(status)
+	match := &rallyv1.Match{
+		Id: record.GetId(), Game: record.GetGame(), GameVersion: int32(record.GetGameVersion()),
+		State: rallyv1.MatchState_MATCH_STATE_WAITING, Node: record.GetOwnerName(), Standby: record.GetStandbyName(),
+		Epoch: narrow(record.GetEpoch()), Tick: narrow(record.GetSummary().GetTick()),
+		MaxSeats: int32(record.GetMaxSeats()), OpenSeats: openSeats(record),
+		Region: record.GetRegion(), Queue: record.GetQueue(), CreateTime: timestamp(record.GetCreatedUnixMs()),
+	}
+	if record.GetSummary().GetRunning() {
+		match.State = rallyv1.MatchState_MATCH_STATE_RUNNING
+	}
+	if status.Result != nil {
+		match.State, match.Result = rallyv1.MatchState_MATCH_STATE_ENDED, describeResult(status.Result)
+		match.Standby, match.OpenSeats = "", 0
+	}
+	for _, held := range record.GetSummary().GetSeats() {
+		seat := &rallyv1.Seat{
+			PlayerId: held.GetPlayerId(), Team: held.GetTeam(), Index: int32(held.GetIndex()),
+			Connected: held.GetConnected() && status.Result == nil,
+		}
+		if at := slices.IndexFunc(status.Links, func(link *peerv1.PlayerLink) bool { return link.GetSeat() == held.GetIndex() }); at >= 0 {
+			seat.Link = describeLink(status.Links[at])
+		}
+		match.Seats = append(match.Seats, seat)
+	}
+	return match
+}
+
+func describeLink(link *peerv1.PlayerLink) *rallyv1.Link {
+	return &rallyv1.Link{
+		Transport: link.GetTransport(), RttMs: rounded(link.GetRttMs()), JitterMs: rounded(link.GetJitterMs()),
+		Loss: rounded(link.GetLoss()), Level: rallyv1.LinkLevel_LINK_LEVEL_GOOD + rallyv1.LinkLevel(link.GetLevel()),
+	}
+}
+
+func describeResult(stored *storev1.Result) *rallyv1.Result {
+	match := stored.GetMatch()
+	result := &rallyv1.Result{
+		Id: "r" + match.GetId(), MatchId: match.GetId(), Game: match.GetGame(), Tick: narrow(match.GetSummary().GetTick()),
+		Reason: rallyv1.EndReason(stored.GetReason()), Detail: stored.GetDetail(), EndTime: timestamp(stored.GetEndedUnixMs()),
+		Data: new(structpb.Struct),
+	}
+	// Some JSON, such as a repeated name or 1e999, has no Struct. It must not be lost, nor block the results behind it.
+	if data := stored.GetData(); len(data) > 0 && protojson.Unmarshal(data, result.Data) != nil {
+		result.Data = &structpb.Struct{Fields: map[string]*structpb.Value{
+			"unparsed": structpb.NewStringValue(strings.ToValidUTF8(string(data), "\ufffd")),
+		}}
+	}
+	return result
+}
+
+// narrow fits a counter in 32 bits, which JSON gives as a number. At 60 Hz that is two years of ticks.
+func narrow(counter uint64) uint32 { return uint32(min(counter, math.MaxUint32)) }
+
+func rounded(figure float32) float64 { return math.Round(float64(figure)*1e4) / 1e4 }
+
+func timestamp(unixMs int64) *timestamppb.Timestamp { return timestamppb.New(time.UnixMilli(unixMs)) }

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// strictJSON is a connect.Codec. Unlike Connect's own it refuses unknown fields, and writes zero
+// values such as team 0.
+type strictJSON string
+
+func (name strictJSON) Name() string { return string(name) }
+
+func (strictJSON) Marshal(value any) ([]byte, error) {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a protobuf message", value)
+	}
+	return MarshalJSON(message)
+}
+
+func (strictJSON) Unmarshal(data []byte, value any) error {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a protobuf message", value)
+	}
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	return protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(data, message)
+}
+
+// MarshalJSON writes a message as the API does, on one line.
+func MarshalJSON(message proto.Message) ([]byte, error) {
+	loose, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	// protojson varies its spacing from build to build, on purpose.
+	var compact bytes.Buffer
+	err = json.Compact(&compact, loose)
+	return compact.Bytes(), err
+}

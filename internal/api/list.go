@@ -1,0 +1,146 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"slices"
+	"strconv"
+	"strings"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rally/rally/cluster"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+const (
+	// pageBytes ends a page early, well before the 4 MB that gRPC clients accept.
+	pageBytes = 2 << 20
+	// fetchAhead is how many results are read from etcd at a time while a page fills.
+	fetchAhead = 100
+)
+
+// position orders matches. It never changes, so paging neither skips nor repeats a match.
+type position struct {
+	createdUnixMs int64
+	id            string
+}
+
+func positionOf(match *storev1.Match) position {
+	return position{match.GetCreatedUnixMs(), match.GetId()}
+}
+
+func (p position) compare(other position) int {
+	return cmp.Or(cmp.Compare(p.createdUnixMs, other.createdUnixMs), strings.Compare(p.id, other.id))
+}
+
+func (p position) token() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(p.createdUnixMs, 10) + " " + p.id))
+}
+
+func parsePageToken(token string) (position, error) {
+	if token == "" {
+		return position{}, nil
+	}
+	text, decodeErr := base64.RawURLEncoding.DecodeString(token)
+	digits, id, _ := strings.Cut(string(text), " ")
+	created, err := strconv.ParseInt(digits, 10, 64)
+	if decodeErr != nil || err != nil || id == "" {
+		return position{}, invalid("pageToken", "is not the nextPageToken of an earlier reply")
+	}
+	return position{created, id}, nil
+}
+
+// listed is a match that passed the filters. Live is nil if it has ended.
+type listed struct {
+	position
+	live *storev1.Match
+}
+
+// ListMatches implements MatchService.
+func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.ListMatchesRequest]) (*connect.Response[rallyv1.ListMatchesResponse], error) {
+	size, sizeErr := parsePageSize(call.Msg.GetPageSize())
+	after, tokenErr := parsePageToken(call.Msg.GetPageToken())
+	if err := cmp.Or(sizeErr, tokenErr); err != nil {
+		return nil, err
+	}
+	if call.Msg.GetMinOpenSeats() < 0 {
+		return nil, invalid("minOpenSeats", "is negative")
+	}
+	found, err := s.filter(ctx, call.Msg, after)
+	if err != nil {
+		return nil, err
+	}
+	reply, bytes := new(rallyv1.ListMatchesResponse), 0
+	var ended map[string]*storev1.Result
+	for i, match := range found {
+		if i == size || bytes > pageBytes {
+			reply.NextPageToken = found[i-1].token()
+			break
+		}
+		if i%fetchAhead == 0 {
+			if ended, err = s.resultsOf(ctx, found[i:min(i+fetchAhead, size, len(found))]); err != nil {
+				return nil, err
+			}
+		}
+		if status := (cluster.Status{Match: match.live, Result: ended[match.id]}); recordOf(status) != nil {
+			described := describe(status)
+			reply.Matches, bytes = append(reply.Matches, described), bytes+proto.Size(described)
+		}
+	}
+	return connect.NewResponse(reply), nil
+}
+
+// filter returns, in order, the matches after a position that a request asks for.
+func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest, after position) ([]listed, error) {
+	wanted := func(at position, game, node, region, queue string) bool {
+		return at.compare(after) > 0 && cmp.Or(request.GetGame(), game) == game && cmp.Or(request.GetNode(), node) == node &&
+			cmp.Or(request.GetRegion(), region) == region && cmp.Or(request.GetQueue(), queue) == queue
+	}
+	if err := s.cluster.Sync(ctx); err != nil {
+		return nil, err
+	}
+	// The live ones are read first: a match that ends meanwhile is then found twice, not missed.
+	live := s.cluster.Matches()
+	var found []listed
+	if request.GetIncludeEnded() && request.GetMinOpenSeats() == 0 {
+		entries, err := s.results.Entries(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if at := (position{entry.CreatedUnixMs, entry.MatchID}); wanted(at, entry.Game, entry.Node, entry.Region, entry.Queue) {
+				found = append(found, listed{position: at})
+			}
+		}
+	}
+	for _, match := range live {
+		if at := positionOf(match); openSeats(match) >= request.GetMinOpenSeats() &&
+			wanted(at, match.GetGame(), match.GetOwnerName(), match.GetRegion(), match.GetQueue()) {
+			found = append(found, listed{at, match})
+		}
+	}
+	slices.SortFunc(found, func(a, b listed) int { return a.compare(b.position) })
+	return slices.CompactFunc(found, func(a, b listed) bool { return a.id == b.id }), nil
+}
+
+func (s *Server) resultsOf(ctx context.Context, matches []listed) (map[string]*storev1.Result, error) {
+	var ids []string
+	for _, match := range matches {
+		if match.live == nil {
+			ids = append(ids, match.id)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	stored, err := s.results.Fetch(ctx, ids)
+	ended := make(map[string]*storev1.Result, len(stored))
+	for _, result := range stored {
+		ended[result.GetMatch().GetId()] = result
+	}
+	return ended, err
+}

@@ -1,0 +1,140 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/token"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+// GetMatch implements MatchService.
+func (s *Server) GetMatch(ctx context.Context, call *connect.Request[rallyv1.GetMatchRequest]) (*connect.Response[rallyv1.GetMatchResponse], error) {
+	id := call.Msg.GetMatchId()
+	if err := checkID("matchId", id); err != nil {
+		return nil, err
+	}
+	status, err := s.cluster.Status(ctx, id)
+	if err != nil {
+		return nil, aboutMatch(id, err)
+	}
+	return connect.NewResponse(&rallyv1.GetMatchResponse{Match: describe(status)}), nil
+}
+
+// EndMatch implements MatchService.
+func (s *Server) EndMatch(ctx context.Context, call *connect.Request[rallyv1.EndMatchRequest]) (*connect.Response[rallyv1.EndMatchResponse], error) {
+	id := call.Msg.GetMatchId()
+	if err := checkID("matchId", id); err != nil {
+		return nil, err
+	}
+	result, err := s.cluster.EndMatch(ctx, id)
+	if err != nil {
+		return nil, aboutMatch(id, err)
+	}
+	return connect.NewResponse(&rallyv1.EndMatchResponse{Match: describe(cluster.Status{Result: result})}), nil
+}
+
+// AddSeats implements MatchService.
+func (s *Server) AddSeats(ctx context.Context, call *connect.Request[rallyv1.AddSeatsRequest]) (*connect.Response[rallyv1.AddSeatsResponse], error) {
+	id, key := call.Msg.GetMatchId(), call.Msg.GetKey()
+	party, err := parseSeats(call.Msg.GetSeats(), 1)
+	if err := cmp.Or(checkLength("key", key, maxKey), checkID("matchId", id), err); err != nil {
+		return nil, err
+	}
+	seats, err := s.cluster.AddSeats(ctx, id, key, party)
+	if err != nil {
+		return nil, aboutMatch(id, err)
+	}
+	match, err := s.lookUp(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	terms, err := s.keyedTerms(ctx, recordOf(match), "add", key)
+	if err != nil {
+		return nil, err
+	}
+	return connect.NewResponse(&rallyv1.AddSeatsResponse{Seats: s.seatTokens(id, terms, seats...)}), nil
+}
+
+// RemoveSeat implements MatchService.
+func (s *Server) RemoveSeat(ctx context.Context, call *connect.Request[rallyv1.RemoveSeatRequest]) (*connect.Response[rallyv1.RemoveSeatResponse], error) {
+	id, player := call.Msg.GetMatchId(), call.Msg.GetPlayerId()
+	if err := cmp.Or(checkID("matchId", id), checkID("playerId", player)); err != nil {
+		return nil, err
+	}
+	if err := s.cluster.RemoveSeat(ctx, id, player); err != nil {
+		return nil, aboutMatch(id, err)
+	}
+	return connect.NewResponse(new(rallyv1.RemoveSeatResponse)), nil
+}
+
+// FindPlayer implements MatchService.
+func (s *Server) FindPlayer(ctx context.Context, call *connect.Request[rallyv1.FindPlayerRequest]) (*connect.Response[rallyv1.FindPlayerResponse], error) {
+	player := call.Msg.GetPlayerId()
+	if err := checkID("playerId", player); err != nil {
+		return nil, err
+	}
+	if err := s.cluster.Sync(ctx); err != nil {
+		return nil, err
+	}
+	var match *storev1.Match
+	var seat *storev1.Seat
+	for _, live := range s.cluster.Matches() {
+		for _, held := range live.GetSummary().GetSeats() {
+			if held.GetPlayerId() == player && (match == nil || positionOf(match).compare(positionOf(live)) < 0) {
+				match, seat = live, held
+			}
+		}
+	}
+	if match == nil {
+		return nil, failure(connect.CodeNotFound, "playerId: %q has no seat in a running match", player)
+	}
+	return connect.NewResponse(&rallyv1.FindPlayerResponse{
+		Match: describe(cluster.Status{Match: match}), Seat: s.seatTokens(match.GetId(), s.terms(match, time.Now()), seat)[0],
+	}), nil
+}
+
+// Spectate implements MatchService.
+func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.SpectateRequest]) (*connect.Response[rallyv1.SpectateResponse], error) {
+	id, delay := call.Msg.GetMatchId(), call.Msg.GetDelay().AsDuration()
+	if err := checkID("matchId", id); err != nil {
+		return nil, err
+	}
+	if delay < 0 || delay > maxSpectatorDelay {
+		return nil, invalid("delay", "must be from 0s to %gs", maxSpectatorDelay.Seconds())
+	}
+	status, err := s.lookUp(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if status.Result != nil {
+		return nil, cluster.ErrEnded
+	}
+	claims := token.Claims{MatchID: id, Spectator: true, SpectatorDelay: delay}
+	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, s.terms(status.Match, time.Now()))}), nil
+}
+
+// lookUp reads a match's record or result, without troubling its owner.
+func (s *Server) lookUp(ctx context.Context, id string) (cluster.Status, error) {
+	ctx, cancel := store.Promptly(ctx)
+	defer cancel()
+	record, result, err := s.options.Store.LookUp(ctx, id)
+	if err == nil && record.Match == nil && result == nil {
+		err = aboutMatch(id, cluster.ErrNotFound)
+	}
+	return cluster.Status{Match: record.Match, Result: result}, err
+}
+
+func aboutMatch(id string, err error) error {
+	if errors.Is(err, cluster.ErrNotFound) {
+		return failure(connect.CodeNotFound, "matchId: there is no match %q, or it ended longer ago than the retention", id)
+	}
+	return err
+}

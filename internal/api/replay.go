@@ -1,0 +1,52 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"slices"
+
+	"connectrpc.com/connect"
+
+	"github.com/rally/rally/internal/replay"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+const chunkSize = 64 << 10
+
+// GetReplay implements MatchService.
+func (s *Server) GetReplay(ctx context.Context, call *connect.Request[rallyv1.GetReplayRequest], stream *connect.ServerStream[rallyv1.GetReplayResponse]) error {
+	id := call.Msg.GetMatchId()
+	if err := checkID("matchId", id); err != nil {
+		return err
+	}
+	if s.options.ReplayDir == "" {
+		return failure(connect.CodeFailedPrecondition, "this node keeps no replays; start the nodes with --replay-dir")
+	}
+	out := bufio.NewWriterSize(chunks{ctx, stream}, chunkSize)
+	err := replay.Fetch(s.options.ReplayDir, id, out)
+	switch {
+	case err == nil:
+		return out.Flush()
+	case errors.Is(err, replay.ErrNotFound):
+		return failure(connect.CodeNotFound, "matchId: %w", err)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return failure(connect.CodeDataLoss, "read the replay: %w", err)
+}
+
+// chunks writes to a stream.
+type chunks struct {
+	ctx    context.Context
+	stream *connect.ServerStream[rallyv1.GetReplayResponse]
+}
+
+func (c chunks) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, chunkSize) {
+		if err := errors.Join(c.ctx.Err(), c.stream.Send(&rallyv1.GetReplayResponse{Chunk: chunk})); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}

@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/rally/rally/internal/results"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+// keepAlive is the longest that a stream of results stays silent, for the sake of proxies.
+const keepAlive = 20 * time.Second
+
+// ListResults implements MatchService.
+func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.ListResultsRequest]) (*connect.Response[rallyv1.ListResultsResponse], error) {
+	size, err := parsePageSize(call.Msg.GetPageSize())
+	if err != nil {
+		return nil, err
+	}
+	var page results.Page
+	switch {
+	case !call.Msg.GetLatest():
+		page, err = s.results.After(ctx, call.Msg.GetAfter(), size)
+	case call.Msg.GetAfter() == "":
+		page, err = s.results.Latest(ctx, size)
+	default:
+		err = invalid("latest", "cannot be combined with after")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return connect.NewResponse(&rallyv1.ListResultsResponse{Results: describePage(page), Cursor: page.Cursor}), nil
+}
+
+// WatchResults implements MatchService.
+func (s *Server) WatchResults(ctx context.Context, call *connect.Request[rallyv1.WatchResultsRequest], stream *connect.ServerStream[rallyv1.WatchResultsResponse]) error {
+	for cursor := call.Msg.GetAfter(); ; {
+		page, err := s.results.After(ctx, cursor, defaultPage)
+		if err != nil {
+			return err
+		}
+		cursor = page.Cursor
+		if err := stream.Send(&rallyv1.WatchResultsResponse{Results: describePage(page), Cursor: cursor}); err != nil {
+			return err
+		}
+		idle, cancel := context.WithTimeout(ctx, keepAlive)
+		s.results.Await(idle, cursor)
+		cancel()
+	}
+}
+
+func describePage(page results.Page) []*rallyv1.Result {
+	described := make([]*rallyv1.Result, len(page.Results))
+	for i, result := range page.Results {
+		described[i] = describeResult(result)
+	}
+	return described
+}

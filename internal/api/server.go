@@ -1,0 +1,137 @@
+// Package api serves the control API, as gRPC and as JSON, on top of the cluster and the matchmaker.
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"connectrpc.com/connect"
+	"connectrpc.com/grpchealth"
+	"connectrpc.com/grpcreflect"
+	"connectrpc.com/otelconnect"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/keyring"
+	"github.com/rally/rally/internal/matchmaker"
+	"github.com/rally/rally/internal/results"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
+	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
+)
+
+// Settings are the API's limits, and those of what runs behind it.
+type Settings struct {
+	// TokenLife is how long a token can start a session. It can resume one for longer.
+	TokenLife time.Duration `yaml:"tokenLife"`
+	// CallTimeout bounds a call that is not a stream.
+	CallTimeout time.Duration `yaml:"callTimeout"`
+	// MaxStreams bounds the streams that are open on one node.
+	MaxStreams int                 `yaml:"maxStreams"`
+	Results    results.Settings    `yaml:"results"`
+	Tickets    matchmaker.Settings `yaml:"tickets"`
+}
+
+// DefaultSettings returns the usual limits.
+func DefaultSettings() Settings {
+	return Settings{
+		TokenLife: time.Hour, CallTimeout: 5 * time.Second, MaxStreams: 20_000,
+		Results: results.DefaultSettings(), Tickets: matchmaker.DefaultSettings(),
+	}
+}
+
+// Options is what a Server works with. The first four are required.
+type Options struct {
+	Cluster *cluster.Cluster
+	Store   *store.Store
+	Keyring *keyring.Ring
+	Keys    *Keys
+
+	NodeName  string
+	Queues    map[string]matchmaker.Queue
+	Settings  Settings
+	ReplayDir string
+	// Ready answers gRPC health checks.
+	Ready   func() bool
+	Metrics *telemetry.Metrics
+	Tracer  *telemetry.Tracer
+	Log     *slog.Logger
+}
+
+// Server is one node's control API.
+type Server struct {
+	options    Options
+	cluster    *cluster.Cluster
+	matchmaker *matchmaker.Matchmaker
+	results    *results.Reader
+	leases     *store.Leases
+	tracing    connect.Interceptor
+
+	// open ends with Close, and takes the streams with it.
+	open    context.Context
+	close   context.CancelFunc
+	streams atomic.Int64
+}
+
+// New returns a server that works without waiting for etcd.
+func New(options Options) (*Server, error) {
+	options.Settings = cmp.Or(options.Settings, DefaultSettings())
+	options.Metrics = cmp.Or(options.Metrics, new(telemetry.Metrics))
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	tracing, err := otelconnect.NewInterceptor(otelconnect.WithTracerProvider(options.Tracer.Provider()),
+		otelconnect.WithPropagator(propagation.TraceContext{}), otelconnect.WithTrustRemote(), otelconnect.WithoutMetrics())
+	if err != nil {
+		return nil, fmt.Errorf("trace the API: %w", err)
+	}
+	s := &Server{options: options, cluster: options.Cluster, leases: store.NewLeases(options.Store), tracing: tracing}
+	s.open, s.close = context.WithCancel(context.Background())
+	s.results = results.NewReader(s.open, options.Store)
+	s.matchmaker = matchmaker.New(matchmaker.Config{
+		Node: options.NodeName, Queues: options.Queues, Settings: options.Settings.Tickets, Store: options.Store,
+		Allocator: options.Cluster, Metrics: options.Metrics, Tracer: options.Tracer, Log: options.Log,
+	})
+	return s, nil
+}
+
+// Mount adds the three services, and gRPC's health and reflection, which need no key.
+func (s *Server) Mount(mux *http.ServeMux) {
+	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(MaxBody), connect.WithCompressMinBytes(4<<10),
+		connect.WithCodec(strictJSON("json")), connect.WithCodec(strictJSON("json; charset=utf-8")))
+	calls := connect.WithHandlerOptions(wire, connect.WithInterceptors(s.tracing, bounds{s}), connect.WithRecover(s.recovered))
+	open := func(path string, handler http.Handler) {
+		// The slack is for a stream's framing.
+		mux.Handle(path, http.MaxBytesHandler(handler, MaxBody+64))
+	}
+	keyed := func(path string, handler http.Handler) {
+		open(path, s.options.Keys.guard(
+			func(r *http.Request) Scope { return cmp.Or(scopeOf[r.URL.Path], ScopeRead) },
+			func(code connect.Code) { s.options.Metrics.APICalls.Inc(code.String()) }, handler))
+	}
+	keyed(rallyv1connect.NewMatchServiceHandler(s, calls))
+	keyed(rallyv1connect.NewTicketServiceHandler(s, calls))
+	keyed(rallyv1connect.NewClusterServiceHandler(s, calls))
+
+	reflector := grpcreflect.NewStaticReflector(services...)
+	open(grpcreflect.NewHandlerV1(reflector, wire))
+	open(grpcreflect.NewHandlerV1Alpha(reflector, wire))
+	open(grpchealth.NewHandler(health(s.options.Ready), wire))
+}
+
+// Run stands for the duties that one node does for all, until ctx ends: the matchmaker, and the
+// clearing of old records.
+func (s *Server) Run(ctx context.Context) {
+	var duties sync.WaitGroup
+	duties.Go(func() { s.matchmaker.Run(ctx) })
+	sweeper := results.Sweeper{Reader: s.results, Settings: s.options.Settings.Results, Log: s.options.Log}
+	s.options.Store.Lead(ctx, "sweeper", s.options.NodeName, sweeper.Run)
+	duties.Wait()
+}
+
+// Close ends the open streams with the code unavailable, so that their callers go to another node.
+func (s *Server) Close() { s.close() }

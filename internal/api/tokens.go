@@ -1,0 +1,58 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/token"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+// terms is what goes into a token besides its seat: the nodes of the moment, and an expiry.
+func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms {
+	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(s.options.Settings.TokenLife).Unix() + 1}
+	for _, member := range s.cluster.Endpoints(match) {
+		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()})
+	}
+	return terms
+}
+
+// keyedTerms gives each repeat of a keyed call the terms of its first answer, and so the same
+// tokens, until those have expired.
+func (s *Server) keyedTerms(ctx context.Context, match *storev1.Match, call, key string) (*storev1.TokenTerms, error) {
+	offer := s.terms(match, time.Now())
+	if key == "" {
+		return offer, nil
+	}
+	ctx, cancel := store.Promptly(ctx)
+	defer cancel()
+	lease, err := s.leases.Lasting(ctx, s.options.Settings.TokenLife)
+	if err != nil {
+		return nil, err
+	}
+	terms, err := s.options.Store.SettleTerms(ctx, match.GetId(), call+" "+key, offer, lease)
+	s.leases.Failed(err)
+	return terms, err
+}
+
+func (s *Server) mint(claims token.Claims, terms *storev1.TokenTerms) string {
+	claims.Expires = time.Unix(terms.GetExpiresUnix(), 0)
+	endpoints := make([]token.Endpoint, len(terms.GetEndpoints()))
+	for i, endpoint := range terms.GetEndpoints() {
+		endpoints[i] = token.Endpoint{UDP: endpoint.GetUdp(), WS: endpoint.GetWs()}
+	}
+	return token.Mint(s.options.Keyring, claims, endpoints)
+}
+
+func (s *Server) seatTokens(matchID string, terms *storev1.TokenTerms, seats ...*storev1.Seat) []*rallyv1.SeatToken {
+	tokens := make([]*rallyv1.SeatToken, len(seats))
+	for i, seat := range seats {
+		tokens[i] = &rallyv1.SeatToken{
+			PlayerId: seat.GetPlayerId(), Team: seat.GetTeam(), Index: int32(seat.GetIndex()),
+			Token: s.mint(token.Claims{MatchID: matchID, Seat: int(seat.GetIndex()), Grant: seat.GetGrant()}, terms),
+		}
+	}
+	return tokens
+}

@@ -1,0 +1,97 @@
+package matchmaker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+var errNoSeats = errors.New("the match gave no seats")
+
+// create makes a match. Its tickets close in the transaction that writes its record, on condition
+// that none has changed, so a crash or a cancellation leaves all of the match or none.
+func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Lineup, records []record) (err error) {
+	id, queue := store.NewMatchID(""), m.config.Queues[name]
+	ctx, span := m.config.Tracer.Start(ctx, "matchmaker.form", telemetry.Match(id), telemetry.String("queue", name))
+	defer func() { span.End(err) }()
+	create := &peerv1.Create{
+		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
+		Queue: name, Rider: new(storev1.Rider),
+	}
+	matched := make([]*storev1.Ticket, len(records))
+	for i, ticket := range records {
+		seats := ticket.seatsIn(lineup.Parties[i].Team)
+		for _, seat := range seats {
+			seat.Index, seat.Grant = uint32(len(create.Seats)), uint64(len(create.Seats)+1)
+			create.Seats = append(create.Seats, seat)
+		}
+		matched[i] = ticket.with(storev1.TicketState_TICKET_STATE_MATCHED, id, seats)
+		value, err := store.Encode(matched[i])
+		if err != nil {
+			return err
+		}
+		key := m.config.Store.Key(tickets, ticket.GetId())
+		create.Rider.Conditions = append(create.Rider.Conditions, &storev1.Condition{Key: key, Revision: ticket.revision})
+		create.Rider.Writes = append(create.Rider.Writes, &storev1.Write{Key: key, Value: value, Lease: int64(ticket.lease)})
+		span.Link(ticket.GetTraceparent(), telemetry.String("ticket", ticket.GetId()))
+	}
+	if _, err := m.config.Allocator.CreateMatch(ctx, id, create); err != nil {
+		return err
+	}
+	for _, ticket := range matched {
+		m.report(ticket)
+		m.link(ticket, telemetry.Traceparent(ctx))
+	}
+	if queue.Backfill {
+		m.catchUp(ctx)
+	}
+	return nil
+}
+
+// backfill seats a party in a running match. Seats are granted outside etcd, so the ticket first
+// records the intent, from which any later matchmaker can finish.
+func (m *Matchmaker) backfill(ctx context.Context, ticket record, match *storev1.Match, team int) error {
+	joining, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_JOINING, match.GetId(), ticket.seatsIn(team)))
+	if err != nil {
+		return err
+	}
+	return m.join(ctx, joining, match.GetTraceparent())
+}
+
+// join asks for a joining ticket's seats. It may run any number of times: its key is the same.
+func (m *Matchmaker) join(ctx context.Context, ticket record, matchTrace string) error {
+	key := fmt.Sprintf("\x00ticket %s %d", ticket.GetId(), ticket.revision)
+	seats, err := m.config.Allocator.AddSeats(ctx, ticket.GetMatchId(), key, ticket.GetSeats())
+	defer m.catchUp(ctx)
+	switch {
+	case err == nil:
+		matched, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_MATCHED, ticket.GetMatchId(), seats))
+		if err == nil {
+			m.link(matched.Ticket, matchTrace)
+		}
+		return err
+	case errors.Is(err, cluster.ErrMatchFull), errors.Is(err, cluster.ErrAlreadySeated), errors.Is(err, cluster.ErrInvalid),
+		errors.Is(err, cluster.ErrEnded), errors.Is(err, cluster.ErrNotFound):
+		if _, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_WAITING, "", nil)); err != nil {
+			return err
+		}
+		return errNoSeats
+	}
+	return err
+}
+
+// catchUp lets the next pass see the seats that a job has taken. If it fails, that pass may ask a
+// full match for seats, and be refused.
+func (m *Matchmaker) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = m.config.Allocator.Sync(ctx)
+}
