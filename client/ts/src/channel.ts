@@ -1,0 +1,86 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import type { Emitter } from "./emitter.js";
+import {
+  CheckpointChunkSchema,
+  FrameSchema,
+  LockstepCheckpointSchema,
+  type Message,
+  MessageKind,
+  RejectedSchema,
+  type Welcome,
+} from "./gen/rally/wire/v1/wire_pb.js";
+import { Inbox } from "./link/inbox.js";
+import { Outbox, type Reliable } from "./link/outbox.js";
+import type { Settings } from "./settings.js";
+import { concat, Malformed } from "./wire.js";
+
+/** Bounds a lockstep frame or checkpoint, in pieces of 64 KiB. */
+const maxPieces = 256;
+
+/** The reliable messages of a session, in both directions. It outlives links. */
+export class Channel {
+  readonly outbox = new Outbox();
+  private inbox = new Inbox();
+  private framePieces: Uint8Array[] = [];
+  private chunks: Uint8Array[] = [];
+  /** In lockstep, the tick that a command sent now is meant for. */
+  commandTick = 0;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly emitter: Emitter,
+  ) {}
+
+  /** The number of the last message handed to the app. */
+  get position(): number {
+    return this.inbox.position;
+  }
+
+  /** Takes up where the server says that the seat stands, and reports whether events were skipped. */
+  align(welcome: Welcome, resumed: boolean): boolean {
+    const [committed, skipTo] = [Number(welcome.nextCommand) - 1, Number(welcome.nextMessage) - 1];
+    if (resumed) this.outbox.release(committed);
+    else this.outbox.position = Math.max(committed, 0);
+    const skipped = welcome.resync || (resumed && skipTo > this.position);
+    this.inbox = new Inbox(Math.max(skipTo, this.position));
+    if (skipped) [this.framePieces, this.chunks] = [[], []];
+    return skipped;
+  }
+
+  hasRoom(bytes: number): boolean {
+    const { maxPendingCommands, maxPendingBytes } = this.settings;
+    return this.outbox.messages.length < maxPendingCommands && this.outbox.bytes + bytes <= maxPendingBytes;
+  }
+
+  /** Hands on what is next in order. If it returns false, the envelope must not be acknowledged. */
+  receive(messages: readonly Message[]): boolean {
+    const kept = this.inbox.accept(messages);
+    for (let message = this.inbox.pop(); message; message = this.inbox.pop()) this.deliver(message);
+    return kept;
+  }
+
+  private deliver({ kind, tick, payload }: Reliable): void {
+    if (this.framePieces.length + this.chunks.length > maxPieces) {
+      [this.framePieces, this.chunks] = [[], []];
+      throw new Malformed("a lockstep message is too large");
+    }
+    if (kind === MessageKind.UNSPECIFIED) {
+      this.emitter.emit("event", { tick, payload });
+    } else if (kind === MessageKind.REJECTED) {
+      for (const command of fromBinary(RejectedSchema, payload).commands) {
+        this.emitter.emit("rejected", { command: Number(command) });
+      }
+    } else if (kind === MessageKind.FRAME_PIECE) {
+      this.framePieces.push(payload);
+    } else if (kind === MessageKind.FRAME) {
+      const frame = fromBinary(FrameSchema, concat([...this.framePieces.splice(0), payload]));
+      this.commandTick = Number(frame.tick) + frame.inputDelay;
+      this.emitter.emit("frame", frame);
+    } else if (kind === MessageKind.CHECKPOINT) {
+      const { index, count, data } = fromBinary(CheckpointChunkSchema, payload);
+      if (index === 0) this.chunks = [];
+      if (index !== this.chunks.length || this.chunks.push(data) < count) return;
+      this.emitter.emit("checkpoint", fromBinary(LockstepCheckpointSchema, concat(this.chunks.splice(0))));
+    }
+  }
+}

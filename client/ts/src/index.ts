@@ -1,0 +1,24 @@
+// The Rally client for browsers, Node and mini-game runtimes.
+import "./text.js";
+
+export { Client, type Options } from "./client.js";
+export { type ErrorCode, RallyError } from "./errors.js";
+export { type Interpolation, Interpolator } from "./interpolator.js";
+export { type Checkpoint, Lockstep, type LockstepGame, type Player, type Tick } from "./lockstep.js";
+export {
+  type Platform,
+  type Socket,
+  type SocketEvents,
+  type WebSocketClass,
+  webPlatform,
+} from "./platform.js";
+export { type Prediction, Predictor } from "./predictor.js";
+export type { Random } from "./random.js";
+export {
+  defaultSettings,
+  type QualitySettings,
+  type Settings,
+  type SettingsPatch,
+  type Threshold,
+} from "./settings.js";
+export type { Info, Level, Quality, Snapshot, State, Stats, Status, Updates } from "./updates.js";
