@@ -1,0 +1,58 @@
+import { element, setText } from "../shared/dom.js";
+
+export type Tone = "good" | "fair" | "poor" | "bad" | "";
+
+/** A cell's text, with a colour if it has one. */
+export type Cell = string | number | [text: string, tone: Tone];
+
+export interface Row<T> {
+  readonly root: HTMLElement;
+  update(item: T): void;
+}
+
+/** Keeps one element for each item of a list, so that plots, focus and clicks survive a refresh. */
+export class Rows<T> {
+  private rows = new Map<string, Row<T>>();
+
+  constructor(
+    private readonly parent: HTMLElement,
+    private readonly keyOf: (item: T) => string,
+    private readonly make: (item: T) => Row<T>,
+  ) {}
+
+  show(items: readonly T[]): void {
+    const keys = new Set(items.map(this.keyOf));
+    for (const [key, row] of this.rows) {
+      if (keys.has(key)) continue;
+      row.root.remove();
+      this.rows.delete(key);
+    }
+    items.forEach((item, index) => {
+      const row = this.rows.get(this.keyOf(item)) ?? this.make(item);
+      this.rows.set(this.keyOf(item), row);
+      const occupant = this.parent.children.item(index);
+      if (occupant !== row.root) this.parent.insertBefore(row.root, occupant);
+      row.update(item);
+    });
+  }
+}
+
+export function setCell(target: HTMLElement, cell: Cell): void {
+  const [text, tone] = Array.isArray(cell) ? cell : [String(cell), ""];
+  setText(target, text);
+  target.title = text;
+  target.dataset.tone = tone;
+}
+
+/** A table row whose cells are all text. */
+export function textRow<T>(cellsOf: (item: T) => Cell[]): Row<T> {
+  const root = element("tr");
+  return {
+    root,
+    update(item) {
+      cellsOf(item).forEach((cell, i) => {
+        setCell(root.cells.item(i) ?? root.insertCell(), cell);
+      });
+    },
+  };
+}
