@@ -6,11 +6,13 @@ import (
 	"os"
 	"testing"
 
+	"github.com/rally/rally/examples/arena"
 	"github.com/rally/rally/examples/probe"
+	"github.com/rally/rally/examples/skirmish"
 	"github.com/rally/rally/internal/testcluster"
 )
 
 func TestMain(m *testing.M) {
-	testcluster.Main(probe.Game)
+	testcluster.Main(probe.Game, arena.Game, skirmish.Game)
 	os.Exit(m.Run())
 }

@@ -3,6 +3,8 @@ package main
 
 import (
 	"github.com/rally/rally"
+	"github.com/rally/rally/examples/arena"
+	"github.com/rally/rally/examples/skirmish"
 )
 
-func main() { rally.Main() }
+func main() { rally.Main(arena.Game, skirmish.Game) }

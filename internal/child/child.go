@@ -82,3 +82,11 @@ func ExitWithParent() {
 		os.Exit(1)
 	}()
 }
+
+// Status waits for the process, and says how it ended.
+func (p *Process) Status() string {
+	if err := p.Wait(); err != nil {
+		return err.Error()
+	}
+	return "exit status 0"
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/arena"
+	"github.com/rally/rally/examples/arena/arenabot"
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/config"
+	"github.com/rally/rally/internal/dev"
+	"github.com/rally/rally/internal/dev/devfile"
+	"github.com/rally/rally/internal/telemetry/export"
+)
+
+func init() { register[devCommand]("dev", "Run a whole cluster on this machine, with etcd built in.") }
+
+const maxDevNodes = 32
+
+type devCommand struct {
+	Nodes     int      `default:"3" help:"Number of node processes."`
+	JSON      bool     `name:"json" help:"When ready, print one line of JSON in place of the guide."`
+	Port      int      `default:"7400" help:"First port to try. Busy ones are replaced, and 0 picks all at random."`
+	APIKey    string   `name:"api-key" placeholder:"KEY" help:"API key to use in place of a made-up one."`
+	Config    string   `placeholder:"FILE" help:"YAML file of queues and tuning, in place of the built-in queues."`
+	ReplayDir string   `placeholder:"DIR" help:"Keep replays here. The default is a folder that is removed on exit."`
+	LogLevel  string   `default:"warn" enum:"debug,info,warn,error" help:"Least level of the nodes' logs."`
+	NodeFlags []string `arg:"" optional:"" help:"Flags for every node, after --."`
+}
+
+func (c *devCommand) Validate() error {
+	if c.Nodes < 1 || c.Nodes > maxDevNodes {
+		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
+	}
+	if c.Port < 0 || c.Port > 65000 {
+		return errors.New("--port must be from 0 to 65000")
+	}
+	return nil
+}
+
+func (c *devCommand) Run(env *Env) error {
+	options := dev.Options{
+		Nodes: c.Nodes, Port: c.Port, APIKey: strings.TrimSpace(c.APIKey), ConfigFile: c.Config, ReplayDir: c.ReplayDir,
+		NodeArgs:   append([]string{"--log-level", c.LogLevel}, c.NodeFlags...),
+		NodeOutput: env.Stderr,
+		Log:        export.Logger(env.Stderr, "text", slog.LevelInfo),
+	}
+	hasArena := slices.ContainsFunc(env.Games, func(linked game.Definition) bool { return linked.Name == arena.Game.Name })
+	if hasArena {
+		options.DefaultConfig, options.ArenaBot = config.DevYAML, playArena
+	}
+	return dev.Run(env.Context, options, func(cluster devfile.Cluster) {
+		if c.JSON {
+			encoder := json.NewEncoder(env.Stdout)
+			encoder.SetEscapeHTML(false)
+			_ = encoder.Encode(cluster)
+		} else {
+			printGuide(env.Stdout, cluster, hasArena)
+		}
+	})
+}
+
+func playArena(ctx context.Context, token string) error {
+	bot, err := client.Join(ctx, token)
+	if err != nil {
+		return err
+	}
+	defer bot.Close()
+	return arenabot.Play(ctx, bot)
+}
+
+func printGuide(w io.Writer, cluster devfile.Cluster, hasArena bool) {
+	fmt.Fprint(w, "Rally is running. Ctrl-C stops it.\n\n")
+	if hasArena {
+		fmt.Fprintf(w, "  Play     %s\n", cluster.Play)
+	}
+	fmt.Fprintf(w, "  Console  %s\n  API      %s\n  API key  %s\n\n", cluster.Console, cluster.API, cluster.APIKey)
+	for _, node := range cluster.Nodes {
+		fmt.Fprintf(w, "  %-8s %s, pid %d\n", node.Name, node.API, node.PID)
+	}
+	fmt.Fprintf(w, `
+In another terminal, put 200 bots on it, and list their matches:
+
+  %[1]s load
+  %[1]s match list
+
+Meanwhile, kill a node. Its matches move to another, and it is started again:
+
+  kill -9 %[2]d
+
+`, invocation(), cluster.Nodes[len(cluster.Nodes)-1].PID)
+}
+
+// invocation is how to run this program again, also when `go run` built it in a cache.
+func invocation() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.Contains(filepath.Dir(os.Args[0]), "go-build") {
+		return "go run ." + strings.TrimPrefix(info.Path, info.Main.Path)
+	}
+	return os.Args[0]
+}

@@ -1,0 +1,105 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/api"
+	"github.com/rally/rally/internal/gateway"
+	"github.com/rally/rally/internal/replay"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/version"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// parts are what hosts matches. Players' packets go from the gateway to the host's actors, and the
+// cluster decides which matches the host runs.
+type parts struct {
+	gateway *gateway.Gateway
+	host    *actors.Host
+	cluster *cluster.Cluster
+	routes  *http.ServeMux
+
+	// stopDuties gives up the matchmaker and the other jobs that one node does for all.
+	stopDuties context.CancelFunc
+}
+
+// localParts builds what needs no etcd.
+func (n *Node) localParts() (*parts, error) {
+	p, l, tuning := &parts{routes: http.NewServeMux()}, n.listeners, n.config.Tuning
+	var err error
+	p.gateway, err = gateway.New(gateway.Config{
+		Name: n.options.Name, UDP: l.udp, Relay: l.relay, WS: l.ws, TLS: l.wsTLS, Origins: n.options.Network.Origins,
+		Public: token.Endpoint{UDP: l.publicUDP, WS: l.publicWS},
+		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	n.onClose(p.gateway.Close)
+
+	host := actors.Config{
+		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match,
+		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush,
+	}
+	if dir := n.options.ReplayDir; dir != "" {
+		recorder, err := replay.NewRecorder(replay.Config{Dir: dir, Settings: tuning.Replay, Metrics: &n.metrics, Log: n.log})
+		if err != nil {
+			return nil, fmt.Errorf("--replay-dir: %w", err)
+		}
+		n.onClose(recorder.Close)
+		host.Record = func(matchID string, epoch uint64) actors.Recording { return recorder.Record(matchID, epoch) }
+	}
+	if p.host, err = actors.NewHost(host); err != nil {
+		return nil, err
+	}
+	n.onClose(p.host.Close)
+	return p, nil
+}
+
+// join adds the cluster and the API, and opens the node to players.
+func (n *Node) join(p *parts, etcd *clientv3.Client) (err error) {
+	o, l, tuning := n.options, n.listeners, n.config.Tuning
+	records := store.New(etcd, o.Etcd.Prefix)
+	p.cluster, err = cluster.New(cluster.Config{
+		Self: &storev1.Member{
+			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
+			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,
+		},
+		Store: records, Peers: l.peer, Settings: tuning.Cluster, Logger: n.log,
+	})
+	if err != nil {
+		return err
+	}
+	n.onClose(p.cluster.Close)
+
+	server, err := api.New(api.Options{
+		Cluster: p.cluster, Store: records, Keyring: n.keys.ring, Keys: n.keys.api,
+		NodeName: o.Name, Queues: n.config.Queues, Settings: tuning.API, ReplayDir: o.ReplayDir,
+		Ready:   func() bool { return n.ready() == nil },
+		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
+	})
+	if err != nil {
+		return err
+	}
+	server.Mount(p.routes)
+	duties, stopDuties := context.WithCancel(n.life)
+	resigned := make(chan struct{})
+	go func() {
+		defer close(resigned)
+		server.Run(duties)
+	}()
+	p.stopDuties = stopDuties
+	n.onClose(func() {
+		server.Close()
+		n.stopHTTP()
+		<-resigned
+	})
+	return nil
+}
