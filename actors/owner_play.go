@@ -70,6 +70,10 @@ func (o *owner) fileInput(state *seatState, in *playedInput) {
 }
 
 func (o *owner) onCommand(c *command) {
+	if c.holder.seat == game.Spectator {
+		o.discardFromSpectator(c)
+		return
+	}
 	state := o.seatOf(c.holder)
 	if state == nil || state.session != c.session || o.sim.Ending() != nil {
 		return

@@ -20,6 +20,8 @@ type spectator struct {
 	awaySince time.Time
 	outbox    sim.Outbox
 	round     *wirev1.Round
+	// discarded is the number of the last message from the spectator.
+	discarded uint64
 	// feed holds the ticks that have yet to commit or to age by the delay. Spectators share the
 	// views and messages in it.
 	feed queue[feedItem]
@@ -61,7 +63,7 @@ func (o *owner) attachSpectator(claim *attach) {
 	}
 	welcome := o.welcomeFor(claim, &s.outbox)
 	welcome.Spectator, welcome.Resync = true, welcome.Resync || claim.resume && !known
-	welcome.Tick = o.delayedTick(claim.holder)
+	welcome.Tick, welcome.NextCommand = o.delayedTick(claim.holder), s.discarded+1
 	_, outbox := s.outbox.After(0)
 	if s.channel = o.match.existingChannel(claim.holder); s.channel == nil {
 		return
@@ -83,6 +85,15 @@ func (o *owner) detachSpectator(gone *detach) {
 	}
 	if s.channel, s.awaySince = nil, time.Now(); gone.leave {
 		s.awaySince = time.Time{}
+	}
+}
+
+// discardFromSpectator acknowledges a message, so that its sender stops repeating it.
+func (o *owner) discardFromSpectator(c *command) {
+	o.host.metrics.Drops.Inc(dropCommandKind)
+	if s := o.spectators[c.holder]; s != nil && s.session == c.session {
+		s.discarded = max(s.discarded, c.number)
+		o.host.tell(s.channel, &delivery{position: s.discarded})
 	}
 }
 
