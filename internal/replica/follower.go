@@ -38,7 +38,7 @@ func (o *Owner) open(p *peer) *follower {
 	f := o.follow(p, o.node.newStream())
 	o.node.env.Send(p.id, &peerv1.Message{
 		Kind: peerv1.Kind_KIND_OPEN, Stream: f.stream, MatchId: o.record.GetId(), Epoch: o.record.GetEpoch(),
-		GameVersion: o.record.GetGameVersion(), Traceparent: o.record.GetTraceparent(),
+		GameVersion: o.record.GetGameVersion(),
 	})
 	f.sendLog()
 	return f
@@ -68,7 +68,7 @@ func (f *follower) close(release bool) {
 		return
 	}
 	if release {
-		f.send(peerv1.Kind_KIND_RELEASE, 0, nil, false)
+		f.owner.node.send(f.peer, peerv1.Kind_KIND_RELEASE, f.stream, 0, nil, false)
 	}
 	f.peer.sending--
 	delete(f.owner.node.followers, f.stream)

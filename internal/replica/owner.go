@@ -56,6 +56,9 @@ func (n *Node) own(record store.Match) *Owner {
 // Record is the match's latest record.
 func (o *Owner) Record() *storev1.Match { return o.record.Match }
 
+// Revision is that of the latest record.
+func (o *Owner) Revision() int64 { return o.record.Revision }
+
 // Protected reports whether a standby that is here to stay could take the match now.
 func (o *Owner) Protected() bool {
 	return o.standby != nil && !o.standby.failing() && o.node.available(o.standby.peer)
@@ -99,9 +102,9 @@ func (o *Owner) Summarize(summary *storev1.Summary, urgent bool) {
 }
 
 // End has the result stored, once the whole log has committed. It fills in the format and record.
-func (o *Owner) End(result *storev1.Result) {
+func (o *Owner) End(last *storev1.Summary, result *storev1.Result) {
 	if o.result == nil {
-		o.result = result
+		o.summary, o.result = last, result
 		o.advance()
 	}
 }

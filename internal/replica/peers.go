@@ -63,10 +63,19 @@ func (n *Node) LinkBroke(id NodeID) {
 	}
 }
 
+// Knows reports whether a node is a member, or has been heard from lately.
+func (n *Node) Knows(id NodeID) bool { return n.peers.get(id) != nil }
+
 // Suspects reports whether a peer seems to be dead or out of reach.
 func (n *Node) Suspects(id NodeID) bool {
 	p := n.peers.get(id)
 	return p != nil && n.suspects(p)
+}
+
+// Doubts reports whether a peer is at least halfway to being suspected.
+func (n *Node) Doubts(id NodeID) bool {
+	p := n.peers.get(id)
+	return p != nil && (p.broken || n.clock-p.heard >= n.patience(p)/2)
 }
 
 func (n *Node) suspects(p *peer) bool { return p.broken || n.clock-p.heard >= n.patience(p) }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -85,7 +87,7 @@ func (s *Store) EndMatch(ctx context.Context, revision int64, result *storev1.Re
 	}
 	id := result.GetMatch().GetId()
 	key := s.Key(Matches, id)
-	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.Key(Results, id), string(value))}
+	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.Key(Results, id), string(value)), clientv3.OpPut(s.Key(ResultsHead), "")}
 	return s.commit(ctx, key, nil, []clientv3.Cmp{changedAt(key, revision)}, writes)
 }
 
@@ -132,6 +134,15 @@ func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error
 		}
 	}
 	return outcomes, nil
+}
+
+// Refused reports whether a write failed for a cause that a retry would meet again, and so did not
+// happen.
+func Refused(err error) bool {
+	return slices.ContainsFunc([]error{
+		rpctypes.ErrLeaseNotFound, rpctypes.ErrTooManyOps, rpctypes.ErrDuplicateKey, rpctypes.ErrRequestTooLarge,
+		rpctypes.ErrNoSpace, rpctypes.ErrPermissionDenied,
+	}, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 func changedAt(key string, revision int64) clientv3.Cmp {

@@ -37,6 +37,8 @@ const (
 	Members Kind = "members"
 	Matches Kind = "matches"
 	Results Kind = "results"
+	// ResultsHead is one empty key, rewritten with each result to show the newest one's revision.
+	ResultsHead Kind = "results-head"
 )
 
 // Store is one cluster's part of an etcd.

@@ -38,6 +38,7 @@ const (
 	Failure_FAILURE_ALREADY_SEATED Failure = 8
 	Failure_FAILURE_NO_SEAT        Failure = 9
 	Failure_FAILURE_UNKNOWN_CALL   Failure = 10
+	Failure_FAILURE_ENDED          Failure = 11
 )
 
 // Enum value maps for Failure.
@@ -54,6 +55,7 @@ var (
 		8:  "FAILURE_ALREADY_SEATED",
 		9:  "FAILURE_NO_SEAT",
 		10: "FAILURE_UNKNOWN_CALL",
+		11: "FAILURE_ENDED",
 	}
 	Failure_value = map[string]int32{
 		"FAILURE_UNSPECIFIED":    0,
@@ -67,6 +69,7 @@ var (
 		"FAILURE_ALREADY_SEATED": 8,
 		"FAILURE_NO_SEAT":        9,
 		"FAILURE_UNKNOWN_CALL":   10,
+		"FAILURE_ENDED":          11,
 	}
 )
 
@@ -308,6 +311,7 @@ type Create struct {
 	Queue string     `protobuf:"bytes,7,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Committed together with the match's record.
 	Rider         *v1.Rider `protobuf:"bytes,8,opt,name=rider,proto3" json:"rider,omitempty"`
+	Skill         float64   `protobuf:"fixed64,9,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -396,6 +400,13 @@ func (x *Create) GetRider() *v1.Rider {
 		return x.Rider
 	}
 	return nil
+}
+
+func (x *Create) GetSkill() float64 {
+	if x != nil {
+		return x.Skill
+	}
+	return 0
 }
 
 // Inspect asks for a match's live status.
@@ -653,11 +664,13 @@ type Reply struct {
 	Failure Failure                `protobuf:"varint,2,opt,name=failure,proto3,enum=rally.peer.v1.Failure" json:"failure,omitempty"`
 	Detail  string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
 	// The match's record, with a summary of this moment.
-	Match         *v1.Match     `protobuf:"bytes,4,opt,name=match,proto3" json:"match,omitempty"`
-	Links         []*PlayerLink `protobuf:"bytes,5,rep,name=links,proto3" json:"links,omitempty"`
-	Seats         []*v1.Seat    `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
-	Result        *v1.Result    `protobuf:"bytes,7,opt,name=result,proto3" json:"result,omitempty"`
-	Load          *Load         `protobuf:"bytes,8,opt,name=load,proto3" json:"load,omitempty"`
+	Match  *v1.Match     `protobuf:"bytes,4,opt,name=match,proto3" json:"match,omitempty"`
+	Links  []*PlayerLink `protobuf:"bytes,5,rep,name=links,proto3" json:"links,omitempty"`
+	Seats  []*v1.Seat    `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
+	Result *v1.Result    `protobuf:"bytes,7,opt,name=result,proto3" json:"result,omitempty"`
+	Load   *Load         `protobuf:"bytes,8,opt,name=load,proto3" json:"load,omitempty"`
+	// The revision at which a new match's record was written.
+	Revision      int64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -746,6 +759,13 @@ func (x *Reply) GetLoad() *Load {
 		return x.Load
 	}
 	return nil
+}
+
+func (x *Reply) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 // PlayerLink describes a connected player's link.
@@ -918,7 +938,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	" \x01(\v2\x19.rally.peer.v1.ReportLoadH\x00R\n" +
 	"reportLoad\x12,\n" +
 	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drainB\x06\n" +
-	"\x04kind\"\xfb\x01\n" +
+	"\x04kind\"\x91\x02\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12!\n" +
 	"\fgame_version\x18\x02 \x01(\rR\vgameVersion\x12\x16\n" +
@@ -927,7 +947,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x06params\x18\x05 \x01(\fR\x06params\x12*\n" +
 	"\x05seats\x18\x06 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12\x14\n" +
 	"\x05queue\x18\a \x01(\tR\x05queue\x12+\n" +
-	"\x05rider\x18\b \x01(\v2\x15.rally.store.v1.RiderR\x05rider\"\t\n" +
+	"\x05rider\x18\b \x01(\v2\x15.rally.store.v1.RiderR\x05rider\x12\x14\n" +
+	"\x05skill\x18\t \x01(\x01R\x05skill\"\t\n" +
 	"\aInspect\"\x05\n" +
 	"\x03End\"H\n" +
 	"\bAddSeats\x12\x10\n" +
@@ -938,7 +959,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\f\n" +
 	"\n" +
 	"ReportLoad\"\a\n" +
-	"\x05Drain\"\xc4\x02\n" +
+	"\x05Drain\"\xe0\x02\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x120\n" +
 	"\afailure\x18\x02 \x01(\x0e2\x16.rally.peer.v1.FailureR\afailure\x12\x16\n" +
@@ -947,7 +968,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x05links\x18\x05 \x03(\v2\x19.rally.peer.v1.PlayerLinkR\x05links\x12*\n" +
 	"\x05seats\x18\x06 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12.\n" +
 	"\x06result\x18\a \x01(\v2\x16.rally.store.v1.ResultR\x06result\x12'\n" +
-	"\x04load\x18\b \x01(\v2\x13.rally.peer.v1.LoadR\x04load\"\x9c\x01\n" +
+	"\x04load\x18\b \x01(\v2\x13.rally.peer.v1.LoadR\x04load\x12\x1a\n" +
+	"\brevision\x18\t \x01(\x03R\brevision\"\x9c\x01\n" +
 	"\n" +
 	"PlayerLink\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1c\n" +
@@ -959,7 +981,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x04Load\x12\x18\n" +
 	"\aplayers\x18\x01 \x01(\rR\aplayers\x12(\n" +
 	"\x10tick_lateness_ms\x18\x02 \x01(\x02R\x0etickLatenessMs\x12\x10\n" +
-	"\x03cpu\x18\x03 \x01(\x02R\x03cpu*\x8d\x02\n" +
+	"\x03cpu\x18\x03 \x01(\x02R\x03cpu*\xa0\x02\n" +
 	"\aFailure\x12\x17\n" +
 	"\x13FAILURE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13FAILURE_UNAVAILABLE\x10\x01\x12\x15\n" +
@@ -972,7 +994,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x16FAILURE_ALREADY_SEATED\x10\b\x12\x13\n" +
 	"\x0fFAILURE_NO_SEAT\x10\t\x12\x18\n" +
 	"\x14FAILURE_UNKNOWN_CALL\x10\n" +
-	"B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
+	"\x12\x11\n" +
+	"\rFAILURE_ENDED\x10\vB:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_rally_peer_v1_calls_proto_rawDescOnce sync.Once

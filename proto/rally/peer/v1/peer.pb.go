@@ -35,7 +35,7 @@ const (
 	Kind_KIND_PONG  Kind = 3
 	Kind_KIND_CALL  Kind = 4
 	Kind_KIND_REPLY Kind = 5
-	// From the owner. Start an empty log: stream, match_id, epoch, game_version, traceparent.
+	// From the owner. Start an empty log: stream, match_id, epoch, game_version.
 	Kind_KIND_OPEN Kind = 6
 	// The match after a tick: stream, tick, data.
 	Kind_KIND_CHECKPOINT Kind = 7
@@ -148,7 +148,6 @@ type Message struct {
 	Reply         *Reply `protobuf:"bytes,12,opt,name=reply,proto3" json:"reply,omitempty"`
 	From          uint64 `protobuf:"fixed64,13,opt,name=from,proto3" json:"from,omitempty"`
 	To            uint64 `protobuf:"fixed64,14,opt,name=to,proto3" json:"to,omitempty"`
-	Traceparent   string `protobuf:"bytes,15,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -281,18 +280,11 @@ func (x *Message) GetTo() uint64 {
 	return 0
 }
 
-func (x *Message) GetTraceparent() string {
-	if x != nil {
-		return x.Traceparent
-	}
-	return ""
-}
-
 var File_rally_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xb2\x03\n" +
+	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\x90\x03\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.rally.peer.v1.KindR\x04kind\x12\x16\n" +
@@ -309,8 +301,7 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x04call\x18\v \x01(\v2\x13.rally.peer.v1.CallR\x04call\x12*\n" +
 	"\x05reply\x18\f \x01(\v2\x14.rally.peer.v1.ReplyR\x05reply\x12\x12\n" +
 	"\x04from\x18\r \x01(\x06R\x04from\x12\x0e\n" +
-	"\x02to\x18\x0e \x01(\x06R\x02to\x12 \n" +
-	"\vtraceparent\x18\x0f \x01(\tR\vtraceparent*\xa4\x02\n" +
+	"\x02to\x18\x0e \x01(\x06R\x02to*\xa4\x02\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -359,7 +359,9 @@ type Match struct {
 	// The matchmaker's queue that formed the match, if any.
 	Queue string `protobuf:"bytes,16,opt,name=queue,proto3" json:"queue,omitempty"`
 	// The JSON object that the match was created with.
-	Params        []byte `protobuf:"bytes,17,opt,name=params,proto3" json:"params,omitempty"`
+	Params []byte `protobuf:"bytes,17,opt,name=params,proto3" json:"params,omitempty"`
+	// The mean skill of the tickets that formed the match, for backfill.
+	Skill         float64 `protobuf:"fixed64,18,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +513,13 @@ func (x *Match) GetParams() []byte {
 		return x.Params
 	}
 	return nil
+}
+
+func (x *Match) GetSkill() float64 {
+	if x != nil {
+		return x.Skill
+	}
+	return 0
 }
 
 // Summary is the owner's latest report on a match, for listing and backfill.
@@ -951,7 +960,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\voldest_save\x18\x03 \x01(\rR\n" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
-	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\xf6\x03\n" +
+	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\x8c\x04\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -971,7 +980,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x0fcrashes_unix_ms\x18\x0e \x03(\x03R\rcrashesUnixMs\x121\n" +
 	"\asummary\x18\x0f \x01(\v2\x17.rally.store.v1.SummaryR\asummary\x12\x14\n" +
 	"\x05queue\x18\x10 \x01(\tR\x05queue\x12\x16\n" +
-	"\x06params\x18\x11 \x01(\fR\x06params\"c\n" +
+	"\x06params\x18\x11 \x01(\fR\x06params\x12\x14\n" +
+	"\x05skill\x18\x12 \x01(\x01R\x05skill\"c\n" +
 	"\aSummary\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\bR\arunning\x12\x12\n" +
 	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12*\n" +

@@ -1,0 +1,159 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// watchWait bounds the wait for a new record to reach this node's directory.
+const watchWait = 250 * time.Millisecond
+
+// CreateMatch places a match on the least loaded node that can take it, and returns its record
+// once it can be joined.
+func (c *Cluster) CreateMatch(ctx context.Context, id string, request *peerv1.Create) (match *storev1.Match, err error) {
+	ctx, span := c.tracer.Start(ctx, "match.place", telemetry.Match(id), telemetry.String("game", request.GetGame()))
+	defer func() {
+		span.Set(telemetry.String("owner", match.GetOwnerName()), telemetry.String("standby", match.GetStandbyName()), telemetry.Epoch(match.GetEpoch()))
+		span.End(err)
+		if errors.Is(err, ErrNoRoom) {
+			c.metrics.MatchesRefused.Inc()
+		}
+	}()
+	if c.Ready() != nil || !c.storeUp.Load() {
+		return nil, errStoreDown
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.settings.CallTimeout)
+	defer cancel()
+	nodes := slices.DeleteFunc(c.Members(), func(member *storev1.Member) bool { return !suits(member, request) })
+	if len(nodes) == 0 {
+		return nil, unknownGame(request)
+	}
+	c.locked(func() {
+		nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return c.replica.Suspects(member.GetId()) })
+	})
+	if len(nodes) == 0 {
+		return nil, errUnreachable
+	}
+	return c.place(ctx, id, request, nodes)
+}
+
+// place tries nodes in turn. Going on after one that did not answer is safe, since only one
+// transaction can create the record.
+func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, nodes []*storev1.Member) (*storev1.Match, error) {
+	var unanswered error
+	for len(nodes) > 0 && ctx.Err() == nil {
+		node, release := c.placer.reserve(c.directory, nodes, request)
+		nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return member == node })
+		reply, err := c.call(ctx, node.GetId(), &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Create{Create: request}})
+		if err == nil {
+			// The next placement must count this match. If the watch is slow, it merely miscounts.
+			watchCtx, cancel := context.WithTimeout(ctx, watchWait)
+			_ = c.directory.Reach(watchCtx, reply.GetRevision())
+			cancel()
+		}
+		release()
+		switch {
+		case errors.Is(err, ErrNoRoom):
+		case errors.Is(err, ErrUnavailable):
+			unanswered = err
+		case errors.Is(err, ErrConflict) && unanswered != nil:
+			return c.findCreated(ctx, id, request)
+		default:
+			return reply.GetMatch(), err
+		}
+	}
+	if unanswered == nil && len(nodes) > 0 {
+		unanswered = unavailable(ctx.Err())
+	}
+	return nil, cmp.Or(unanswered, ErrNoRoom)
+}
+
+// findCreated finds out whether a conflict was with this call's own earlier attempt.
+func (c *Cluster) findCreated(ctx context.Context, id string, request *peerv1.Create) (*storev1.Match, error) {
+	record, _, err := c.store.LookUp(ctx, id)
+	switch {
+	case err != nil:
+		return nil, unavailable(err)
+	case record.Match == nil || !madeFrom(record.Match, request):
+		return nil, ErrConflict
+	}
+	return record.Match, nil
+}
+
+func madeFrom(match *storev1.Match, request *peerv1.Create) bool {
+	return match.GetGame() == request.GetGame() && slices.Equal(match.GetParams(), request.GetParams()) &&
+		slices.EqualFunc(match.GetSummary().GetSeats(), request.GetSeats(), func(a, b *storev1.Seat) bool {
+			return a.GetPlayerId() == b.GetPlayerId() && a.GetTeam() == b.GetTeam()
+		})
+}
+
+func suits(member *storev1.Member, request *peerv1.Create) bool {
+	game := replica.Hosted(member, request.GetGame())
+	return game != nil && (request.GetGameVersion() == 0 || request.GetGameVersion() == game.GetVersion()) &&
+		(request.GetRegion() == "" || request.GetRegion() == member.GetRegion())
+}
+
+func unknownGame(request *peerv1.Create) error {
+	wanted := fmt.Sprintf("%q", request.GetGame())
+	if version := request.GetGameVersion(); version != 0 {
+		wanted += fmt.Sprintf(" in version %d", version)
+	}
+	if region := request.GetRegion(); region != "" {
+		wanted += fmt.Sprintf(" in region %q", region)
+	}
+	return fmt.Errorf("%w %s", ErrUnknownGame, wanted)
+}
+
+// placer spreads a burst, by counting the placements that the directory does not show yet.
+type placer struct {
+	mu       sync.Mutex
+	underWay map[uint64]store.Usage
+}
+
+func newPlacer() *placer { return &placer{underWay: map[uint64]store.Usage{}} }
+
+// reserve picks a node: one that seems to have room, then the newest version, then the fewest
+// matches and seats. One that seems full comes last but is still asked, since it knows best.
+func (p *placer) reserve(directory *store.Directory, nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var lowest []int
+	for _, node := range nodes {
+		known, coming := directory.Usage(node.GetId()), p.underWay[node.GetId()]
+		full := 1
+		if hasRoom(node, known.Matches+coming.Matches) {
+			full = 0
+		}
+		load := known.Matches + known.Seats + coming.Matches + coming.Seats
+		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, rand.Int()}
+		if best == nil || slices.Compare(cost, lowest) < 0 {
+			best, lowest = node, cost
+		}
+	}
+	p.count(best.GetId(), 1, len(request.GetSeats()))
+	return best, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.count(best.GetId(), -1, -len(request.GetSeats()))
+	}
+}
+
+func (p *placer) count(node uint64, matches, seats int) {
+	usage := p.underWay[node]
+	p.underWay[node] = store.Usage{Matches: usage.Matches + matches, Seats: usage.Seats + seats}
+	if usage.Matches+matches == 0 {
+		delete(p.underWay, node)
+	}
+}

@@ -1,0 +1,220 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// marker is a key between the matches and the members, so the directory's one watch covers it.
+// Writing it moves every directory up to the present.
+const marker Kind = "matches-seen"
+
+// Observer hears of changes after the directory has them, one call at a time.
+type Observer interface {
+	MembersChanged(members []*storev1.Member)
+	MatchChanged(id string, match Match)
+	// Unreadable reports a record that is skipped.
+	Unreadable(key string, err error)
+}
+
+// Directory is a node's copy of the members and the live matches. In an outage it keeps what it has.
+type Directory struct {
+	store    *Store
+	observer Observer
+
+	mu       sync.RWMutex
+	revision int64
+	members  map[string]*storev1.Member
+	matches  map[string]Match
+	usage    map[uint64]Usage
+	// moved is closed and replaced when the revision moves.
+	moved chan struct{}
+}
+
+// Usage is what the records give a node to do.
+type Usage struct {
+	Matches, Seats, Standbys int
+}
+
+// NewDirectory returns an empty directory. Follow fills it.
+func NewDirectory(s *Store, observer Observer) *Directory {
+	return &Directory{
+		store: s, observer: observer, moved: make(chan struct{}),
+		members: map[string]*storev1.Member{}, matches: map[string]Match{}, usage: map[uint64]Usage{},
+	}
+}
+
+// Loaded reports whether the directory has been filled.
+func (d *Directory) Loaded() bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.revision != 0
+}
+
+// Members lists the nodes by name, and among namesakes the newest last.
+func (d *Directory) Members() []*storev1.Member {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(d.members), func(a, b *storev1.Member) int {
+		return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetStartedUnixMs(), b.GetStartedUnixMs()))
+	})
+}
+
+// Member returns nil for a node that has no lease.
+func (d *Directory) Member(id uint64) *storev1.Member {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.members[memberKey(id)]
+}
+
+// Match returns an empty record for a match that is not known to be live.
+func (d *Directory) Match(id string) Match {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.matches[id]
+}
+
+// Matches lists the live matches, in no order.
+func (d *Directory) Matches() []Match {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.AppendSeq(make([]Match, 0, len(d.matches)), maps.Values(d.matches))
+}
+
+// Usage tells how much the records give one node to do.
+func (d *Directory) Usage(node uint64) Usage {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.usage[node]
+}
+
+// Busy lists the nodes that some record names.
+func (d *Directory) Busy() []uint64 {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.Collect(maps.Keys(d.usage))
+}
+
+// Reach waits until the directory has a revision at which a member or a match changed.
+func (d *Directory) Reach(ctx context.Context, revision int64) error {
+	for {
+		d.mu.RLock()
+		reached, moved := d.revision >= revision, d.moved
+		d.mu.RUnlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return fmt.Errorf("wait for etcd's watch: %w", ctx.Err())
+		}
+	}
+}
+
+// Sync waits until the directory has all that etcd held when it was called.
+func (d *Directory) Sync(ctx context.Context) error {
+	key := d.store.Key(marker)
+	read, err := d.store.client.Get(ctx, key, clientv3.WithCountOnly())
+	if err != nil {
+		return fmt.Errorf("read etcd's revision: %w", err)
+	}
+	d.mu.RLock()
+	current := d.revision >= read.Header.GetRevision()
+	d.mu.RUnlock()
+	if current {
+		return nil
+	}
+	// The last change may be to a key outside the watch, and etcd 3.4's progress reports can
+	// overtake events. Only a write tells for sure.
+	written, err := d.store.client.Put(ctx, key, "")
+	if err != nil {
+		return fmt.Errorf("mark etcd's revision: %w", err)
+	}
+	return d.Reach(ctx, written.Header.GetRevision())
+}
+
+// change is a key's new value, or with none its deletion.
+type change struct {
+	kv      *mvccpb.KeyValue
+	deleted bool
+}
+
+// apply takes every change up to a revision.
+func (d *Directory) apply(changes []change, revision int64) {
+	var notices []func()
+	membersChanged := false
+	memberPrefix, matchPrefix := d.store.Prefix(Members), d.store.Prefix(Matches)
+	decode := func(c change, record Record) bool {
+		if c.deleted {
+			return false
+		}
+		err := Decode(c.kv.Value, record)
+		if err != nil {
+			notices = append(notices, func() { d.observer.Unreadable(string(c.kv.Key), err) })
+		}
+		return err == nil
+	}
+	d.mu.Lock()
+	for _, c := range changes {
+		switch key, id := string(c.kv.Key), LastID(c.kv.Key); {
+		case key == memberPrefix+id:
+			membersChanged = true
+			delete(d.members, id)
+			if member := new(storev1.Member); decode(c, member) {
+				d.members[id] = member
+			}
+		case strings.HasPrefix(key, matchPrefix) && key == d.store.Key(Matches, id):
+			match := Match{Revision: c.kv.ModRevision}
+			if record := new(storev1.Match); decode(c, record) {
+				match.Match = record
+			}
+			d.setMatch(id, match)
+			notices = append(notices, func() { d.observer.MatchChanged(id, match) })
+		}
+	}
+	d.mu.Unlock()
+	if membersChanged {
+		d.observer.MembersChanged(d.Members())
+	}
+	for _, notice := range notices {
+		notice()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.revision = revision
+	close(d.moved)
+	d.moved = make(chan struct{})
+}
+
+func (d *Directory) setMatch(id string, match Match) {
+	d.count(d.matches[id].Match, -1)
+	d.count(match.Match, +1)
+	if match.Match == nil {
+		delete(d.matches, id)
+	} else {
+		d.matches[id] = match
+	}
+}
+
+func (d *Directory) count(match *storev1.Match, sign int) {
+	add := func(node uint64, more Usage) {
+		u := d.usage[node]
+		u = Usage{u.Matches + more.Matches, u.Seats + more.Seats, u.Standbys + more.Standbys}
+		if d.usage[node] = u; node == 0 || u == (Usage{}) {
+			delete(d.usage, node)
+		}
+	}
+	add(match.GetOwner(), Usage{Matches: sign, Seats: sign * len(match.GetSummary().GetSeats())})
+	add(match.GetStandby(), Usage{Standbys: sign})
+}

@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/protobuf/proto"
+
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// Registration keeps one node's Member in etcd, on a lease. It is not safe for concurrent use.
+type Registration struct {
+	store   *Store
+	ttl     time.Duration
+	lease   clientv3.LeaseID
+	written *storev1.Member
+}
+
+// Register returns a registration that writes nothing until it is renewed.
+func (s *Store) Register(ttl time.Duration) *Registration { return &Registration{store: s, ttl: ttl} }
+
+// Renew extends the lease and brings the record up to date. If the lease has run out, it takes
+// a new one and writes the record again.
+func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error {
+	client := r.store.client
+	ctx = clientv3.WithRequireLeader(ctx)
+	if r.lease != clientv3.NoLease {
+		_, err := client.KeepAliveOnce(ctx, r.lease)
+		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+			r.lease = clientv3.NoLease
+		} else if err != nil {
+			return fmt.Errorf("renew the lease: %w", err)
+		}
+	}
+	if r.lease == clientv3.NoLease {
+		granted, err := client.Grant(ctx, int64(max(r.ttl/time.Second, 1)))
+		if err != nil {
+			return fmt.Errorf("take a lease: %w", err)
+		}
+		r.lease, r.written = granted.ID, nil
+	}
+	if r.written != nil && proto.Equal(r.written, member) {
+		return nil
+	}
+	value, err := Encode(member)
+	if err != nil {
+		return err
+	}
+	r.written = nil
+	if _, err := client.Put(ctx, r.store.Key(Members, memberKey(member.GetId())), string(value), clientv3.WithLease(r.lease)); err != nil {
+		return fmt.Errorf("register the node: %w", err)
+	}
+	r.written = member
+	return nil
+}
+
+// Release gives up the lease, which deletes the record.
+func (r *Registration) Release(ctx context.Context) error {
+	if r.lease == clientv3.NoLease {
+		return nil
+	}
+	if _, err := r.store.client.Revoke(ctx, r.lease); err != nil {
+		return fmt.Errorf("release the lease: %w", err)
+	}
+	return nil
+}
+
+// Redial makes the client try etcd again now. Left alone, gRPC backs off for up to two minutes.
+func (s *Store) Redial() {
+	if conn := s.client.ActiveConnection(); conn != nil {
+		conn.ResetConnectBackoff()
+	}
+}
+
+func memberKey(id uint64) string { return fmt.Sprintf("%016x", id) }
