@@ -110,6 +110,9 @@ func (h *Host) Games() []game.Definition {
 	return slices.SortedFunc(maps.Values(h.games), func(a, b game.Definition) int { return cmp.Compare(a.Name, b.Name) })
 }
 
+// System is the actor system, which the node's peer links share.
+func (h *Host) System() *actor.ActorSystem { return h.system }
+
 // WantsRestart tells that a hung game holds a thread, which only a new process frees.
 func (h *Host) WantsRestart() bool { return h.metrics.HungSteps.Value() > 0 }
 

@@ -45,8 +45,8 @@ func (o *owner) noteHash() {
 	if o.entry.Hash == nil || !o.match.definition.Lockstep {
 		return
 	}
-	recent := slices.DeleteFunc(o.lockstep.hashes, func(h tickHash) bool { return o.isFarBehind(h.tick) })
-	o.lockstep.hashes = append(recent, tickHash{o.sim.Tick(), *o.entry.Hash})
+	o.lockstep.hashes = slices.DeleteFunc(o.lockstep.hashes, func(h tickHash) bool { return o.isFarBehind(h.tick) })
+	o.lockstep.hashes = append(o.lockstep.hashes, tickHash{o.sim.Tick(), *o.entry.Hash})
 }
 
 func (o *owner) isFarBehind(tick uint64) bool { return tick+o.sim.Ticks(farBehind) < o.sim.Tick() }

@@ -143,7 +143,7 @@ func (o *owner) noteSeats() {
 	if len(o.entry.Outcome.GetRemoved()) > 0 {
 		o.followGrants()
 	}
-	if o.entry.grantsChanged {
+	if o.entry.grantsChanged || o.entry.Begin || len(o.entry.SeatChanges) > 0 {
 		tick, grants := o.sim.Tick(), o.sim.Grants()
 		o.onCommit(func() { o.match.journal.use(func(j Journal) { j.SeatsChanged(tick, grants) }) })
 	}

@@ -67,6 +67,8 @@ func withRig(t *testing.T, test func(*rig), games ...game.Definition) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		// protoactor counts dead letters on a goroutine that lasts a second.
+		defer pass(2 * time.Second)
 		defer host.Close()
 		test(&rig{t: t, host: host})
 	})
