@@ -67,17 +67,22 @@ func (n *Node) localParts() (*parts, error) {
 func (n *Node) join(p *parts, etcd *clientv3.Client) (err error) {
 	o, l, tuning := n.options, n.listeners, n.config.Tuning
 	records := store.New(etcd, o.Etcd.Prefix)
+	if o.DrainTimeout > 0 {
+		tuning.Cluster.DrainTimeout = o.DrainTimeout
+	}
 	p.cluster, err = cluster.New(cluster.Config{
 		Self: &storev1.Member{
 			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
 			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,
 		},
-		Store: records, Peers: l.peer, Settings: tuning.Cluster, Logger: n.log,
+		Host: p.host, Store: records, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
+		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Logger: n.log,
 	})
 	if err != nil {
 		return err
 	}
 	n.onClose(p.cluster.Close)
+	p.gateway.Serve(p.cluster, p.host)
 
 	server, err := api.New(api.Options{
 		Cluster: p.cluster, Store: records, Keyring: n.keys.ring, Keys: n.keys.api,
