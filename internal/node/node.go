@@ -182,7 +182,6 @@ func (n *Node) Drain(ctx context.Context) error {
 		}
 		p, began := n.parts.Load(), time.Now()
 		n.draining.Store(true)
-		n.log.Info("draining", "matches", n.metrics.Matches.Value())
 		p.stopDuties()
 		if n.drainErr = p.cluster.Drain(n.drainLimit); n.drainErr == nil {
 			n.log.Info("drained", "took", time.Since(began).Round(time.Millisecond))
