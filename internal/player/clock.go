@@ -20,7 +20,7 @@ const (
 	// The clock gains up to 1/hurry of a tick each tick, and gives back 1/relax. Being late loses
 	// inputs, while being early costs only a little delay.
 	hurry = 5
-	relax = 50
+	relax = 25
 	// The clock jumps when it is off by this many ticks.
 	jumpLate  = 3
 	jumpEarly = 8

@@ -17,8 +17,9 @@ type estimate struct {
 	// spread is the mean distance of a sample from the mean.
 	mean, spread time.Duration
 	samples      int
-	stray        time.Duration
-	strays       int
+	// A run of strays lies about stray, and began when the spread was calm.
+	stray, calm time.Duration
+	strays      int
 }
 
 func (e *estimate) add(sample time.Duration) {
@@ -31,11 +32,11 @@ func (e *estimate) add(sample time.Duration) {
 	if off.Abs() <= limit {
 		e.strays = 0
 	} else {
-		if (sample - e.stray).Abs() > limit/2 {
-			e.stray, e.strays = sample, 0
+		if e.strays == 0 || (sample-e.stray).Abs() > limit/2 {
+			e.stray, e.strays, e.calm = sample, 0, e.spread
 		}
 		if e.strays++; e.strays >= shiftAfter {
-			e.mean, e.strays = sample, 0
+			e.mean, e.spread, e.strays = sample, e.calm, 0
 			return
 		}
 		off = min(max(off, -limit), limit)

@@ -130,6 +130,8 @@ func (m *Machine) attempt(now time.Duration) {
 	}
 	if len(s.tried) > 0 {
 		s.attempts++
+	} else {
+		s.next = min(s.next, now+redialAfter/4)
 	}
 	if m.status.State != Connected && m.status.Attempt != max(s.attempts, 1) {
 		m.setStatus(Status{State: m.status.State, Attempt: max(s.attempts, 1), Reason: s.reason})
