@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"connectrpc.com/connect"
@@ -117,7 +118,8 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 	if status.Result != nil {
 		return nil, cluster.ErrEnded
 	}
-	claims := token.Claims{MatchID: id, Spectator: true, SpectatorDelay: delay}
+	// The match tells its spectators apart by their grants.
+	claims := token.Claims{MatchID: id, Grant: rand.Uint64(), Spectator: true, SpectatorDelay: delay}
 	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, s.terms(status.Match, time.Now()))}), nil
 }
 

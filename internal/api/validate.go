@@ -28,7 +28,7 @@ const (
 	maxDepth          = 100
 	maxRegions        = 32
 	maxSkill          = 1e12
-	maxSpectatorDelay = 5 * time.Minute
+	maxSpectatorDelay = 2 * time.Minute // The owner holds that much of the match in memory.
 	defaultPage       = 100
 	maxPage           = 1000
 )
