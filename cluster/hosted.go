@@ -46,6 +46,7 @@ type hosted struct {
 func (c *Cluster) newHosted(record *storev1.Match) *hosted {
 	h := &hosted{cluster: c, id: record.GetId(), summary: record.GetSummary(), recorded: make(chan struct{}), stopped: make(chan struct{})}
 	c.matches[h.id] = h
+	c.metrics.Matches.Set(len(c.matches))
 	return h
 }
 
@@ -173,6 +174,7 @@ func (h *hosted) Stop(successor *storev1.Match) {
 	c := h.cluster
 	h.gone = true
 	delete(c.matches, h.id)
+	c.metrics.Matches.Set(len(c.matches))
 	close(h.stopped)
 	if successor != nil && h.running && !h.frozen {
 		c.log.Warn("match was taken over by its standby", "match", h.id, "owner", successor.GetOwnerName(), "epoch", successor.GetEpoch())
