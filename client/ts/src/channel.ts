@@ -12,6 +12,7 @@ import {
 import { Inbox } from "./link/inbox.js";
 import { Outbox, type Reliable } from "./link/outbox.js";
 import type { Settings } from "./settings.js";
+import type { Stats } from "./updates.js";
 import { concat, Malformed } from "./wire.js";
 
 /** Bounds a lockstep frame or checkpoint, in pieces of 64 KiB. */
@@ -28,6 +29,7 @@ export class Channel {
 
   constructor(
     private readonly settings: Settings,
+    private readonly stats: Stats,
     private readonly emitter: Emitter,
   ) {}
 
@@ -36,15 +38,13 @@ export class Channel {
     return this.inbox.position;
   }
 
-  /** Takes up where the server says that the seat stands, and reports whether events were skipped. */
-  align(welcome: Welcome, resumed: boolean): boolean {
+  /** Takes up where the server says that the seat stands. */
+  align(welcome: Welcome, resumed: boolean): void {
     const [committed, skipTo] = [Number(welcome.nextCommand) - 1, Number(welcome.nextMessage) - 1];
     if (resumed) this.outbox.release(committed);
     else this.outbox.position = Math.max(committed, 0);
-    const skipped = welcome.resync || (resumed && skipTo > this.position);
+    if (welcome.resync || (resumed && skipTo > this.position)) this.resync();
     this.inbox = new Inbox(Math.max(skipTo, this.position));
-    if (skipped) [this.framePieces, this.chunks] = [[], []];
-    return skipped;
   }
 
   hasRoom(bytes: number): boolean {
@@ -55,19 +55,31 @@ export class Channel {
   /** Hands on what is next in order. If it returns false, the envelope must not be acknowledged. */
   receive(messages: readonly Message[]): boolean {
     const kept = this.inbox.accept(messages);
-    for (let message = this.inbox.pop(); message; message = this.inbox.pop()) this.deliver(message);
+    for (let message = this.inbox.pop(); message; message = this.inbox.pop()) {
+      try {
+        this.deliver(message);
+      } catch {
+        // The message cannot be had again, and there is never a silent gap.
+        this.resync();
+      }
+    }
     return kept;
   }
 
+  private resync(): void {
+    this.framePieces = [];
+    this.chunks = [];
+    this.stats.resyncs++;
+    this.emitter.emit("resync", undefined);
+  }
+
   private deliver({ kind, tick, payload }: Reliable): void {
-    if (this.framePieces.length + this.chunks.length > maxPieces) {
-      [this.framePieces, this.chunks] = [[], []];
-      throw new Malformed("a lockstep message is too large");
-    }
+    if (this.framePieces.length + this.chunks.length > maxPieces) throw new Malformed("too many pieces");
     if (kind === MessageKind.UNSPECIFIED) {
       this.emitter.emit("event", { tick, payload });
     } else if (kind === MessageKind.REJECTED) {
-      for (const command of fromBinary(RejectedSchema, payload).commands) {
+      const { commands } = fromBinary(RejectedSchema, payload);
+      for (const command of commands.length > 0 ? commands : [0]) {
         this.emitter.emit("rejected", { command: Number(command) });
       }
     } else if (kind === MessageKind.FRAME_PIECE) {

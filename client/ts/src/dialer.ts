@@ -8,8 +8,8 @@ import { encode, version } from "./wire.js";
 
 /** Nodes may disagree for a moment about where a match is. */
 const maxRedirects = 2;
-/** A socket that hangs does not hold up the next attempt, up to this many at once. */
-const maxOpening = 3;
+/** How long a socket that has not answered holds up the next attempt. */
+const hedgeMs = 250;
 
 const refusals: Partial<Record<OpenStatus, ErrorCode>> = {
   [OpenStatus.BAD_TOKEN]: "badToken",
@@ -28,6 +28,7 @@ export interface DialListener {
 export class Dialer {
   private attempts = 0;
   private turn = 0;
+  private lastAttempt = 0;
   private nextAttempt = 0;
   /** The sockets that are opening, each with its time-out. */
   private readonly opening = new Map<Line, number>();
@@ -51,16 +52,8 @@ export class Dialer {
       this.listener.failed(new RallyError("unreachable", `${this.attempts} attempts failed`));
       return Infinity;
     }
-    const mayTry = !spent && this.opening.size < maxOpening;
-    if (mayTry && now >= this.nextAttempt) {
-      const url = this.endpoints.pick(++this.turn);
-      if (!this.isOpening(url, now)) {
-        this.listener.attempt(++this.attempts);
-        this.open(url, 0, now);
-      }
-      this.nextAttempt = now + this.backoff();
-    }
-    return Math.min(mayTry ? this.nextAttempt : Infinity, ...this.opening.values());
+    if (!spent && now >= this.due()) this.attempt(now);
+    return Math.min(spent ? Infinity : this.due(), ...this.opening.values());
   }
 
   /** Goes on after an accepted socket came to nothing. */
@@ -71,6 +64,19 @@ export class Dialer {
   stop(): void {
     this.nextAttempt = Infinity;
     for (const line of this.opening.keys()) this.discard(line);
+  }
+
+  private due(): number {
+    return Math.max(this.nextAttempt, this.opening.size > 0 ? this.lastAttempt + hedgeMs : 0);
+  }
+
+  private attempt(now: number): void {
+    const url = this.endpoints.pick(++this.turn);
+    this.lastAttempt = now;
+    this.nextAttempt = now + this.backoff();
+    if (this.isOpening(url, now)) return;
+    this.listener.attempt(++this.attempts);
+    this.open(url, 0, now);
   }
 
   private backoff(): number {
@@ -101,9 +107,11 @@ export class Dialer {
           return this.listener.accepted(line, now - openedAt, now);
         }
         this.discard(line);
+        const next = reply?.redirect?.ws;
         if (refusal) this.listener.failed(new RallyError(refusal));
-        else if (reply?.redirect?.ws && redirects < maxRedirects)
-          this.open(reply.redirect.ws, redirects + 1, now);
+        else if (next && redirects < maxRedirects && !this.isOpening(next, now)) {
+          this.open(next, redirects + 1, now);
+        }
       },
       close: () => this.discard(line),
     });

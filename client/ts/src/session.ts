@@ -66,7 +66,7 @@ export class Session implements Surroundings {
     readonly platform: Platform,
   ) {
     this.emitter = new Emitter(platform);
-    this.channel = new Channel(settings, this.emitter);
+    this.channel = new Channel(settings, this.stats, this.emitter);
     this.meter = new Meter(settings.quality);
     this.claims = new Claims(() => platform.random());
     this.step = new Stepper(platform, {
@@ -161,10 +161,7 @@ export class Session implements Surroundings {
     link.conn.attach(this.channel.outbox);
     if (resumed) this.stats.resumes++;
     this.connected(resumed, "");
-    if (this.channel.align(welcome, resumed)) {
-      this.stats.resyncs++;
-      this.emitter.emit("resync", undefined);
-    }
+    this.channel.align(welcome, resumed);
     if (this.channel.outbox.messages.length === 0) this.emitter.emit("drained", undefined);
   }
 

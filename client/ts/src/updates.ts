@@ -77,7 +77,7 @@ export interface Updates {
   resync: undefined;
   /** A round has begun. The first comes when the game starts. */
   round: { readonly number: number };
-  /** The command with this number had no effect, because the game panicked in its tick. */
+  /** The command with this number had no effect, because the game panicked in its tick. 0 stands for an input. */
   rejected: { readonly command: number };
   /** The level has changed. */
   quality: Quality;

@@ -1,0 +1,185 @@
+// A match with one seat. It echoes each command as an event, and its view is the tick and the sum
+// of the first bytes of the inputs that ran.
+import { fromBinary } from "@bufbuild/protobuf";
+import { OpenReplySchema, OpenStatus } from "../src/gen/rally/wire/v1/handshake_pb.js";
+import { TokenSchema } from "../src/gen/rally/wire/v1/token_pb.js";
+import * as wire from "../src/gen/rally/wire/v1/wire_pb.js";
+import { Client, defaultSettings, type SettingsPatch, type Snapshot } from "../src/index.js";
+import { type Cargo, Conn } from "../src/link/conn.js";
+import { Inbox } from "../src/link/inbox.js";
+import { Outbox, type Reliable } from "../src/link/outbox.js";
+import { crc32c } from "../src/snapshot/crc32c.js";
+import { encode } from "../src/wire.js";
+import { FakeNetwork, type ServerSocket } from "./fake-network.js";
+
+export const period = 1000 / 60;
+
+export function tokenFor(...urls: string[]) {
+  const token = encode(TokenSchema, { endpoints: urls.map((ws) => ({ ws })) });
+  return `rally1.${Buffer.from(token).toString("base64url")}`;
+}
+
+export function viewOf(snapshot: Snapshot) {
+  const data = snapshot.entities.get(1) ?? new Uint8Array(8);
+  const view = new DataView(data.buffer, data.byteOffset);
+  return { tick: view.getUint32(0, true), sum: view.getUint32(4, true) };
+}
+
+export class FakeMatch {
+  tick = 100;
+  epoch = 1;
+  owner = "ws://a";
+  standby = "";
+  sum = 0;
+  missed = 0;
+  /** Whether the commands that have arrived are applied and acknowledged. */
+  commits = true;
+  /** Whether claims are answered. */
+  admits = true;
+  resync = false;
+  corruptHashes = false;
+  refusal: wire.CloseReason | undefined;
+  openStatus = OpenStatus.ACCEPTED;
+  readonly events = new Outbox();
+  readonly commands: Reliable[] = [];
+  readonly heard: wire.Envelope[] = [];
+  /** How long before its tick each newest input arrived. */
+  readonly early: number[] = [];
+  link: { socket: ServerSocket; conn: Conn; inbox: Inbox; base: bigint; newest: bigint } | undefined;
+  private tickAt: number;
+  private readonly inputs = new Map<number, number>();
+
+  constructor(readonly network: FakeNetwork) {
+    this.tickAt = network.time;
+    for (const url of ["ws://a", "ws://b"]) network.listeners.set(url, (socket) => this.accept(socket));
+    this.step();
+  }
+
+  emit(payload: Uint8Array, kind = wire.MessageKind.UNSPECIFIED) {
+    this.events.push({ kind, tick: this.tick, payload });
+  }
+
+  send(cargo: Cargo) {
+    this.link?.socket.send(this.link.conn.pack(cargo, this.network.time));
+  }
+
+  private accept(socket: ServerSocket) {
+    const conn = new Conn({ ...defaultSettings(), maxTimeouts: 1000 }, this.network.time);
+    socket.onMessage = () => {
+      const elsewhere = { status: OpenStatus.REDIRECT, redirect: { ws: this.owner } };
+      socket.send(
+        encode(OpenReplySchema, socket.url === this.owner ? { status: this.openStatus } : elsewhere),
+      );
+      socket.onMessage = (data) => this.receive(socket, conn, data);
+    };
+  }
+
+  private receive(socket: ServerSocket, conn: Conn, data: Uint8Array) {
+    if (data.length > 1120) throw new Error(`the client sent ${data.length} bytes`);
+    const envelope = fromBinary(wire.EnvelopeSchema, data);
+    const now = this.network.time;
+    this.heard.push(envelope);
+    if (!conn.receive(envelope, now)) return;
+    const kept = this.link?.conn !== conn || this.link.inbox.accept(envelope.messages);
+    if (kept) conn.keep(envelope, this.commands.length, now);
+    const claim = envelope.control?.hello ?? envelope.control?.resume;
+    if (claim) this.admit(socket, conn, claim);
+    if (this.link?.conn !== conn) return;
+    this.link.base = envelope.wantFullSnapshot ? 0n : envelope.snapshotAck;
+    if (!envelope.inputs) return;
+    const newest = Number(envelope.inputs.tick);
+    this.link.newest = envelope.inputs.tick;
+    this.early.push(this.tickAt + (newest - this.tick) * period - now);
+    envelope.inputs.data.forEach((input, age) => {
+      if (newest - age > this.tick && newest - age <= this.tick + 12)
+        this.inputs.set(newest - age, input[0] ?? 0);
+    });
+  }
+
+  private admit(socket: ServerSocket, conn: Conn, claim: wire.Hello | wire.Resume) {
+    if (this.refusal || !this.admits) {
+      const control = this.refusal ? { close: { reason: this.refusal } } : undefined;
+      return socket.send(conn.pack({ control }, this.network.time));
+    }
+    if (this.link?.conn !== conn) {
+      if ("position" in claim) this.events.release(Number(claim.position));
+      if (this.resync) this.events.release(Infinity);
+      this.link = { socket, conn, inbox: new Inbox(this.commands.length), base: 0n, newest: 0n };
+      conn.attach(this.events);
+    }
+    const welcome = {
+      session: claim.session,
+      generation: claim.generation,
+      nextCommand: BigInt(this.commands.length + 1),
+      nextMessage: BigInt(this.events.position + 1),
+      resync: this.resync,
+      matchId: "m",
+      tickRate: 60,
+      seatHoldMs: 30_000,
+      node: this.owner,
+      epoch: BigInt(this.epoch),
+    };
+    const status = { revision: 1, standby: this.standby ? { ws: this.standby } : undefined };
+    const answer = "position" in claim ? { resumed: welcome } : { welcome };
+    this.send({ control: { ...answer, status, start: { matchId: "m", round: 1 } } });
+  }
+
+  private step() {
+    this.tickAt = this.network.time;
+    this.network.at(this.tickAt + period, () => this.step());
+    const input = this.inputs.get(++this.tick);
+    this.inputs.delete(this.tick);
+    if (input === undefined) this.missed++;
+    this.sum += input ?? 0;
+    const { link } = this;
+    if (!link || link.socket.closed) return;
+    for (let command = this.commits && link.inbox.pop(); command; command = link.inbox.pop()) {
+      this.commands.push(command);
+      if (command.kind === wire.MessageKind.UNSPECIFIED) this.emit(command.payload);
+    }
+    if (this.tick % 2 === 0) this.sendSnapshot(link.base, link.newest);
+    while (link.conn.deadline() <= this.network.time) this.send({});
+  }
+
+  private sendSnapshot(baseTick: bigint, newestInput: bigint) {
+    const data = new Uint8Array(Uint32Array.of(this.tick, this.sum).buffer);
+    const hash = this.corruptHashes ? 0 : crc32c(data, 1);
+    const [tick, epoch] = [BigInt(this.tick), BigInt(this.epoch)];
+    this.send({
+      report: { tick, newestInput, earlyUs: Math.round((this.early.at(-1) ?? 0) * 1000) },
+      snapshot: { epoch, tick, baseTick, hash, body: Uint8Array.of(1, data.length + 1, ...data) },
+    });
+  }
+}
+
+/** A client that has yet to connect, with a log of what its app is told. */
+export function setUp(settings: SettingsPatch = {}, seed = 1) {
+  const network = new FakeNetwork(seed);
+  const match = new FakeMatch(network);
+  const client = new Client(tokenFor("ws://a"), { platform: network, settings });
+  const told: string[] = [];
+  const events: string[] = [];
+  client.on("status", ({ state, attempt, resumed }) =>
+    told.push(resumed ? "resumed" : attempt ? `${state} ${attempt}` : state),
+  );
+  client.on("resync", () => told.push("resync"));
+  client.on("event", ({ payload }) => {
+    events.push(Buffer.from(payload).toString());
+    told.push(`event ${events.at(-1)}`);
+  });
+  return { network, match, client, told, events };
+}
+
+/** A client that has been playing for a second. */
+export function playing(settings: SettingsPatch = {}, seed = 1) {
+  const all = setUp(settings, seed);
+  void all.client.connect();
+  all.client.setInput(Uint8Array.of(0));
+  all.network.run(1000);
+  all.told.length = 0;
+  return all;
+}
+
+export function text(value: string) {
+  return new TextEncoder().encode(value);
+}
