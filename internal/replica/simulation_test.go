@@ -1,0 +1,164 @@
+package replica
+
+import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation runs")
+	first = flag.Uint64("seed", 1, "the simulation's first seed")
+)
+
+// simulate runs random faults for a while, heals them, and checks that every match that should
+// have survived goes on.
+func simulate(seed uint64, broken sabotage) *world {
+	w := newWorld(seed)
+	w.sabotage = broken
+	for range 2 + w.rand.IntN(4) {
+		w.addNode(1)
+	}
+	w.run(200 * ms)
+	w.rough = true
+	for range 25 {
+		w.disturb()
+		w.run(w.upTo(1200 * ms))
+	}
+	w.rough = false
+	// With two of the newest version, every match has somewhere to go and a standby there.
+	w.addNode(2)
+	w.addNode(2)
+	w.run(12 * time.Second)
+	w.checkProgress()
+	return w
+}
+
+func (w *world) disturb() {
+	living := w.living()
+	n, other := living[w.rand.IntN(len(living))], living[w.rand.IntN(len(living))]
+	until := w.now + w.upTo(4*time.Second)
+	if len(w.records) < 4 && !other.member.Draining {
+		other.after(0, func() { other.create() })
+	}
+	switch w.rand.IntN(11) {
+	case 0:
+		n.crash(w.rand.IntN(3) > 0)
+		w.addNode(n.version())
+	case 1:
+		n.pause(until - w.now)
+	case 2:
+		n.after(0, n.drain)
+		w.addNode(max(n.version(), 1+w.rand.Uint32N(2)))
+	case 3:
+		n.cutFromEtcd = until
+		fallthrough
+	case 4:
+		for _, peer := range living {
+			w.link(n, peer).stalledUntil, w.link(peer, n).stalledUntil = until, until
+		}
+	case 5:
+		w.link(n, other).losingUntil = until
+	case 6:
+		w.link(n, other).losingUntil, w.link(other, n).losingUntil = w.now+50*ms, w.now+50*ms
+		n.after(0, func() { n.LinkBroke(other.member.Id) })
+		other.after(0, func() { other.LinkBroke(n.member.Id) })
+	case 7:
+		w.etcdDownUntil = until
+	case 8:
+		n.cutFromEtcd = until
+	case 9:
+		// The one case that only fencing stops: the owner goes on, hearing nothing from etcd, while
+		// its standby takes over and then hears from it again.
+		n.cutFromEtcd = until
+		for _, peer := range living {
+			w.link(n, peer).stalledUntil = w.now + 700*ms
+		}
+	case 10:
+		n.after(0, func() {
+			if len(n.matches) > 0 && n.matches[0].recorded && !n.matches[0].frozen {
+				n.matches[0].end()
+			}
+		})
+	}
+}
+
+func (w *world) checkProgress() {
+	before := map[string]int{}
+	for id, history := range w.history {
+		before[id] = len(history)
+	}
+	w.run(time.Second)
+	for _, id := range w.ids {
+		record, instances := w.records[id], w.running(id)
+		if !w.survivable(record) {
+			if len(instances) > 0 {
+				w.failf("no progress: %s runs on a node that its record does not name", id)
+			}
+			continue
+		}
+		if len(instances) != 1 || instances[0].node.member.Id != record.Owner {
+			w.failf("no progress: %s has %d owners, and the record %v", id, len(instances), record)
+			continue
+		}
+		w.seen["survivor"]++
+		owner := instances[0].node
+		hasPeer := slices.ContainsFunc(w.living(), func(n *simNode) bool {
+			return n != owner && !n.member.Draining && n.version() == owner.version()
+		})
+		switch {
+		case len(w.history[id]) <= before[id]:
+			w.failf("no progress: %s commits nothing", id)
+		case hasPeer && !instances[0].owner.Protected():
+			w.failf("no progress: %s has no standby", id)
+		case owner.member.Draining && len(instances[0].owner.declined) < 2:
+			w.failf("no progress: %s has not left a draining node", id)
+		}
+	}
+}
+
+func TestSimulationKeepsThePromises(t *testing.T) {
+	seen := map[string]int{}
+	for seed := *first; seed < *first+*seeds; seed++ {
+		w := simulate(seed, sabotage{})
+		if w.violation != nil {
+			t.Fatalf("run again with -seed %d -seeds 1: %v", seed, w.violation)
+		}
+		for what, count := range w.seen {
+			seen[what] += count
+		}
+	}
+	t.Log(seen)
+	for _, what := range []string{"failover", "handover", "trial load", "pause", "fenced owner", "write that won unbeknown", "result", "survivor"} {
+		if *seeds >= 100 && seen[what] == 0 {
+			t.Errorf("no run had a %s", what)
+		}
+	}
+}
+
+func TestSimulationFindsAMissingRule(t *testing.T) {
+	for name, broken := range map[string]sabotage{
+		"commits do not wait for the standby":         {commitRule: true},
+		"commits do not wait for the candidate":       {candidateRule: true},
+		"a standby that took over goes on confirming": {fencing: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := uint64(1); seed <= 200; seed++ {
+				if err := simulate(seed, broken).violation; err != nil && strings.Contains(err.Error(), "promise broken") {
+					t.Logf("seed %d: %v", seed, err)
+					return
+				}
+			}
+			t.Error("no seed broke a promise")
+		})
+	}
+}
+
+func TestSimulationRepeatsFromItsSeed(t *testing.T) {
+	a, b := simulate(7, sabotage{}), simulate(7, sabotage{})
+	if a.sequence != b.sequence || a.rand.Uint64() != b.rand.Uint64() {
+		t.Errorf("two runs of one seed differ: %d and %d events", a.sequence, b.sequence)
+	}
+}

@@ -1,0 +1,87 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rally/rally/internal/store"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+func (n *simNode) etcdBackAt() time.Duration { return max(n.cutFromEtcd, n.world.etcdDownUntil) }
+
+func (n *simNode) renew() {
+	w := n.world
+	up := w.now >= n.etcdBackAt()
+	if up {
+		n.renewedAt = w.now
+		w.setMember(n.member.Id, n.member)
+	}
+	// A node is slow to notice an outage.
+	n.SetStoreUp(up || w.now-n.renewedAt < time.Second)
+}
+
+// setMember writes or, with nil, deletes a member.
+func (w *world) setMember(id NodeID, member *storev1.Member) {
+	i := slices.IndexFunc(w.members, func(m *storev1.Member) bool { return m.Id == id })
+	if i < 0 && member == nil || i >= 0 && w.members[i] == member {
+		return
+	}
+	members := slices.DeleteFunc(slices.Clone(w.members), func(m *storev1.Member) bool { return m.Id == id })
+	if member != nil {
+		members = append(members, member)
+	}
+	w.members = members
+	w.notify(func(n *simNode) { n.SetMembers(members) })
+}
+
+// notify sends an event down every node's watch, which keeps order but may lag.
+func (w *world) notify(deliver func(*simNode)) {
+	for _, n := range w.nodes {
+		n.watchArrives = max(n.watchArrives, n.etcdBackAt(), w.now+w.latency(20))
+		n.after(n.watchArrives-w.now, func() { deliver(n) })
+	}
+}
+
+// Write models a transaction that may be lost, may lose its answer, or may land long after its
+// caller gave up.
+func (n *simNode) Write(write Write) {
+	w := n.world
+	if w.now < n.etcdBackAt() || w.rarely(8) {
+		n.after(w.upTo(300*ms), func() { n.WriteFailed(write) })
+		if w.rarely(2) {
+			w.after(w.upTo(2*time.Second), func() {
+				if _, won := w.transact(write); won {
+					w.seen["write that won unbeknown"]++
+				}
+			})
+		}
+		return
+	}
+	w.after(w.latency(10), func() {
+		current, _ := w.transact(write)
+		n.after(w.latency(10), func() { n.Written(write, current) })
+	})
+}
+
+func (w *world) transact(write Write) (current store.Match, won bool) {
+	id := write.ID
+	if current = w.records[id]; current.Revision != write.Revision || w.results[id] != nil {
+		if current.Match == nil {
+			current.Revision = w.revision
+		}
+		return current, false
+	}
+	w.revision++
+	current = store.Match{Match: write.Next, Revision: w.revision}
+	if w.records[id] = current; write.Result != nil {
+		w.results[id] = write.Result
+		delete(w.records, id)
+		w.checkResult(write.Result)
+	}
+	w.notify(func(n *simNode) {
+		n.directory[id] = current
+		n.Observe(id, current)
+	})
+	return current, true
+}

@@ -1,0 +1,190 @@
+package replica
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rally/rally/internal/store"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// simMatch is a game whose state sums up its whole past, so that two histories never agree by chance.
+// It checks the promises as it goes.
+type simMatch struct {
+	node  *simNode
+	owner *Owner
+	id    string
+	// states holds the state after each tick from base on.
+	base      uint64
+	states    []uint64
+	committed uint64
+
+	recorded, paused, frozen, stopped, ended bool
+	freezes                                  int
+}
+
+func (n *simNode) version() uint32 { return n.member.Games[0].Version }
+
+func (n *simNode) create() *simMatch {
+	w := n.world
+	m := &simMatch{node: n, id: fmt.Sprint("match-", len(w.ids)+1), states: []uint64{0}}
+	w.ids, n.matches = append(w.ids, m.id), append(n.matches, m)
+	m.owner = n.Create(&storev1.Match{Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id}, nil, m)
+	m.owner.Checkpoint(0, m.save())
+	return m
+}
+
+func (m *simMatch) tick() uint64  { return m.base + uint64(len(m.states)) - 1 }
+func (m *simMatch) state() uint64 { return m.states[len(m.states)-1] }
+func (m *simMatch) save() []byte  { return binary.BigEndian.AppendUint64(nil, m.state()) }
+
+func (m *simMatch) apply(entry []byte) {
+	m.states = append(m.states, m.state()*1099511628211+binary.BigEndian.Uint64(entry))
+}
+
+func (m *simMatch) step() {
+	if !m.recorded || m.paused || m.frozen || m.stopped || m.ended {
+		return
+	}
+	w := m.node.world
+	entry := append(binary.BigEndian.AppendUint64(nil, w.rand.Uint64()), byte(m.node.version()))
+	m.apply(entry)
+	m.owner.Append(m.tick(), entry, w.rand.IntN(2) == 0)
+	if m.tick()%20 == 0 {
+		m.owner.Checkpoint(m.tick(), m.save())
+	}
+	if w.rarely(40) {
+		m.owner.Summarize(&storev1.Summary{Tick: m.tick()}, w.rarely(2))
+	}
+}
+
+func (m *simMatch) end() {
+	m.ended = true
+	m.owner.End(&storev1.Summary{Tick: m.tick()}, &storev1.Result{Reason: storev1.EndReason_END_REASON_FINISHED, Data: m.save()})
+}
+
+func (m *simMatch) Commit(tick uint64) {
+	w := m.node.world
+	if m.stopped {
+		w.failf("%s committed after it was stopped", m.id)
+	}
+	for t := max(m.committed+1, m.base); t <= tick; t++ {
+		history, state := w.history[m.id], m.states[t-m.base]
+		switch known := uint64(len(history)); {
+		case t <= known && history[t-1] != state && history[t-1] != 0:
+			w.failf("promise broken: %s has two histories at tick %d", m.id, t)
+		case t > known && w.results[m.id].GetReason() == storev1.EndReason_END_REASON_FINISHED:
+			w.failf("promise broken: %s committed tick %d after its result", m.id, t)
+		case t > known:
+			// Ticks that reached a standby only inside its checkpoint have no state of their own here.
+			w.history[m.id] = append(append(history, make([]uint64, t-1-known)...), state)
+		}
+	}
+	m.committed = tick
+}
+
+func (w *world) checkResult(result *storev1.Result) {
+	id, tick := result.Match.Id, result.Match.GetSummary().GetTick()
+	if result.Reason != storev1.EndReason_END_REASON_FINISHED {
+		return
+	}
+	w.seen["result"]++
+	if history := w.history[id]; uint64(len(history)) != tick || tick > 0 && history[tick-1] != binary.BigEndian.Uint64(result.Data) {
+		w.failf("promise broken: the result of %s is of tick %d, and %d have committed", id, tick, len(history))
+	}
+}
+
+func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
+	w, record := n.world, owner.Record()
+	m := &simMatch{node: n, owner: owner, id: record.Id, base: log.Base, states: []uint64{binary.BigEndian.Uint64(log.Checkpoint)}, recorded: true}
+	for _, entry := range log.Entries {
+		if uint32(entry[8]) != n.version() {
+			w.failf("%s replayed another version's log", m.id)
+		}
+		m.apply(entry)
+	}
+	// A node may hear late that it was the owner, of an epoch that is over.
+	if committed := uint64(len(w.history[m.id])); m.tick() < committed && w.records[m.id].GetEpoch() == record.Epoch {
+		w.failf("promise broken: %s was restored at tick %d, and %d had committed", m.id, m.tick(), committed)
+	}
+	if record.GameVersion != n.version() {
+		w.failf("the record of %s has the wrong version", m.id)
+	}
+	w.seen[map[bool]string{true: "handover", false: "failover"}[takeover.Planned]]++
+	n.matches = append(n.matches, m)
+	return m
+}
+
+func (n *simNode) TryLoad(_ []byte, done func(bool)) {
+	n.world.seen["trial load"]++
+	loads := !n.world.rarely(4) && n.member.Release != "broken"
+	n.after(n.world.latency(10), func() { done(loads) })
+}
+
+func (m *simMatch) Recorded(*storev1.Match) { m.recorded = true }
+func (m *simMatch) Resume()                 { m.paused, m.frozen = false, false }
+
+func (m *simMatch) Pause() {
+	m.node.world.seen["pause"]++
+	m.paused = true
+}
+
+func (m *simMatch) Freeze() {
+	m.freezes++
+	freeze := m.freezes
+	m.frozen = true
+	m.node.after(m.node.world.latency(10), func() {
+		if m.frozen && m.freezes == freeze {
+			m.owner.Frozen(m.tick(), m.save())
+		}
+	})
+}
+
+func (m *simMatch) Stop(successor *storev1.Match) {
+	if successor != nil && !m.frozen {
+		m.node.world.seen["fenced owner"]++
+	}
+	m.stopped = true
+	m.node.matches = slices.DeleteFunc(m.node.matches, func(other *simMatch) bool { return other == m })
+}
+
+// drain makes the node exit once it has no duties.
+func (n *simNode) drain() {
+	n.member = proto.CloneOf(n.member)
+	n.member.Draining = true
+	n.Drain()
+	var exit func()
+	exit = func() {
+		if counts := n.Counts(); counts.Owned+counts.Standbys > 0 || !n.self.Draining {
+			n.after(10*ms, exit)
+			return
+		}
+		n.world.setMember(n.member.Id, nil)
+		n.crash(true)
+	}
+	n.after(10*ms, exit)
+}
+
+func (w *world) living() []*simNode {
+	return slices.DeleteFunc(slices.Clone(w.nodes), func(n *simNode) bool { return n.dead })
+}
+
+// running lists a match's instances on living nodes.
+func (w *world) running(id string) (instances []*simMatch) {
+	for _, n := range w.living() {
+		for _, m := range n.matches {
+			if m.id == id {
+				instances = append(instances, m)
+			}
+		}
+	}
+	return instances
+}
+
+// survivable reports whether a record names a node that is alive.
+func (w *world) survivable(record store.Match) bool {
+	return slices.ContainsFunc(w.living(), func(n *simNode) bool { return n.member.Id == record.GetOwner() || n.member.Id == record.GetStandby() })
+}
