@@ -80,7 +80,7 @@ func (h *hosted) inspect(ctx context.Context, reply *peerv1.Reply) error {
 	for _, seat := range status.Seats {
 		if link := seat.Link; seat.Connected {
 			reply.Links = append(reply.Links, &peerv1.PlayerLink{
-				Seat: seat.Grant.GetSeat(), Transport: link.Transport, Loss: float32(link.Loss), Level: levelOf(link.Level),
+				Seat: seat.Grant.GetSeat(), Transport: link.Transport, Loss: float32(link.Loss), Level: uint32(link.Level),
 				RttMs: milliseconds(link.RTT), JitterMs: milliseconds(link.Jitter),
 			})
 		}

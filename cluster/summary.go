@@ -10,7 +10,6 @@ import (
 	"github.com/rally/rally/actors"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // summarize brings the record's summary up to date, off the tick path. The caller holds mu.
@@ -75,7 +74,5 @@ func summaryOf(status actors.Status) *storev1.Summary {
 func seatOf(grant *logv1.Grant) *storev1.Seat {
 	return &storev1.Seat{Index: grant.GetSeat(), Grant: uint64(grant.GetGrant()), PlayerId: grant.GetPlayerId(), Team: int32(grant.GetTeam())}
 }
-
-func levelOf(level wirev1.Level) uint32 { return uint32(max(level-wirev1.Level_LEVEL_GOOD, 0)) }
 
 func milliseconds(d time.Duration) float32 { return float32(d) / float32(time.Millisecond) }
