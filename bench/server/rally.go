@@ -1,0 +1,127 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rally/rally/client"
+	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/testcluster"
+)
+
+func (b *bench) startCluster(t testcluster.T, options testcluster.Options) (cluster *testcluster.Cluster, pids []int) {
+	options.Env = []string{oneProc}
+	cluster = testcluster.Start(t, options)
+	for _, node := range cluster.Nodes {
+		check(t, pin(node.PID(), b.serverCore))
+		pids = append(pids, node.PID())
+	}
+	return cluster, pids
+}
+
+func (b *bench) measureRally(t testcluster.T, s setup) sample {
+	nodes := testcluster.Options{Nodes: s.nodes}
+	play := load.Options{Game: s.server, Players: s.players, MatchSize: matchSize, SnapshotHz: tickRate, Transport: client.UDP}
+	if s.server == crowdGame.Name {
+		var err error
+		nodes.Binary, err = os.Executable()
+		check(t, err)
+		play.MatchSize, play.SnapshotHz = s.players, crowdGame.SnapshotRate
+		play.Bots = map[string]load.Bot{crowdGame.Name: crowdBot}
+	}
+	cluster, pids := b.startCluster(t, nodes)
+	finish := func() load.Report { return load.Report{} }
+	if s.players > 0 {
+		finish = startLoad(t, cluster, play)
+	}
+
+	time.Sleep(warmUp)
+	profiled := b.startProfile(cluster, s)
+	before := scrape(t, cluster)
+	result := b.window(s, pids...)
+	after := scrape(t, cluster)
+	check(t, <-profiled)
+	result.liveMemory = liveMemory(t, cluster)
+	report := finish()
+
+	// Counters were read just outside the window, so they are scaled to it.
+	scale := result.seconds / after.at.Sub(before.at).Seconds()
+	grown := func(series string) float64 { return (after.values[series] - before.values[series]) * scale }
+	result.allocations = grown("go_memstats_mallocs_total")
+	result.packets = grown("rally_packets_received_total") + grown("rally_packets_sent_total")
+	result.bytesOut = grown("rally_traffic_sent_bytes_total")
+	lateness := after.histogram("rally_tick_lateness_seconds").Since(before.histogram("rally_tick_lateness_seconds"))
+	result.latenessP99, result.onTime = lateness.Quantile(0.99), shareWithin(lateness, 0.004)
+	result.tickP99 = after.histogram("rally_tick_duration_seconds").Since(before.histogram("rally_tick_duration_seconds")).Quantile(0.99)
+	if s.players > 0 {
+		inputs := (grown("rally_inputs_expected_total") - grown("rally_inputs_missed_total")) / (result.seconds * tickRate)
+		states := float64(report.Snapshots) / (report.Seconds * float64(play.SnapshotHz))
+		result.arrived = min(inputs, states) / float64(s.players)
+	}
+	return result
+}
+
+// startLoad returns once all bots have joined. They play until finish is called.
+func startLoad(t testcluster.T, cluster *testcluster.Cluster, options load.Options) (finish func() load.Report) {
+	ctx, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	joined, ended := make(chan struct{}), make(chan error, 1)
+	options.APIs, options.HTTP, options.Duration = cluster.APIs(), cluster.HTTP, 24*time.Hour
+	options.OnJoined = func([]string) { close(joined) }
+	var report load.Report
+	go func() {
+		var err error
+		report, err = load.Run(ctx, options)
+		ended <- err
+	}()
+	select {
+	case <-joined:
+	case err := <-ended:
+		t.Fatalf("the bots did not start: %v", err)
+	}
+	return func() load.Report {
+		stop()
+		check(t, <-ended)
+		check(t, report.Err())
+		return report
+	}
+}
+
+func (b *bench) startProfile(cluster *testcluster.Cluster, s setup) <-chan error {
+	saved := make(chan error, 1)
+	if b.profile == "" {
+		saved <- nil
+		return saved
+	}
+	go func() {
+		url := fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", cluster.API(), b.duration.Seconds())
+		saved <- download(cluster.HTTP, url, filepath.Join(b.profile, fmt.Sprintf("%s-%d-on-%d.pprof", s.server, s.players, s.nodes)))
+	}()
+	return saved
+}
+
+func download(web *http.Client, url, path string) error {
+	response, err := web.Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", url, response.Status)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, body, 0o644)
+}

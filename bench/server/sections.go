@@ -1,0 +1,126 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"text/tabwriter"
+)
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+)
+
+func probe(players, nodes int) setup { return setup{"probe", players, nodes} }
+
+// compare prints each setup's cost, and the first one's as a ratio of it.
+func (b *bench) compare(title string, setups ...setup) error {
+	samples, err := b.measure(setups...)
+	if err != nil {
+		return err
+	}
+	table := newTable(title, "server\tµs per player-second\tof a core\tresident MiB\tarrived\tRally's cost over this\t")
+	for _, s := range samples {
+		name := s.server
+		if s.nodes > 0 {
+			name = "Rally"
+		}
+		fmt.Fprintf(table, "%s\t%.0f\t%.1f%%\t%.1f\t%.1f%%\t%.2f\t%s\n",
+			name, s.cost(), 100*s.core(), s.resident/mib, 100*s.arrived, samples[0].cost()/s.cost(), s.caveat())
+	}
+	return table.Flush()
+}
+
+func (b *bench) againstFloor() error {
+	return b.compare(fmt.Sprintf("%d players on one node, against batched UDP and AES-GCM with no protocol", b.players),
+		probe(b.players, 1), setup{server: "floor", players: b.players})
+}
+
+func (b *bench) againstPeers() error {
+	setups := []setup{probe(200, 1)}
+	for _, name := range []string{"floor", "coder/websocket", "kcp-go", "quic-go"} {
+		setups = append(setups, setup{server: name, players: 200})
+	}
+	return b.compare("200 players on one node, against other transports", setups...)
+}
+
+func (b *bench) withStandbys() error {
+	return b.compare(fmt.Sprintf("%d players on three nodes with standbys, summed", b.players),
+		probe(b.players, 3), setup{server: "floor", players: b.players})
+}
+
+func (b *bench) byPlayers() error {
+	samples, err := b.measure(probe(100, 1), probe(200, 1), probe(500, 1), probe(1000, 1))
+	if err != nil {
+		return err
+	}
+	if err := detail("From 100 to 1,000 players on one core", samples); err != nil {
+		return err
+	}
+	fewest, most := samples[0], samples[len(samples)-1]
+	added := float64(most.players-fewest.players) * kib
+	fmt.Printf("Each added player: %.1f KiB resident, %.1f KiB of live heap and stacks.\n",
+		(most.resident-fewest.resident)/added, (most.liveMemory-fewest.liveMemory)/added)
+	return nil
+}
+
+func (b *bench) byNodes() error {
+	const perNode = 48
+	samples, err := b.measure(probe(3*perNode, 3), probe(5*perNode, 5), probe(8*perNode, 8))
+	if err != nil {
+		return err
+	}
+	return detail("From 3 to 8 nodes, which share one core", samples)
+}
+
+func (b *bench) idle() error {
+	samples, err := b.measure(probe(0, 1), probe(0, 3))
+	if err != nil {
+		return err
+	}
+	table := newTable("Idle", "nodes\tof a core, each\tresident MiB, each")
+	for _, s := range samples {
+		fmt.Fprintf(table, "%d\t%.2f%%\t%.1f\n", s.nodes, 100*s.core()/float64(s.nodes), s.resident/mib/float64(s.nodes))
+	}
+	return table.Flush()
+}
+
+func (b *bench) crowd() error {
+	samples, err := b.measure(setup{crowdGame.Name, crowdGame.MaxSeats, 1})
+	if err != nil {
+		return err
+	}
+	title := fmt.Sprintf("One match with %d entities, %d of them moving, at %d snapshots a second", crowdSize, crowdMoving, crowdGame.SnapshotRate)
+	if err := detail(title, samples); err != nil {
+		return err
+	}
+	s := samples[0]
+	fmt.Printf("Each player is sent %.0f KiB a second. 99%% of ticks take under %.1f ms.\n", s.bytesOut/s.seconds/float64(s.players)/kib, 1000*s.tickP99)
+	return nil
+}
+
+func detail(title string, samples []sample) error {
+	table := newTable(title, "nodes\tplayers\tµs per player-second\tof a core\tp99 lateness\tticks within 4 ms\tpackets per player-second\tallocations a packet\tarrived\t")
+	for _, s := range samples {
+		fmt.Fprintf(table, "%d\t%d\t%.0f\t%.1f%%\t%.1f ms\t%.2f%%\t%.0f\t%.2f\t%.1f%%\t%s\n",
+			s.nodes, s.players, s.cost(), 100*s.core(), 1000*s.latenessP99, 100*s.onTime,
+			s.packets/s.seconds/float64(s.players), s.allocations/s.packets, 100*s.arrived, s.caveat())
+	}
+	return table.Flush()
+}
+
+func (s sample) caveat() string {
+	if s.arrived >= enough {
+		return ""
+	}
+	return fmt.Sprintf("not comparable: too little arrived, with clients on %.0f%% of their core", 100*s.clientCore)
+}
+
+func newTable(title, heading string) *tabwriter.Writer {
+	fmt.Printf("\n%s\n", title)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, heading)
+	return table
+}
