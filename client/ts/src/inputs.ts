@@ -53,7 +53,10 @@ export class Inputs {
     this.reported = sent.tick;
     this.inTime.add(sent.origin + report.earlyUs / 1000);
     const earliest = this.inTime.quantile(0, 3) - maxLeadTicks * this.periodMs;
-    this.origin.aim(Math.max(this.inTime.quantile(0.05) - margin, earliest), now);
+    // One straggler is ignored, and half the spread again covers the stragglers not yet seen.
+    const slow = this.inTime.quantile(0.02);
+    const spread = this.inTime.quantile(0.5) - slow;
+    this.origin.aim(Math.max(slow - spread / 2 - margin, earliest), now);
   }
 
   /** When the next input is due. */
