@@ -82,7 +82,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 		if _, stopping := message.(*actor.Stopping); stopping && a.end != nil {
 			reason = wirev1.CloseReason_CLOSE_REASON_MATCH_OVER
 		}
-		a.channel.Abandon(reason)
+		a.channel.CloseLink(reason)
 	}
 }
 

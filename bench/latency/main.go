@@ -2,7 +2,8 @@
 //
 // Each end sends one 64-byte message every 1/60 s, encrypted, over the same simulated link: 50 ms
 // one way with 5 ms of jitter, and several kinds of loss. All cases run side by side in real time,
-// since kcp-go's scheduler spins on a virtual clock. It exits with 1 if Rally misses a target.
+// since kcp-go's scheduler spins on a virtual clock. So each figure includes
+// the lateness of this machine's timers. `go test -v` gives Rally's in virtual time, without it.
 package main
 
 import (
@@ -88,14 +89,12 @@ func run(duration time.Duration, links int, seed uint64) error {
 func report(rows []tally) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "link\ttransport\tmessages\tp50 ms\tp99 ms\tp99.9 ms\twire bytes\ttarget")
-	missed := 0
 	for i := range rows {
 		row, condition, verdict := &rows[i], conditions[i/len(contenders)], ""
 		if i%len(contenders) == 0 {
 			verdict = "met"
 			if !condition.metBy(row) {
 				verdict = "MISSED"
-				missed++
 			}
 			verdict += fmt.Sprintf(" (%v, %.0f bytes)", condition.p99, condition.bytes)
 		}
@@ -103,10 +102,7 @@ func report(rows []tally) error {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.1f\t%.1f\t%.0f\t%s\n", condition.name, contenders[i%len(contenders)].name,
 			len(row.delays), ms(0.5), ms(0.99), ms(0.999), row.bytesPerMessage(), verdict)
 	}
-	if err := table.Flush(); err != nil || missed == 0 {
-		return err
-	}
-	return fmt.Errorf("%d of %d targets missed", missed, len(conditions))
+	return table.Flush()
 }
 
 func (c condition) metBy(row *tally) bool {

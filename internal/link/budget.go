@@ -27,7 +27,10 @@ type budget struct {
 	rise   rise
 	// deliveryRate is the bytes a second that were acknowledged in the last period.
 	deliveryRate float64
-	// queueing tells that the last period found a queue. No cut follows another before holdUntil,
+	// ceiling is the most that the link carried during its last queue, and grown tells that this is over.
+	ceiling float64
+	grown   bool
+	// queueing tells that the period has found a queue so far. No cut follows another before holdUntil,
 	// when the first can have shown.
 	queueing  bool
 	holdUntil time.Duration
@@ -37,18 +40,19 @@ type budget struct {
 type period struct {
 	began, lowest time.Duration
 	// waited is the lowest sample less its packets' own time on the wire.
-	waited    time.Duration
+	waited time.Duration
+	// delivered is the bytes whose fate was learnt. Lost ones count, or loss would deepen each cut.
 	delivered int
 }
 
 // rise is a run of periods whose delay is well above the base. Its zero value is none.
 type rise struct {
-	began, lowest time.Duration
-	rateBefore    float64
+	began, lowest, highest time.Duration
+	rateBefore             float64
 }
 
 func newBudget(s *Settings, now time.Duration) budget {
-	b := budget{refilled: now, base: Never, period: newPeriod(now)}
+	b := budget{refilled: now, base: Never}
 	b.setRate(s, initialRate)
 	b.tokens = b.capacity()
 	return b
@@ -91,9 +95,13 @@ func newPeriod(now time.Duration) period { return period{began: now, lowest: Nev
 // observe takes a round-trip sample, and adjusts the rate once a period. The size is that of the
 // packet and its answer: on a thin link their own time on the wire would pass for a queue.
 func (b *budget) observe(s *Settings, sample time.Duration, size int, now time.Duration) {
+	if b.base == Never {
+		b.period = newPeriod(now)
+	}
 	b.base = min(b.base, sample)
 	b.period.lowest = min(b.period.lowest, sample)
 	b.period.waited = min(b.period.waited, sample-time.Duration(float64(size)/b.rate*float64(time.Second)))
+	b.queueing = b.period.waited-b.base >= s.QueueDelay
 	if now-b.period.began < budgetPeriod {
 		return
 	}
@@ -105,16 +113,31 @@ func (b *budget) observe(s *Settings, sample time.Duration, size int, now time.D
 	b.followPath(s, last.lowest, now)
 
 	queued := last.waited - b.base
-	b.queueing = queued >= s.QueueDelay
 	if queued < s.QueueDelay/2 {
-		b.setRate(s, b.rate*1.15)
-	} else if b.queueing && now >= b.holdUntil {
+		// On a thin link samples are rare, and a period long.
+		periods := min(float64(now-last.began)/float64(budgetPeriod), 3)
+		b.setRate(s, b.rate*(1+b.growth()*periods))
+		b.grown = true
+	} else if queued >= s.QueueDelay && now >= b.holdUntil {
 		// The longer the queue, the more of the link is left free to drain it.
 		share := min(max(1-queued.Seconds(), 0.5), 0.85)
-		b.setRate(s, share*min(b.rate, max(earlier, b.deliveryRate)))
+		carried := max(earlier, b.deliveryRate)
+		if b.grown {
+			b.ceiling, b.grown = 0, false
+		}
+		b.ceiling = max(b.ceiling, carried)
+		b.setRate(s, share*min(b.rate, carried))
 		b.tokens = min(b.tokens, 0)
 		b.holdUntil = now + last.lowest + budgetPeriod
 	}
+}
+
+// growth is slow around the rate at which the link was last full, so that the queue found there is short.
+func (b *budget) growth() float64 {
+	if b.rate > 0.8*b.ceiling && b.rate < 1.5*b.ceiling {
+		return 0.04
+	}
+	return 0.15
 }
 
 // followPath raises the base once a rise in delay has outlasted the cuts that would drain a queue.
@@ -123,12 +146,13 @@ func (b *budget) followPath(s *Settings, delay, now time.Duration) {
 	case delay < b.base+s.QueueDelay/2:
 		b.rise = rise{}
 	case b.rise == rise{}:
-		b.rise = rise{began: now, lowest: delay, rateBefore: b.rate}
+		b.rise = rise{began: now, lowest: delay, highest: delay, rateBefore: b.rate}
 	case now-b.rise.began < patience*(delay+budgetPeriod):
-		b.rise.lowest = min(b.rise.lowest, delay)
+		b.rise.lowest, b.rise.highest = min(b.rise.lowest, delay), max(b.rise.highest, delay)
 	default:
 		b.base = min(b.rise.lowest, delay)
-		if delay < b.base+s.QueueDelay/2 {
+		if max(b.rise.highest, delay) < b.base+s.QueueDelay {
+			// The cuts made no difference, so they are undone.
 			b.setRate(s, max(b.rate, b.rise.rateBefore))
 		}
 		b.rise = rise{}

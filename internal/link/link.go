@@ -7,6 +7,7 @@
 package link
 
 import (
+	"errors"
 	"math"
 	"time"
 )
@@ -72,6 +73,29 @@ func DefaultSettings() Settings {
 		MaxRate:          2 << 20,
 		QueueDelay:       60 * time.Millisecond,
 	}
+}
+
+// Validate names the first setting that makes no sense.
+func (s *Settings) Validate() error {
+	switch {
+	case s.MinRTO < time.Millisecond || s.MaxRTO < s.MinRTO || s.MaxRTO > time.Minute:
+		return errors.New("minRTO and maxRTO must be in order, from 1ms to 1m")
+	case s.MaxTimeouts < 1 || s.MaxTimeouts > 1000:
+		return errors.New("maxTimeouts must be from 1 to 1000")
+	case s.AckDelay < 0 || s.AckDelay >= s.MinRTO:
+		return errors.New("ackDelay must be from 0 to less than minRTO")
+	case s.Heartbeat < time.Millisecond || s.MissedHeartbeats < 2:
+		return errors.New("heartbeat must be 1ms or more, and missedHeartbeats 2 or more")
+	case !(s.ResidualLoss > 0 && s.ResidualLoss <= 1):
+		return errors.New("residualLoss must be above 0 and at most 1")
+	case s.MaxCopies < 1 || s.MaxCopies > 64:
+		return errors.New("maxCopies must be from 1 to 64")
+	case s.MinRate < MaxEnvelope || s.MaxRate < s.MinRate:
+		return errors.New("minRate and maxRate must be in order, and 1120 or more")
+	case s.RepeatWait < 0 || s.QueueDelay <= 0:
+		return errors.New("repeatWait must be 0 or more, and queueDelay above 0")
+	}
+	return nil
 }
 
 // Fragments is the number of pieces that a payload of this size travels in.

@@ -63,6 +63,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 			c.lost(packet, seq)
 		case packet.at <= overdue:
 			c.counts.Lost++
+			c.budget.period.delivered += int(packet.size)
 			c.loss.add(true)
 			c.lost(packet, seq)
 		default:

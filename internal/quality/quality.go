@@ -2,7 +2,10 @@
 // changes what a player is sent and shown, never what the simulation decides.
 package quality
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Level is a verdict on a link. Its values are those of the wire's Level.
 type Level uint8
@@ -54,6 +57,21 @@ func DefaultSettings() Settings {
 		Poor: Threshold{Enter: 200, Leave: 140},
 		Bad:  Threshold{Enter: 400, Leave: 300},
 	}
+}
+
+// Validate names the first setting that makes no sense.
+func (s *Settings) Validate() error {
+	switch {
+	case s.Interval <= 0 || s.Samples < 1 || s.Samples > 1000:
+		return errors.New("interval must be above 0, and samples from 1 to 1000")
+	case s.RTTWeight < 0 || s.LossWeight < 0 || s.JitterWeight < 0:
+		return errors.New("rttWeight, lossWeight and jitterWeight must be 0 or more")
+	case s.Fair.Leave > s.Fair.Enter || s.Poor.Leave > s.Poor.Enter || s.Bad.Leave > s.Bad.Enter:
+		return errors.New("a level's leave must not be above its enter")
+	case s.Fair.Enter > s.Poor.Enter || s.Poor.Enter > s.Bad.Enter:
+		return errors.New("fair, poor and bad must be entered in that order")
+	}
+	return nil
 }
 
 // Reading is the state of a link, averaged.

@@ -12,7 +12,7 @@ import (
 type ChannelPort[L comparable] interface {
 	// Attach asks the match for the seat. It answers through Attached or Dismiss.
 	Attach(Claim)
-	// Detach tells the match that a session has no link, or that its player quits.
+	// Detach tells the match that a session, or with 0 any, has no link, or that its player quits.
 	Detach(session uint64, leave bool)
 	// Command hands the match a client's next message. One that came by an earlier link, and has
 	// not committed, may be handed over again.
@@ -32,8 +32,10 @@ type Channel[L comparable] struct {
 	// attached tells that the match has answered claim, and proven that it has accepted its session.
 	attached, proven bool
 	// left tells that the player quit while claim was waiting.
-	left  bool
-	inbox link.Inbox
+	left bool
+	// orphaned tells that the match counts on a link which was closed to make way for claim.
+	orphaned bool
+	inbox    link.Inbox
 }
 
 // NewChannel returns a channel that knows nothing. The match's answer to a claim makes it whole.
@@ -43,6 +45,7 @@ func NewChannel[L comparable](port ChannelPort[L], drops *telemetry.Drops) *Chan
 
 // Claim takes a link's hello or resume, or a repeat of it.
 func (c *Channel[L]) Claim(from L, claim Claim) {
+	var none L
 	sameSession := claim.Session == c.claim.Session
 	switch {
 	case from == c.link:
@@ -51,18 +54,19 @@ func (c *Channel[L]) Claim(from L, claim Claim) {
 		c.port.Close(from, wirev1.CloseReason_CLOSE_REASON_SUPERSEDED)
 		return
 	case sameSession:
-		c.closeLink(wirev1.CloseReason_CLOSE_REASON_SUPERSEDED)
+		c.CloseLink(wirev1.CloseReason_CLOSE_REASON_SUPERSEDED)
 	case !claim.Resume:
-		c.closeLink(wirev1.CloseReason_CLOSE_REASON_REPLACED)
+		c.CloseLink(wirev1.CloseReason_CLOSE_REASON_REPLACED)
 	case c.proven:
 		c.port.Close(from, wirev1.CloseReason_CLOSE_REASON_REPLACED)
 		return
-	case c.claim.Session != 0:
+	case c.link != none:
 		// Only the match knows which of two sessions is the real one. This one asks again.
 		c.port.Close(from, wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED)
 		return
 	}
 	c.proven = sameSession && c.proven
+	c.orphaned = c.orphaned || c.attached
 	c.claim, c.link, c.attached, c.left = claim, from, false, false
 	c.port.Attach(claim)
 }
@@ -71,9 +75,10 @@ func (c *Channel[L]) Claim(from L, claim Claim) {
 func (c *Channel[L]) Attached(welcome *wirev1.Welcome) (L, bool) {
 	if c.attached || welcome.Session != c.claim.Session || welcome.Generation != c.claim.Generation {
 		var none L
+		c.orphaned = !c.attached
 		return none, false
 	}
-	c.attached, c.proven = true, true
+	c.attached, c.proven, c.orphaned = true, true, false
 	c.inbox.Reset(welcome.NextCommand)
 	holder, ok := c.Holder()
 	if !ok {
@@ -145,9 +150,10 @@ func (c *Channel[L]) Dismiss(session uint64, reason wirev1.CloseReason) {
 		c.Ended(holder, false)
 		return
 	}
-	c.closeLink(reason)
-	if !c.attached && !c.proven {
-		c.claim = Claim{}
+	c.CloseLink(reason)
+	if c.orphaned {
+		c.orphaned = false
+		c.port.Detach(0, false)
 	}
 }
 
@@ -160,15 +166,8 @@ func (c *Channel[L]) Release() (L, bool) {
 	return released, released != none
 }
 
-// Abandon closes the link and tells the match, before the channel is thrown away.
-func (c *Channel[L]) Abandon(reason wirev1.CloseReason) {
-	c.closeLink(reason)
-	if c.claim.Session != 0 {
-		c.port.Detach(c.claim.Session, false)
-	}
-}
-
-func (c *Channel[L]) closeLink(reason wirev1.CloseReason) {
+// CloseLink ends the newest link without telling the match, as before the channel is thrown away.
+func (c *Channel[L]) CloseLink(reason wirev1.CloseReason) {
 	if released, ok := c.Release(); ok {
 		c.port.Close(released, reason)
 	}

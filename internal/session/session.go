@@ -8,6 +8,8 @@
 package session
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rally/rally/internal/link"
@@ -34,6 +36,20 @@ func DefaultSettings() Settings {
 		Link: link.DefaultSettings(), Quality: quality.DefaultSettings(),
 		PacketRate: 240, ClaimTimeout: 10 * time.Second, Linger: time.Second,
 	}
+}
+
+// Validate names the first setting that makes no sense.
+func (s *Settings) Validate() error {
+	if err := s.Link.Validate(); err != nil {
+		return fmt.Errorf("link: %w", err)
+	}
+	if err := s.Quality.Validate(); err != nil {
+		return fmt.Errorf("quality: %w", err)
+	}
+	if s.PacketRate < 1 || s.ClaimTimeout <= 0 || s.Linger < 0 {
+		return errors.New("packetRate and claimTimeout must be above 0, and linger 0 or more")
+	}
+	return nil
 }
 
 // Claim is a hello or a resume.
