@@ -133,6 +133,22 @@ func TestAPausedMatchDoesNotJumpAheadAfterwards(t *testing.T) {
 	}, scripted(nil))
 }
 
+func TestAPlayerWhoDoesNotReturnToASuspendedMatchIsDropped(t *testing.T) {
+	withRig(t, func(r *rig) {
+		m := r.start("script", "ann", "bob")
+		ann := m.join(0)
+		m.join(1)
+		pass(moment)
+		m.Suspend()
+		pass(time.Second)
+		wantTicks(r.t, m, 6, 1)
+		m.Run()
+		m.resume(ann)
+		pass(takeoverGrace + moment)
+		wantList(r.t, "the diary", m.endAndRead(), "ann joined", "bob joined", "bob dropped")
+	}, scripted(nil))
+}
+
 func TestACallLeavesAfterItsCommitAndKeepsItsKeyAcrossRetriesAndOwners(t *testing.T) {
 	var (
 		mu   sync.Mutex

@@ -29,9 +29,9 @@ type owner struct {
 	// Tick anchorTick+n is due n periods after anchor.
 	anchor     time.Time
 	anchorTick uint64
-	// openedAt is the tick that this owner took the match over at, or 0.
-	openedAt uint64
-	slowAt   time.Time
+	// awaitedSince is the tick at which this owner last found itself without any client.
+	awaitedSince uint64
+	slowAt       time.Time
 
 	seats      []seatState
 	spectators map[holder]*spectator
@@ -119,8 +119,8 @@ func (o *owner) open(spec Spec) (err error) {
 		o.sim = nil
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
-	o.openedAt = o.sim.Tick()
-	o.match.lastTick.Store(o.openedAt)
+	o.awaitedSince = o.sim.Tick()
+	o.match.lastTick.Store(o.awaitedSince)
 	o.resetSeats()
 	o.round = o.currentRound()
 	o.journalCheckpoint()
@@ -189,7 +189,7 @@ func (o *owner) run() {
 			prologue(o.recording)
 		}
 		// What the match was opened from is safe: it came from the store or the old owner's log.
-		o.match.Commit(o.openedAt)
+		o.match.Commit(o.sim.Tick())
 	}
 	// The clock goes on from now, and never jumps ahead to make up for a pause.
 	o.ticking, o.anchor, o.anchorTick = true, o.host.firstTick(o.match.definition.TickRate), o.sim.Tick()+1
@@ -200,6 +200,14 @@ func (o *owner) run() {
 func (o *owner) suspend() {
 	o.ticking = false
 	o.match.tellChannels(&redirected{})
+	// If the match goes on here after all, its clients must come back as they would to a new owner.
+	o.awaitedSince = o.sim.Tick()
+	for i := range o.seats {
+		o.seats[i].claimed, o.seats[i].channel = false, nil
+	}
+	for who := range o.spectators {
+		o.detachSpectator(&detach{holder: who})
+	}
 }
 
 func (o *owner) setStandby(standby *wirev1.Route) {

@@ -86,7 +86,7 @@ func (o *owner) recoverFromCrash() {
 		return
 	}
 	o.next, o.answers = release{}, append(o.answers, o.entry.Answers...)
-	o.openedAt, o.round = o.sim.Tick(), o.currentRound()
+	o.awaitedSince, o.round = o.sim.Tick(), o.currentRound()
 	o.failIntents(ErrBusy)
 	o.resetSeats()
 	o.match.tellChannels(&dismissed{})

@@ -118,7 +118,7 @@ func (o *owner) expireSeats(tick uint64) {
 		case seat == nil:
 			continue
 		case seat.Connected:
-			if !o.seats[number].claimed && tick > o.openedAt+o.sim.Ticks(takeoverGrace) {
+			if !o.seats[number].claimed && tick > o.awaitedSince+o.sim.Ticks(takeoverGrace) {
 				o.drop(uint32(number))
 			}
 		case seat.Joined() && tick > seat.AwaySince+o.sim.Ticks(settings.SeatHold),
