@@ -1,0 +1,143 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/probe"
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/apiclient"
+	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/netsim/proxy"
+	"github.com/rally/rally/internal/testcluster"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
+)
+
+// loadCommand runs `rally load --json`, and returns its report and what it said on failure.
+func loadCommand(t *testing.T, cluster *testcluster.Cluster, args string) (report load.Report, failure string) {
+	t.Helper()
+	out, err := cluster.Command(strings.Fields("load --json " + args)...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		failure = exit.String() + ": " + string(exit.Stderr)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	if len(out) > 0 {
+		if err := json.Unmarshal(out, &report); err != nil {
+			t.Fatalf("%v in %s", err, out)
+		}
+	}
+	return report, failure
+}
+
+func TestLoadOnThreeNodes(t *testing.T) {
+	cluster := testcluster.Start(t, testcluster.Options{Config: "queues:\n  duel: {game: arena, teams: 2, teamSize: 1}\n"})
+	for _, transport := range []string{"udp", "ws"} {
+		t.Run(transport, func(t *testing.T) {
+			r, failure := loadCommand(t, cluster, "--players 22 --match-size 4 --duration 2s --transport "+transport)
+			if failure != "" || r.Joined != 22 || len(r.Matches) != 6 || r.CommandsSent == 0 || r.InputsSent == 0 || r.Snapshots == 0 ||
+				r.EchoMS.P50 == 0 || r.SnapshotGapMS.P50 == 0 || r.BytesUp == 0 || r.BytesDown == 0 {
+				t.Errorf("%s %+v", failure, r)
+			}
+		})
+	}
+	t.Run("arena through a queue", func(t *testing.T) {
+		r, failure := loadCommand(t, cluster, "--queue duel --players 4 --duration 1s")
+		if failure != "" || r.Game != "arena" || r.Joined != 4 || len(r.Matches) != 2 || r.InputsSent == 0 {
+			t.Errorf("%s %+v", failure, r)
+		}
+	})
+	t.Run("mistakes", func(t *testing.T) {
+		for args, want := range map[string]string{"--game chess": "chess", "--queue solo": `only ["duel"]`, "--snapshot-hz 500": "snapshotHz"} {
+			if _, failure := loadCommand(t, cluster, "--players 4 "+args); !strings.Contains(failure, want) {
+				t.Errorf("%s gave %q", args, failure)
+			}
+		}
+	})
+	t.Run("an outage loses nothing", func(t *testing.T) { loadThroughAnOutage(t, cluster) })
+}
+
+func loadThroughAnOutage(t *testing.T, cluster *testcluster.Cluster) {
+	proxies := map[string]*proxy.Proxy{}
+	for _, node := range cluster.Nodes {
+		p, err := proxy.Listen(proxy.Config{UDP: node.UDP, TCP: node.WS})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer p.Close()
+		proxies[node.UDP], proxies[node.WS] = p, p
+	}
+	throughProxy := client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		if network == "udp" {
+			return new(net.Dialer).DialContext(ctx, network, proxies[address].UDPAddr())
+		}
+		return new(net.Dialer).DialContext(ctx, network, proxies[address].TCPAddr())
+	})
+	owners := map[string]bool{}
+	var outage sync.WaitGroup
+	report, err := load.Run(t.Context(), load.Options{
+		APIs: cluster.APIs(), APIKey: testcluster.APIKey, Players: 40, MatchSize: 4, Duration: 7 * time.Second, CommandsHz: 10,
+		Join: []client.Option{throughProxy},
+		OnJoined: func(matches []string) {
+			outage.Go(func() {
+				for _, down := range []bool{true, false} {
+					for _, p := range proxies {
+						p.SetDown(down, down)
+					}
+					if down {
+						time.Sleep(5 * time.Second)
+					}
+				}
+			})
+			outage.Go(func() {
+				for _, id := range matches {
+					if got, err := apiclient.New(cluster.API(), testcluster.APIKey).Matches.GetMatch(t.Context(), connect.NewRequest(&rallyv1.GetMatchRequest{MatchId: id})); err == nil {
+						owners[got.Msg.GetMatch().GetNode()] = true
+					}
+				}
+			})
+		},
+	})
+	outage.Wait()
+	t.Logf("%+v", report)
+	if err := errors.Join(err, report.Err()); err != nil || report.Resyncs > 0 || report.SnapshotGapMS.Max < 4000 || len(owners) < 3 {
+		t.Errorf("%v, with matches on %v", err, owners)
+	}
+}
+
+// stutteringProbe runs every tick twice, and reports no result.
+var stutteringProbe = testcluster.Games("stuttering probe", func() game.Definition {
+	definition := probe.Game
+	definition.New = func(setup game.Setup) (game.State, error) {
+		state, err := probe.Game.New(setup)
+		return stutter{state}, err
+	}
+	return definition
+}())
+
+type stutter struct{ game.State }
+
+func (s stutter) Step(tick game.Tick) {
+	s.State.Step(tick)
+	s.State.Step(tick)
+}
+
+func TestLoadFailsWhenAPromiseIsBroken(t *testing.T) {
+	cluster := testcluster.Start(t, testcluster.Options{Nodes: 1, Games: stutteringProbe})
+	r, failure := loadCommand(t, cluster, "--players 2 --duration 1s")
+	if r.Duplicated == 0 || !strings.Contains(failure, "commands duplicated") || !strings.Contains(failure, "counted 0 commands") {
+		t.Errorf("%s %+v", failure, r)
+	}
+}
