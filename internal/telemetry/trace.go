@@ -37,12 +37,33 @@ func Int[N ~int | ~int32 | ~int64 | ~uint32 | ~uint64](key string, value N) Attr
 type Tracer struct {
 	provider trace.TracerProvider
 	tracer   trace.Tracer
-	node     Attr
 }
 
 // NewTracer records through provider.
 func NewTracer(provider trace.TracerProvider, node string) *Tracer {
-	return &Tracer{provider, provider.Tracer("github.com/rally/rally"), String("node", node)}
+	provider = nodeProvider{provider, String("node", node)}
+	return &Tracer{provider, provider.Tracer("github.com/rally/rally")}
+}
+
+// nodeProvider names the node on libraries' spans too.
+type nodeProvider struct {
+	trace.TracerProvider
+	node Attr
+}
+
+func (p nodeProvider) Tracer(name string, options ...trace.TracerOption) trace.Tracer {
+	return nodeTracer{p.TracerProvider.Tracer(name, options...), p.node}
+}
+
+type nodeTracer struct {
+	trace.Tracer
+	node Attr
+}
+
+func (t nodeTracer) Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, trace.Span) {
+	ctx, span := t.Tracer.Start(ctx, name, options...)
+	span.SetAttributes(t.node)
+	return ctx, span
 }
 
 var disabled = NewTracer(noop.NewTracerProvider(), "")
@@ -60,7 +81,7 @@ func (t *Tracer) Provider() trace.TracerProvider { return t.orDisabled().provide
 // Start opens a span under the one in ctx. Log with the returned context to get the trace id.
 func (t *Tracer) Start(ctx context.Context, name string, attrs ...Attr) (context.Context, Span) {
 	t = t.orDisabled()
-	ctx, span := t.tracer.Start(ctx, name, trace.WithAttributes(attrs...), trace.WithAttributes(t.node))
+	ctx, span := t.tracer.Start(ctx, name, trace.WithAttributes(attrs...))
 	return ctx, Span{span}
 }
 
@@ -76,7 +97,7 @@ func (t *Tracer) Took(traceparent, name string, took time.Duration, attrs ...Att
 	}
 	now := time.Now()
 	_, span := t.tracer.Start(Under(context.Background(), traceparent), name,
-		trace.WithTimestamp(now.Add(-took)), trace.WithAttributes(attrs...), trace.WithAttributes(t.node))
+		trace.WithTimestamp(now.Add(-took)), trace.WithAttributes(attrs...))
 	span.End(trace.WithTimestamp(now))
 }
 
