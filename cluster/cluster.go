@@ -92,7 +92,7 @@ func New(config Config) (*Cluster, error) {
 		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, DefaultSettings()),
 		host: config.Host, store: config.Store, tracer: config.Tracer,
 		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		calls: newPendingCalls(), placer: newPlacer(),
+		calls:    newPendingCalls(),
 		announce: make(chan struct{}, 1), drainRequested: make(chan struct{}),
 		matches: map[string]*hosted{}, parting: map[string]*hosted{},
 	}
@@ -104,7 +104,7 @@ func New(config Config) (*Cluster, error) {
 	c.relays.Store(&map[transport.NodeTag]string{})
 	c.replica = replica.New(c.self, c.settings.Failover, environment{c}, time.Now())
 	c.directory = store.NewDirectory(c.store, observer{c})
-	c.writer = newWriter(c)
+	c.writer, c.placer = newWriter(c), newPlacer(c.id)
 	c.network = peer.New(peer.Config{
 		Self: c.id, Listener: config.Peers, Keys: config.Keys, System: c.host.System(), Handler: inbox{c},
 		Settings: c.settings.Peers, Metrics: c.metrics, Log: c.log,

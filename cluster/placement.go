@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -118,14 +117,16 @@ func unknownGame(request *peerv1.Create) error {
 
 // placer spreads a burst, by counting the placements that the directory does not show yet.
 type placer struct {
+	self     uint64
 	mu       sync.Mutex
 	underWay map[uint64]store.Usage
 }
 
-func newPlacer() *placer { return &placer{underWay: map[uint64]store.Usage{}} }
+func newPlacer(self uint64) *placer { return &placer{self: self, underWay: map[uint64]store.Usage{}} }
 
 // reserve picks a node: one that seems to have room, then the newest version, then the fewest
 // matches and seats. One that seems full comes last but is still asked, since it knows best.
+// Ties go round the ring of ids from this node, so that nodes placing at once choose differently.
 func (p *placer) reserve(directory *store.Directory, nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -137,7 +138,7 @@ func (p *placer) reserve(directory *store.Directory, nodes []*storev1.Member, re
 			full = 0
 		}
 		load := known.Matches + known.Seats + coming.Matches + coming.Seats
-		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, rand.Int()}
+		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.self) >> 33)}
 		if best == nil || slices.Compare(cost, lowest) < 0 {
 			best, lowest = node, cost
 		}
