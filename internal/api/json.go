@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -31,8 +34,25 @@ func (strictJSON) Unmarshal(data []byte, value any) error {
 	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	return protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(data, message)
+	strict := protojson.UnmarshalOptions{RecursionLimit: maxDepth}
+	err := strict.Unmarshal(data, message)
+	if err == nil {
+		return nil
+	}
+	// protojson does not always say which field is wrong, so try each by itself.
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(data, &fields) // What is not an object has no fields to blame.
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		alone, _ := json.Marshal(map[string]json.RawMessage{name: fields[name]})
+		if fieldErr := strict.Unmarshal(alone, message); fieldErr != nil {
+			return fmt.Errorf("%.64s: %.200s", name, placeInJSON.ReplaceAllString(fieldErr.Error(), ""))
+		}
+	}
+	return err
 }
+
+// placeInJSON matches the start of protojson's errors, up to the line and column.
+var placeInJSON = regexp.MustCompile(`^.*?\(line \d+:\d+\): `)
 
 // MarshalJSON writes a message as the API does, on one line.
 func MarshalJSON(message proto.Message) ([]byte, error) {

@@ -10,7 +10,6 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/cluster"
-	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/token"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
@@ -125,7 +124,7 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 
 // lookUp reads a match's record or result, without troubling its owner.
 func (s *Server) lookUp(ctx context.Context, id string) (cluster.Status, error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := s.options.Store.Promptly(ctx)
 	defer cancel()
 	record, result, err := s.options.Store.LookUp(ctx, id)
 	if err == nil && record.Match == nil && result == nil {

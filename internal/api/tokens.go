@@ -26,7 +26,7 @@ func (s *Server) keyedTerms(ctx context.Context, match *storev1.Match, call, key
 	if key == "" {
 		return offer, nil
 	}
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := s.options.Store.Promptly(ctx)
 	defer cancel()
 	lease, err := s.leases.Lasting(ctx, s.options.Settings.TokenLife)
 	if err != nil {

@@ -24,7 +24,7 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 	defer func() { span.End(err) }()
 	create := &peerv1.Create{
 		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
-		Queue: name, Rider: new(storev1.Rider),
+		Queue: name, Skill: lineup.Skill, Rider: new(storev1.Rider),
 	}
 	matched := make([]*storev1.Ticket, len(records))
 	for i, ticket := range records {

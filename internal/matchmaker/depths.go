@@ -18,7 +18,7 @@ const (
 
 // Depths returns the matchmaker's latest count of each queue.
 func (m *Matchmaker) Depths(ctx context.Context) (*storev1.QueueDepths, error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := m.config.Store.Promptly(ctx)
 	defer cancel()
 	reply, err := m.config.Store.Client().Get(ctx, m.config.Store.Key(depthsKey))
 	if err != nil {
@@ -61,7 +61,7 @@ func (m *Matchmaker) publishDepths(ctx context.Context, counts <-chan *storev1.Q
 		if retry = nil; string(unsent) == string(sent) {
 			continue
 		}
-		prompt, cancel := store.Promptly(ctx)
+		prompt, cancel := m.config.Store.Promptly(ctx)
 		if _, err := m.config.Store.Client().Put(prompt, m.config.Store.Key(depthsKey), string(unsent)); err == nil {
 			sent = unsent
 		} else {

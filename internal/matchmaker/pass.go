@@ -140,7 +140,7 @@ func (l *leader) rooms(name string, queue Queue, members []*storev1.Member) ([]m
 		}
 		seats := match.GetSummary().GetSeats()
 		room := matching.Room{
-			ID: match.GetId(), Region: region,
+			ID: match.GetId(), Region: region, Skill: match.GetSkill(),
 			Open: int(match.GetMaxSeats()) - len(seats), Teams: make([]int, queue.Teams),
 		}
 		for _, seat := range seats {

@@ -71,7 +71,7 @@ func unchanged(key string, revision int64) clientv3.Cmp {
 }
 
 func (m *Matchmaker) read(ctx context.Context, id string) (record, error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := m.config.Store.Promptly(ctx)
 	defer cancel()
 	reply, err := m.config.Store.Client().Get(ctx, m.config.Store.Key(tickets, id))
 	if err != nil {
@@ -85,7 +85,7 @@ func (m *Matchmaker) read(ctx context.Context, id string) (record, error) {
 
 // swap replaces a ticket, or fails with errChanged. After any other error the outcome is unknown.
 func (m *Matchmaker) swap(ctx context.Context, current record, next *storev1.Ticket) (record, error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := m.config.Store.Promptly(ctx)
 	defer cancel()
 	value, err := store.Encode(next)
 	if err != nil {

@@ -41,7 +41,7 @@ type Request struct {
 
 // Create puts a party in a queue, or returns the ticket that the same request made before.
 func (m *Matchmaker) Create(ctx context.Context, request Request) (*storev1.Ticket, error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := m.config.Store.Promptly(ctx)
 	defer cancel()
 	id := "t" + store.Stem(request.Key)
 	ticket, err := m.draft(ctx, id, request)

@@ -117,7 +117,7 @@ func (r *Reader) Fetch(ctx context.Context, matchIDs []string) ([]*storev1.Resul
 // sync waits until the index has the newest result, and returns that result's revision.
 func (r *Reader) sync(ctx context.Context) ([]Entry, int64, error) {
 	r.start()
-	prompt, cancel := store.Promptly(ctx)
+	prompt, cancel := r.store.Promptly(ctx)
 	defer cancel()
 	reply, err := r.store.Client().Get(prompt, r.store.Key(head))
 	if err != nil {
@@ -143,7 +143,7 @@ func (r *Reader) page(ctx context.Context, entries []Entry, position int64) (pag
 
 // fetch reads the floor last, so that the floor accounts for every result that was missing.
 func (r *Reader) fetch(ctx context.Context, ids []string) (found []*storev1.Result, deleted int64, err error) {
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := r.store.Promptly(ctx)
 	defer cancel()
 	for {
 		var reads []clientv3.Op

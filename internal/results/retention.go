@@ -91,7 +91,7 @@ func (s Sweeper) delete(ctx context.Context, batch []Entry) (done bool, err erro
 		writes = append(writes, clientv3.OpDelete(records.Key(store.Results, entry.MatchID)),
 			clientv3.OpDelete(records.CreationKey(entry.MatchID)))
 	}
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := records.Promptly(ctx)
 	defer cancel()
 	first := clientv3.ModRevision(records.Key(store.Results, batch[0].MatchID))
 	reply, err := records.Client().Txn(ctx).If(clientv3.Compare(first, "=", batch[0].revision)).Then(writes...).Commit()
@@ -111,7 +111,7 @@ func (c *compactor) step(ctx context.Context, records *store.Store, period time.
 	if period == 0 || time.Since(c.noted) < period {
 		return nil
 	}
-	ctx, cancel := store.Promptly(ctx)
+	ctx, cancel := records.Promptly(ctx)
 	defer cancel()
 	reply, err := records.Client().Get(ctx, records.Key(head))
 	if err == nil && c.revision > 0 {

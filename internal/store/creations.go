@@ -42,7 +42,7 @@ func (s *Store) CreationKey(matchID string) string {
 
 // Creation returns what an idempotency key has made, or nil.
 func (s *Store) Creation(ctx context.Context, key string) (*storev1.Creation, error) {
-	ctx, cancel := Promptly(ctx)
+	ctx, cancel := s.Promptly(ctx)
 	defer cancel()
 	reply, err := s.client.Get(ctx, s.Key(Creations, Stem(key)))
 	if err != nil {

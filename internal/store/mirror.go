@@ -12,14 +12,7 @@ const (
 	// listPage keeps one reply small even when every value is at its limit.
 	listPage   = 500
 	retryPause = 200 * time.Millisecond
-	// patience is how long one request waits, so that an outage is reported rather than sat out.
-	patience = 3 * time.Second
 )
-
-// Promptly bounds one request to etcd, whose client would wait for ever for a server to return.
-func Promptly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, patience)
-}
 
 // Mirror is a copy of the records of one kind. Its methods are called from one goroutine.
 type Mirror interface {
