@@ -58,8 +58,8 @@ func TestResendAtTheRTOAndNeverAfterTheAck(t *testing.T) {
 	a, b := newEnd(t), newEnd(t)
 	a.rtt.add(100 * ms)
 	a.push([]byte("x"))
-	for _, step := range []struct{ at, packets time.Duration }{{0, 1}, {299, 0}, {300, 1}, {301, 0}, {899, 0}} {
-		if got := len(a.flush(step.at * ms)); got != int(step.packets) {
+	for _, step := range []struct{ at, packets int }{{0, 1}, {299, 0}, {300, 1}, {301, 0}, {899, 0}} {
+		if got := len(a.flush(time.Duration(step.at) * ms)); got != step.packets {
 			t.Fatalf("%d packets at %d ms", got, step.at)
 		}
 	}

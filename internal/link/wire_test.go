@@ -151,7 +151,7 @@ func TestTruncationAtEveryByte(t *testing.T) {
 		if _, ok := samples()[name].(*wirev1.Envelope); !ok {
 			continue
 		}
-		for cut := range len(packet) {
+		for cut := range packet {
 			var want wirev1.Envelope
 			wantErr := proto.Unmarshal(packet[:cut], &want)
 			got, err := decoder.Decode(packet[:cut:cut])

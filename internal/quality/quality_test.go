@@ -12,7 +12,7 @@ const ms = time.Millisecond
 
 func TestDecide(t *testing.T) {
 	settings := DefaultSettings()
-	rtt := func(n time.Duration) float64 { return settings.Score(Reading{RTT: n * ms}) }
+	rtt := func(n int) float64 { return settings.Score(Reading{RTT: time.Duration(n) * ms}) }
 	for name, test := range map[string]struct {
 		scores []float64
 		want   []Level

@@ -6,6 +6,9 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
+// commandsPerTick is low, so that commands from an old link are often still waiting after a resume.
+const commandsPerTick = 2
+
 // match models what a channel relies on: ticks that commit a little later, and a failover that
 // keeps only those.
 type match struct {
@@ -18,6 +21,7 @@ type match struct {
 	state, committed record
 	commits          []record
 	claim            *Claim
+	waiting          [][]byte
 	confirmed        uint64
 	drops, leaves    int
 }
@@ -45,12 +49,12 @@ func (m *match) Detach(session uint64, leave bool) {
 }
 
 func (m *match) Command(session uint64, message link.Message) {
-	next := uint64(len(m.state.commands)) + 1
+	next := uint64(len(m.state.commands)+len(m.waiting)) + 1
 	if session == m.state.session && message.Number > next {
 		m.world.t.Fatalf("got command %d before %d", message.Number, next)
 	}
 	if session == m.state.session && message.Number == next {
-		m.state.commands = append(m.state.commands, message.Payload)
+		m.waiting = append(m.waiting, message.Payload)
 	}
 }
 
@@ -61,8 +65,11 @@ func (m *match) Close(l *wire, reason wirev1.CloseReason) {
 func (m *match) step() {
 	w := m.world
 	m.tick++
+	taken := min(len(m.waiting), commandsPerTick)
+	m.state.commands, m.waiting = append(m.state.commands, m.waiting[:taken]...), m.waiting[taken:]
 	m.state.claim, m.claim = m.claim, nil
 	if claim := m.state.claim; claim != nil && !claim.Resume && claim.Session != m.state.session {
+		m.waiting = nil
 		m.state.session, m.state.restarted = claim.Session, m.state.session != 0
 	}
 	for m.commits = append(m.commits, m.state); len(m.commits) > m.lag; m.commits = m.commits[1:] {
@@ -130,5 +137,5 @@ func (m *match) loseChannel() {
 
 func (m *match) failOver() {
 	m.loseChannel()
-	m.state, m.commits, m.claim = m.committed, nil, nil
+	m.state, m.commits, m.claim, m.waiting = m.committed, nil, nil, nil
 }

@@ -183,7 +183,7 @@ func TestLeaveFollowsItsLastCommand(t *testing.T) {
 	player, l := w.join(1)
 	player.Send([]byte("bye"))
 	l.client.Send(&wirev1.Envelope{Control: &wirev1.Control{Close: &wirev1.Close{Reason: wirev1.CloseReason_CLOSE_REASON_LEAVE}}}, w.now)
-	w.until("the leave", func() bool { return w.match.leaves == 1 })
+	w.until("the leave", func() bool { return w.match.leaves == 1 && len(w.match.waiting) == 0 })
 	wantPayloads(t, w.match.state.commands, "[bye]")
 }
 

@@ -107,10 +107,9 @@ func (w *world) step() {
 	if w.now%tickPeriod == 0 {
 		w.match.step()
 	}
-	for i := 0; i < len(w.mail); i++ {
-		w.mail[i]()
+	for ; len(w.mail) > 0; w.mail = w.mail[1:] {
+		w.mail[0]()
 	}
-	w.mail = w.mail[:0]
 	w.wires = slices.DeleteFunc(w.wires, func(l *wire) bool {
 		_, inFlight := l.down.Next()
 		return l.server.Done() && !inFlight

@@ -221,7 +221,8 @@ func (CloseReason) EnumDescriptor() ([]byte, []int) {
 // Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
 //
 // An envelope with messages, control or ping must be acknowledged within 20 ms, by an otherwise
-// empty envelope if need be. Others are acknowledged by whatever leaves next.
+// empty envelope if need be. Others are acknowledged by whatever leaves next, and at once when 16
+// have gathered.
 type Envelope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Counts from 1 on each link, in each direction, and is never reused. The receiver drops a seq
