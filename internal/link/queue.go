@@ -1,5 +1,8 @@
 package link
 
+// keptSlots is the most that an empty queue holds on to, so that a burst costs no memory for good.
+const keptSlots = 128
+
 // queue is a ring that grows on demand, so that a quiet link holds a few slots and not a window's worth.
 type queue[T any] struct {
 	slots []T // its length is a power of two
@@ -26,5 +29,7 @@ func (q *queue[T]) push() *T {
 
 func (q *queue[T]) pop() {
 	q.head = (q.head + 1) & (len(q.slots) - 1)
-	q.len--
+	if q.len--; q.len == 0 && len(q.slots) > keptSlots {
+		*q = queue[T]{}
+	}
 }
