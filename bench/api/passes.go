@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/rally/rally/internal/matching"
@@ -31,7 +32,7 @@ func measurePasses() {
 	}
 }
 
-// timePass returns the median of nine passes.
+// timePass returns the median CPU time of 15 passes.
 func timePass(rules matching.Rules, regions []string, tickets int) (median time.Duration, matches int) {
 	random, now := rand.New(rand.NewPCG(1, 2)), time.Now()
 	pool := matching.Pool{Regions: regions}
@@ -50,11 +51,17 @@ func timePass(rules matching.Rules, regions []string, tickets int) (median time.
 		pool.Parties = append(pool.Parties, party)
 	}
 	var samples []time.Duration
-	for range 9 {
+	for range 15 {
 		runtime.GC()
-		began := time.Now()
+		began := cpuTime()
 		matches = len(matching.Pass(rules, pool, now).Lineups)
-		samples = append(samples, time.Since(began))
+		samples = append(samples, cpuTime()-began)
 	}
 	return quantile(samples, 0.5), matches
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -7,43 +7,58 @@ import (
 
 // form lets each party in turn, the anchor, gather its nearest neighbours into a match.
 func (p *pass) form() {
+	order := rank(p.pool.Parties)
+	ranks := make([]int32, len(order))
+	for i, r := range order {
+		if ranks[r.party] = int32(i); i > 0 && order[i-1].skill == r.skill {
+			ranks[r.party] = ranks[order[i-1].party]
+		}
+	}
 	lanes := make(map[string][]lane, len(p.pool.Regions))
 	for _, region := range p.pool.Regions {
-		lanes[region] = p.lanesOf(region)
+		lanes[region] = p.lanesOf(region, order)
 	}
-	for anchor, party := range p.pool.Parties {
+	for i, party := range p.pool.Parties {
 		if p.full() {
 			return
 		}
-		if p.taken[anchor] || len(party.Players) > p.rules.TeamSize {
+		if p.taken[i] || len(party.Players) > p.rules.TeamSize {
 			continue
 		}
-		waited := p.now.Sub(party.Created)
+		a, waited := anchor{party.Skill, int32(i), ranks[i]}, p.now.Sub(party.Created)
 		window := p.rules.Window(waited)
-		if !p.formAround(anchor, lanes, window, p.rules.Seats()) &&
+		if !p.formAround(a, lanes, window, p.rules.Seats()) &&
 			p.rules.MinPlayers > 0 && p.rules.MinPlayers < p.rules.Seats() && waited >= p.rules.PartialAfter {
-			p.formAround(anchor, lanes, window, p.rules.MinPlayers)
+			p.formAround(a, lanes, window, p.rules.MinPlayers)
 		}
 	}
 }
 
-func (p *pass) lanesOf(region string) []lane {
-	lanes := make([]lane, p.rules.TeamSize)
+func (p *pass) lanesOf(region string, order []ranked) []lane {
+	sizes, counts := make([]uint8, len(order)), make([]int, p.rules.TeamSize+1)
 	for i, party := range p.pool.Parties {
-		if size := len(party.Players); !p.taken[i] && size <= len(lanes) && party.accepts(region) {
-			lanes[size-1].slots = append(lanes[size-1].slots, slot{skill: party.Skill, party: int32(i)})
+		if size := len(party.Players); !p.taken[i] && size <= p.rules.TeamSize && party.accepts(region) {
+			sizes[i] = uint8(size)
+			counts[size]++
 		}
 	}
-	for i := range lanes {
-		lanes[i].size = i + 1
-		lanes[i].arrange()
+	lanes := make([]lane, len(counts))
+	for size, count := range counts {
+		if count > 0 {
+			lanes[size] = lane{size, make([]slot, 0, count), make([]int32, 0, len(order)/signpostEvery+1)}
+		}
+	}
+	for rank, r := range order {
+		if size := sizes[r.party]; size > 0 {
+			lanes[size].add(r, rank)
+		}
 	}
 	return slices.DeleteFunc(lanes, func(l lane) bool { return len(l.slots) == 0 })
 }
 
-func (p *pass) formAround(anchor int, lanes map[string][]lane, window float64, enough int) bool {
-	for _, region := range p.pool.Parties[anchor].choices(p.pool.Regions) {
-		if in, usable := lanes[region]; usable && p.choose(anchor, in, window, enough) {
+func (p *pass) formAround(a anchor, lanes map[string][]lane, window float64, enough int) bool {
+	for _, region := range p.pool.Parties[a.party].choices(p.pool.Regions) {
+		if in, usable := lanes[region]; usable && p.choose(a, in, window, enough) {
 			p.plan.Lineups = append(p.plan.Lineups, p.lineUp(region))
 			return true
 		}
@@ -52,12 +67,12 @@ func (p *pass) formAround(anchor int, lanes map[string][]lane, window float64, e
 }
 
 // choose picks the anchor and its nearest neighbours into p.chosen, and reports if they are enough.
-func (p *pass) choose(anchor int, lanes []lane, window float64, enough int) bool {
-	party := p.pool.Parties[anchor]
+func (p *pass) choose(a anchor, lanes []lane, window float64, enough int) bool {
+	party := p.pool.Parties[a.party]
 	players, seats := len(party.Players), p.rules.Seats()
 	p.near = p.near[:0]
 	for i := range lanes {
-		p.near = lanes[i].gather(p.near, int32(anchor), party.Skill, window, (seats-players)/lanes[i].size, p.taken)
+		p.near = lanes[i].gather(p.near, a, window, (seats-players)/lanes[i].size, p.taken)
 	}
 	within := players
 	for _, c := range p.near {
@@ -69,7 +84,7 @@ func (p *pass) choose(anchor int, lanes []lane, window float64, enough int) bool
 	slices.SortFunc(p.near, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.party, b.party))
 	})
-	p.chosen = append(p.chosen[:0], anchor)
+	p.chosen = append(p.chosen[:0], int(a.party))
 	p.packer.reset(p.rules)
 	p.packer.admit(players)
 	low, high := party.Skill, party.Skill
@@ -86,7 +101,13 @@ func (p *pass) choose(anchor int, lanes []lane, window float64, enough int) bool
 }
 
 func (p *pass) lineUp(region string) Lineup {
-	lineup := Lineup{Parties: make([]Placement, len(p.chosen))}
+	if p.placements == nil { // One allocation serves every lineup of the pass.
+		most := min(len(p.pool.Parties)/len(p.chosen), p.pool.Limit)
+		p.plan.Lineups = make([]Lineup, 0, most)
+		p.placements = make([]Placement, min(len(p.pool.Parties), min(len(p.pool.Parties), p.pool.Limit)*p.rules.Seats()))
+	}
+	lineup := Lineup{Parties: p.placements[:len(p.chosen):len(p.chosen)]}
+	p.placements = p.placements[len(p.chosen):]
 	players := 0
 	for i, at := range p.chosen {
 		party := p.pool.Parties[at]

@@ -1,16 +1,22 @@
 package matching
 
-import (
-	"cmp"
-	"slices"
-	"sort"
-)
+// signpostEvery is how many ranks lie between two signposts of a lane.
+const signpostEvery = 8
 
 // lane is the parties of one size that accept one region, by skill and then by age. Keeping sizes
 // apart means that a crowd of pairs never hides the single player whom a team lacks.
 type lane struct {
 	size  int
 	slots []slot
+	// signposts[i] is the first slot whose rank is i*signpostEvery or more. A binary search in
+	// their place would spend most of a large pass on cache misses.
+	signposts []int32
+}
+
+// anchor is the party that is choosing. Its rank is that of the first party of its skill.
+type anchor struct {
+	skill       float64
+	party, rank int32
 }
 
 type slot struct {
@@ -28,23 +34,29 @@ type candidate struct {
 	party, size     int32
 }
 
-func (l *lane) arrange() {
-	slices.SortFunc(l.slots, func(a, b slot) int {
-		if a.skill != b.skill {
-			if a.skill < b.skill {
-				return -1
-			}
-			return 1
-		}
-		return cmp.Compare(a.party, b.party)
-	})
-	for i := range l.slots {
-		s := &l.slots[i]
-		s.first, s.up, s.down = int32(i), int32(i+1), int32(i-1)
-		if i > 0 && l.slots[i-1].skill == s.skill {
-			s.first = l.slots[i-1].first
-		}
+// add appends a party, whose rank is above that of all before it.
+func (l *lane) add(r ranked, rank int) {
+	at := int32(len(l.slots))
+	for len(l.signposts) <= rank/signpostEvery {
+		l.signposts = append(l.signposts, at)
 	}
+	added := slot{skill: r.skill, party: r.party, first: at, up: at + 1, down: at - 1}
+	if at > 0 && l.slots[at-1].skill == r.skill {
+		added.first = l.slots[at-1].first
+	}
+	l.slots = append(l.slots, added)
+}
+
+// locate returns the first slot whose skill is at least the anchor's.
+func (l *lane) locate(a anchor) int32 {
+	if int(a.rank/signpostEvery) >= len(l.signposts) {
+		return int32(len(l.slots))
+	}
+	at := l.signposts[a.rank/signpostEvery]
+	for int(at) < len(l.slots) && l.slots[at].skill < a.skill {
+		at++
+	}
+	return at
 }
 
 // freeAbove returns the first free slot from at upwards, or the length of the lane.
@@ -72,15 +84,15 @@ func (l *lane) freeBelow(at int32, taken []bool) int32 {
 }
 
 // gather appends up to want free parties from each side of a skill, nearest and oldest first.
-func (l *lane) gather(near []candidate, anchor int32, skill, window float64, want int, taken []bool) []candidate {
-	middle := int32(sort.Search(len(l.slots), func(i int) bool { return l.slots[i].skill >= skill }))
+func (l *lane) gather(near []candidate, a anchor, window float64, want int, taken []bool) []candidate {
+	skill, middle := a.skill, l.locate(a)
 	limit := len(near) + want
 	for at := l.freeAbove(middle, taken); int(at) < len(l.slots) && len(near) < limit; at = l.freeAbove(at+1, taken) {
 		s := l.slots[at]
 		if s.skill-skill > window {
 			break
 		}
-		if s.party != anchor {
+		if s.party != a.party {
 			near = append(near, candidate{s.skill - skill, s.skill, s.party, int32(l.size)})
 		}
 	}

@@ -1,5 +1,5 @@
 // Package matching decides who plays with whom. It is a pure function of the waiting parties and
-// the time, and takes O(n log n) in their number.
+// the time, and takes time in proportion to their number.
 package matching
 
 import (
@@ -120,6 +120,8 @@ type pass struct {
 	now   time.Time
 	taken []bool
 	plan  Plan
+	// placements is the room that is left for the parties of lineups.
+	placements []Placement
 
 	// Scratch space, reused from one anchor to the next.
 	near   []candidate

@@ -1,0 +1,45 @@
+package matching
+
+import "math"
+
+// ranked is a party's place in the order by skill and then by age.
+type ranked struct {
+	skill float64
+	party int32
+}
+
+// rank sorts parties by radix, so that a pass grows no faster than its pool. The sort is stable,
+// which keeps equals in order of age.
+func rank(parties []*Party) []ranked {
+	order, spare := make([]ranked, len(parties)), make([]ranked, len(parties))
+	for i, party := range parties {
+		order[i] = ranked{party.Skill, int32(i)}
+	}
+	for shift := 0; shift < 64; shift += 8 {
+		var starts [257]int32
+		for _, r := range order {
+			starts[digit(r.skill, shift)+1]++
+		}
+		for i := range 256 {
+			starts[i+1] += starts[i]
+		}
+		for _, r := range order {
+			d := digit(r.skill, shift)
+			spare[starts[d]] = r
+			starts[d]++
+		}
+		order, spare = spare, order
+	}
+	return order
+}
+
+// digit is one byte of a key that sorts as the skill does.
+func digit(skill float64, shift int) int {
+	key := math.Float64bits(skill)
+	if skill < 0 {
+		key = ^key
+	} else {
+		key |= 1 << 63
+	}
+	return int(byte(key >> shift))
+}
