@@ -20,6 +20,7 @@ import (
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/apiclient"
 	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/netsim"
 	"github.com/rally/rally/internal/netsim/proxy"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
@@ -69,51 +70,68 @@ func TestLoadOnThreeNodes(t *testing.T) {
 	t.Run("an outage loses nothing", func(t *testing.T) { loadThroughAnOutage(t, cluster) })
 }
 
-func loadThroughAnOutage(t *testing.T, cluster *testcluster.Cluster) {
-	proxies := map[string]*proxy.Proxy{}
-	for _, node := range cluster.Nodes {
-		p, err := proxy.Listen(proxy.Config{UDP: node.UDP, TCP: node.WS})
+// badNetwork is a proxy before each node, by the node's addresses.
+type badNetwork map[string]*proxy.Proxy
+
+func newBadNetwork(t testing.TB, cluster *testcluster.Cluster, profile netsim.Profile) badNetwork {
+	network := badNetwork{}
+	for i, node := range cluster.Nodes {
+		p, err := proxy.Listen(proxy.Config{UDP: node.UDP, TCP: node.WS, Profile: profile, Seed: uint64(i)})
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer p.Close()
-		proxies[node.UDP], proxies[node.WS] = p, p
+		t.Cleanup(p.Close)
+		network[node.UDP], network[node.WS] = p, p
 	}
-	throughProxy := client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-		if network == "udp" {
-			return new(net.Dialer).DialContext(ctx, network, proxies[address].UDPAddr())
-		}
-		return new(net.Dialer).DialContext(ctx, network, proxies[address].TCPAddr())
-	})
-	owners := map[string]bool{}
-	var outage sync.WaitGroup
-	report, err := load.Run(t.Context(), load.Options{
-		APIs: cluster.APIs(), APIKey: testcluster.APIKey, Players: 40, MatchSize: 4, Duration: 7 * time.Second, CommandsHz: 10,
-		Join: []client.Option{throughProxy},
-		OnJoined: func(matches []string) {
-			outage.Go(func() {
-				for _, down := range []bool{true, false} {
-					for _, p := range proxies {
-						p.SetDown(down, down)
-					}
-					if down {
-						time.Sleep(5 * time.Second)
-					}
+	return network
+}
+
+func (n badNetwork) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if network == "udp" {
+		return new(net.Dialer).DialContext(ctx, network, n[address].UDPAddr())
+	}
+	return new(net.Dialer).DialContext(ctx, network, n[address].TCPAddr())
+}
+
+// load is 40 probe bots behind the proxies.
+func (n badNetwork) load(cluster *testcluster.Cluster, duration time.Duration) load.Options {
+	return load.Options{
+		APIs: cluster.APIs(), APIKey: testcluster.APIKey, Players: 40, MatchSize: 4, Duration: duration,
+		CommandsHz: 10, SnapshotHz: 60, Join: []client.Option{client.WithDialer(n.dial)},
+	}
+}
+
+const outageLength = 5 * time.Second
+
+func (n badNetwork) outage() {
+	for _, p := range n {
+		p.SetDown(true, true)
+	}
+	time.Sleep(outageLength)
+	for _, p := range n {
+		p.SetDown(false, false)
+	}
+}
+
+func loadThroughAnOutage(t *testing.T, cluster *testcluster.Cluster) {
+	network, owners := newBadNetwork(t, cluster, netsim.Profile{}), map[string]bool{}
+	var meanwhile sync.WaitGroup
+	options := network.load(cluster, outageLength+time.Second)
+	options.OnJoined = func(matches []string) {
+		meanwhile.Go(network.outage)
+		meanwhile.Go(func() {
+			api := apiclient.New(cluster.API(), testcluster.APIKey).Matches
+			for _, id := range matches {
+				if got, err := api.GetMatch(t.Context(), connect.NewRequest(&rallyv1.GetMatchRequest{MatchId: id})); err == nil {
+					owners[got.Msg.GetMatch().GetNode()] = true
 				}
-			})
-			outage.Go(func() {
-				for _, id := range matches {
-					if got, err := apiclient.New(cluster.API(), testcluster.APIKey).Matches.GetMatch(t.Context(), connect.NewRequest(&rallyv1.GetMatchRequest{MatchId: id})); err == nil {
-						owners[got.Msg.GetMatch().GetNode()] = true
-					}
-				}
-			})
-		},
-	})
-	outage.Wait()
-	t.Logf("%+v", report)
-	if err := errors.Join(err, report.Err()); err != nil || report.Resyncs > 0 || report.SnapshotGapMS.Max < 4000 || len(owners) < 3 {
-		t.Errorf("%v, with matches on %v", err, owners)
+			}
+		})
+	}
+	report, err := load.Run(t.Context(), options)
+	meanwhile.Wait()
+	if err := errors.Join(err, report.Err()); err != nil || report.Resyncs > 0 || report.EchoMS.Max < 3000 || len(owners) < 3 {
+		t.Errorf("%v: %+v, with matches on %v", err, report, owners)
 	}
 }
 

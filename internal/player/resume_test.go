@@ -11,6 +11,7 @@ import (
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/netsim"
 	"github.com/rally/rally/internal/player"
+	"github.com/rally/rally/internal/quality"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -219,6 +220,9 @@ func TestAnOutageLosesNothingAndPlayIsBackWithinASecond(t *testing.T) {
 					})
 					t.Logf("play is back after %v and %d dials", took, a.dials)
 					a.expect(a.sent)
+					if w.run(time.Second); length > time.Second && a.level != quality.Good {
+						t.Errorf("the link is graded %v afterwards", a.level)
+					}
 				})
 			})
 		}

@@ -14,6 +14,9 @@ const (
 	// unansweredFor is how long, beyond the RTO, packets may go unacknowledged on a link that
 	// still brings snapshots. Then only its way up is broken.
 	unansweredFor = 500 * time.Millisecond
+	// scarredAfter is how long an outage must last for a link that survives it to be replaced
+	// anyway. Both ends would take it for a bad link for seconds, and thin its snapshots.
+	scarredAfter = 500 * time.Millisecond
 	// stallGrace lets a client that was itself held up read its socket before it blames the link.
 	stallGrace = 50 * time.Millisecond
 )
@@ -63,6 +66,9 @@ func (m *Machine) heard(ack uint64, now time.Duration) {
 	}
 	if !m.search.claimed {
 		m.stopSearch()
+		if now-m.troubled >= scarredAfter {
+			m.tryLink(m.routes.last, "a fresh link after an outage", now)
+		}
 	}
 	m.setStatus(Status{State: Connected, Resumed: true, Reason: "the link came back"})
 }
@@ -93,10 +99,15 @@ func (m *Machine) tryBetterLink(now time.Duration) {
 	if m.search != nil {
 		return
 	}
-	target, reason := m.routes.last, "the link has been bad for long"
 	if m.wantsUDP() {
-		target.Kind, reason = transport.UDP, "UDP works again"
+		m.tryLink(Target{m.routes.last.Endpoint, transport.UDP}, "UDP works again", now)
+	} else {
+		m.tryLink(m.routes.last, "the link has been bad for long", now)
 	}
+}
+
+// tryLink dials once, beside a link that works.
+func (m *Machine) tryLink(target Target, reason string, now time.Duration) {
 	m.search = &search{reason: reason, optional: true, began: now, next: never}
 	m.dial(target, now)
 }
