@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rally/rally/internal/session"
@@ -57,6 +58,9 @@ func (s Settings) Validate() error {
 		return errors.New("checkpointEvery must be from 100ms to 10s")
 	case s.StepTimeout < time.Second:
 		return errors.New("stepTimeout must be at least 1s")
+	}
+	if err := s.Session.Validate(); err != nil {
+		return fmt.Errorf("session: %w", err)
 	}
 	return nil
 }
