@@ -16,8 +16,8 @@ const (
 	matchSize = 4
 	tickRate  = 60
 	warmUp    = 2 * time.Second
-	// enough is the share of messages that must arrive for a figure to count.
-	enough = 0.98
+	// tolerance is the share of messages that may be missing from a figure that counts.
+	tolerance = 0.02
 )
 
 type bench struct {
@@ -39,7 +39,8 @@ type sample struct {
 	seconds  float64
 	cpu      time.Duration
 	resident float64
-	// arrived is the share of inputs or of states that arrived, whichever is less.
+	// arrived is the share of inputs or of states that arrived, whichever is less. With Rally,
+	// an input that is late for its tick has not arrived.
 	arrived float64
 	// clientCore is the share of their core that the clients used.
 	clientCore float64

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"text/tabwriter"
 )
@@ -112,10 +113,11 @@ func detail(title string, samples []sample) error {
 }
 
 func (s sample) caveat() string {
-	if s.arrived >= enough {
+	// More than all arrives when a backlog is being worked off.
+	if math.Abs(s.arrived-1) <= tolerance {
 		return ""
 	}
-	return fmt.Sprintf("not comparable: too little arrived, with clients on %.0f%% of their core", 100*s.clientCore)
+	return fmt.Sprintf("not comparable: did not keep pace, with clients on %.0f%% of their core", 100*s.clientCore)
 }
 
 func newTable(title, heading string) *tabwriter.Writer {

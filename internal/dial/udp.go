@@ -1,6 +1,7 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -86,7 +87,7 @@ func (c *udpConn) shakeHands(parent context.Context, seat token.Token) (handshak
 		packet, err := c.read()
 		if err != nil {
 			// A closed port fails the attempt at once, so that the next endpoint is tried.
-			return handshake.Answer{}, firstError(refusal, parent.Err(), err)
+			return handshake.Answer{}, cmp.Or(refusal, parent.Err(), err)
 		}
 		c.mu.Lock()
 		answer := client.Receive(packet)
@@ -114,15 +115,6 @@ func repeat(ctx context.Context, send func()) {
 			send()
 		}
 	}
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c *udpConn) read() ([]byte, error) {

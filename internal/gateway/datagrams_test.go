@@ -104,12 +104,13 @@ func TestReplayedHandshakeLeavesTheLinkAlone(t *testing.T) {
 	}
 }
 
-func TestForgedFirstDatagramDoesNotStartALink(t *testing.T) {
+func TestOnlyAGenuineEnvelopeStartsALink(t *testing.T) {
 	n := startNode(t, "a")
 	m := shakeHands(t, n.udp, mint(clusterKey, "here", 0))
 	forged := m.envelope("x")
 	forged[len(forged)-1]++
 	n.expectDrop(t, m.socket, forged, dropForged)
+	n.expectDrop(t, m.socket, m.sealer.Seal(nil, datagram.Response, nil), dropNoConnection)
 	if len(n.accepted) != 0 {
 		t.Fatal("a link started")
 	}

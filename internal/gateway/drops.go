@@ -34,7 +34,6 @@ var dropReasons = []struct {
 	{datagram.ErrOversized, dropOversized},
 	{datagram.ErrTruncated, dropTruncated},
 	{datagram.ErrVersion, dropVersion},
-	{errWrongVersion, dropVersion},
 	{datagram.ErrForged, dropForged},
 	{datagram.ErrReplayed, dropReplayed},
 	{token.ErrForeign, dropForeignToken},

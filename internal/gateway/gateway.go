@@ -60,7 +60,7 @@ type Gateway struct {
 
 	public, peers *udpsock.Socket
 	web           *http.Server
-	opening       atomic.Int64
+	tokenless     atomic.Int64
 	codec         *relay.Codec
 	resolver      relay.Resolver
 	// gate belongs to the public socket's goroutine.

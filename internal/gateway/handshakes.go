@@ -121,7 +121,8 @@ func (g *Gateway) establish(now time.Time, header datagram.Header, packet []byte
 	g.handshakeMu.Lock()
 	defer g.handshakeMu.Unlock()
 	pending := g.handshakes.Unused(now, header.ID)
-	if pending == nil {
+	// Only the actors time a link out, so none may begin with a datagram that they never see.
+	if pending == nil || (header.Type != datagram.Envelope && header.Type != datagram.Close) {
 		g.drop(dropNoConnection)
 		return nil
 	}

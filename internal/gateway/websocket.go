@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -15,10 +14,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/net/netutil"
 
-	"github.com/rally/rally/internal/token"
-	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/wsconn"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // openTimeout bounds each step of an opening: the upgrade, the token and the first envelope.
@@ -76,8 +72,8 @@ func (g *Gateway) enter() bool {
 }
 
 func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
-	if g.opening.Add(1) > int64(g.config.Settings.MaxPending) || !g.enter() {
-		g.opening.Add(-1)
+	if g.tokenless.Add(1) > int64(g.config.Settings.MaxPending) || !g.enter() {
+		g.tokenless.Add(-1)
 		g.drop(dropHandshakeLimit)
 		http.Error(w, "this node takes no more connections just now", http.StatusServiceUnavailable)
 		return
@@ -87,7 +83,7 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 		InsecureSkipVerify: len(g.config.Origins) == 0,
 	})
 	if err != nil {
-		g.opening.Add(-1)
+		g.tokenless.Add(-1)
 		g.running.Done()
 		g.drop(dropBadUpgrade)
 		return
@@ -102,51 +98,4 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 		link.conn.Close()
 		<-link.conn.Done()
 	}()
-}
-
-// open answers a WebSocket's first frame, and serves the link if it is accepted.
-func (g *Gateway) open(link *wsLink) {
-	seat, refusal, err := g.readToken(link)
-	g.opening.Add(-1)
-	if err != nil {
-		g.reject(err)
-		if refusal != 0 {
-			g.countRefusal(refusal)
-			link.reply(&wirev1.OpenReply{Status: refusal})
-		}
-		return
-	}
-	verdict := g.decide(link.claims.MatchID, transport.WebSocket, false)
-	if verdict.owner.IsValid() {
-		g.relayWebSocket(link, seat, verdict.owner)
-		return
-	}
-	link.reply(verdict.reply)
-	if verdict.accepted() {
-		link.serve()
-	}
-}
-
-var errWrongVersion = errors.New("wrong protocol version")
-
-// readToken fills in the link's claims. With an error it gives the refusal to send, if any.
-func (g *Gateway) readToken(link *wsLink) (token.Token, wirev1.OpenStatus, error) {
-	ctx, cancel := context.WithTimeout(g.ctx, openTimeout)
-	defer cancel()
-	var open wirev1.Open
-	frame, err := link.conn.ReceiveOpening(ctx)
-	if err == nil {
-		err = open.UnmarshalVT(frame)
-	}
-	if err != nil {
-		return token.Token{}, 0, err
-	}
-	if open.Version != transport.Version {
-		return token.Token{}, wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION, errWrongVersion
-	}
-	seat, err := token.Parse(open.Token)
-	if err == nil {
-		link.claims, err = token.Verify(g.config.Keys, seat)
-	}
-	return seat, wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN, err
 }

@@ -78,7 +78,7 @@ func (c *Conn) Receive() ([]byte, error) {
 	for n := 0; n < len(c.buffer) && kind == websocket.MessageBinary; {
 		read, err := reader.Read(c.buffer[n:])
 		n += read
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a frame cut short.
+		if err == io.EOF { // A wrapped EOF is a frame cut short.
 			if n > transport.MaxEnvelope {
 				return nil, ErrBadFrame
 			}
