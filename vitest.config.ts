@@ -18,6 +18,7 @@ export default defineConfig({
         test: {
           name: "browser",
           include: ["web/e2e/*.test.ts"],
+          globalSetup: ["web/e2e/build-rally.ts"],
           fileParallelism: false,
           testTimeout: 180_000,
           hookTimeout: 600_000,

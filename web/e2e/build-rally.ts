@@ -1,0 +1,13 @@
+// Runs once before the end-to-end tests. E2E_RALLY may name a binary that is already built.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export default function setup() {
+  if (process.env.E2E_RALLY) return;
+  const folder = mkdtempSync(join(tmpdir(), "rally-binary-"));
+  process.env.E2E_RALLY = join(folder, "rally");
+  execFileSync("go", ["build", "-o", process.env.E2E_RALLY, "./cmd/rally"], { stdio: "inherit" });
+  return () => rmSync(folder, { recursive: true });
+}

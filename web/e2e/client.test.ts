@@ -1,0 +1,181 @@
+// The TypeScript client against real nodes, from Node.
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { runInNewContext } from "node:vm";
+import { gzipSync } from "node:zlib";
+import { Client, Lockstep, Predictor, webPlatform } from "@rally/client";
+import { build } from "esbuild";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import WebSocket from "ws";
+import { decodeInput, encodeInput, move } from "../src/arena/movement.js";
+import { decodeWorld } from "../src/arena/world.js";
+import { type DevCluster, startDev } from "./dev-cluster.js";
+import { skirmish } from "./skirmish.js";
+
+const sizeLimit = 40_000;
+const platform = webPlatform(WebSocket);
+let dev: DevCluster;
+
+function newClient(token = "") {
+  const client = new Client(token, { platform });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+beforeAll(async () => {
+  dev = await startDev(2);
+});
+
+afterAll(() => dev?.stop());
+
+describe("the packed client, in a project outside the repository", () => {
+  const project = mkdtempSync(join(tmpdir(), "rally-game-"));
+  const run = async (cwd: string, file: string, ...args: string[]) =>
+    (await promisify(execFile)(file, args, { cwd })).stdout;
+  let packed: { filename: string; size: number };
+
+  beforeAll(async () => {
+    [packed] = JSON.parse(await run("client/ts", "npm", "pack", "--json", "--pack-destination", project));
+    writeFileSync(join(project, "package.json"), '{"type": "module"}');
+    await run(project, "npm", "install", "--prefer-offline", `./${packed.filename}`);
+    return () => rmSync(project, { recursive: true });
+  });
+
+  test("has types, and joins a match", async () => {
+    const { tokens } = await dev.create("probe", ["ann"]);
+    const program = `
+      import { Client } from "@rally/client";
+      const client = new Client(${JSON.stringify(tokens[0])});
+      client.on("event", ({ payload }) => {
+        console.log(client.info?.playerId, new TextDecoder().decode(payload));
+        void client.leave();
+      });
+      // @ts-expect-error There is no such update.
+      client.on("nonsense", () => {});
+      await client.connect();
+      client.send(new TextEncoder().encode("hello"));`;
+    writeFileSync(join(project, "game.ts"), program);
+    await run(project, "tsc", "--strict", "--module", "nodenext", "--target", "es2022", "game.ts");
+    expect(await run(project, process.execPath, "--experimental-websocket", "game.js")).toBe("ann hello\n");
+  });
+
+  test("is small, and runs with no globals but the language's own", async () => {
+    const { outputFiles } = await build({
+      stdin: { contents: 'export * from "@rally/client"', resolveDir: project },
+      globalName: "rally",
+      bundle: true,
+      minify: true,
+      write: false,
+    });
+    const bundle = outputFiles[0]?.text ?? "";
+    console.info(
+      `packed: ${packed.size} bytes; bundled with protobuf and gzipped: ${gzipSync(bundle).length}`,
+    );
+    expect(packed.size).toBeLessThan(sizeLimit);
+    expect(gzipSync(bundle).length).toBeLessThan(sizeLimit);
+
+    const rally: { Client: typeof Client } = runInNewContext(`${bundle}; rally`);
+    const { tokens } = await dev.create("probe", ["玩家 é"]);
+    const client = new rally.Client(tokens[0] ?? "", { platform });
+    await client.connect();
+    expect(client.info?.playerId).toBe("玩家 é");
+    await expect.poll(() => client.snapshot).toBeDefined();
+    await client.leave();
+  });
+});
+
+test("commands of every size come back once and in order, across resumes", async () => {
+  const client = newClient((await dev.create("probe", ["ann"])).tokens[0]);
+  const echoed: string[] = [];
+  client.on("event", ({ payload }) => {
+    if (echoed.push(Buffer.from(payload).toString()) % 5 === 0) client.reconnect();
+  });
+  await client.connect();
+  const sent = [1, 1000, 1001, 65536, ...Array(26).fill(700)].map((size, i) => String(i).padEnd(size, "."));
+  for (const command of sent) client.send(Buffer.from(command));
+  await expect.poll(() => echoed.length).toBe(sent.length);
+  expect(echoed).toEqual(sent);
+  await expect.poll(() => client.stats.resumes).toBeGreaterThan(0);
+  expect(client.stats).toMatchObject({ hashMismatches: 0, malformedFrames: 0, resyncs: 0 });
+});
+
+test("the server moves a fighter to where the page's code predicts", async () => {
+  const client = newClient((await dev.create("arena", ["ann", "absent"])).tokens[0]);
+  const own = new Predictor(client, {
+    restore: (snapshot) => ({ ...decodeWorld(snapshot), body: decodeWorld(snapshot).fighters.get(0) }),
+    step({ body, ...world }, input) {
+      return {
+        ...world,
+        body: body && world.maze && { ...body, ...move(body, decodeInput(input), world.maze) },
+      };
+    },
+  });
+  const actual = () => client.snapshot && decodeWorld(client.snapshot).fighters.get(0);
+  await client.connect();
+  await expect.poll(actual).toBeDefined();
+  const start = actual();
+  client.setInput(encodeInput({ move: { x: 127, y: 0 }, aim: { x: 0, y: 0 }, buttons: 0 }));
+  await expect.poll(() => actual()?.x).not.toBe(start?.x);
+  // Both come to rest against the same wall.
+  await expect
+    .poll(() => own.predict()?.body?.x === actual()?.x && ((actual()?.x ?? 0) + 321) % 1024)
+    .toBe(0);
+});
+
+test("a refusal reaches the app with its reason", async () => {
+  const { matchId, tokens } = await dev.create("probe", ["ann", "bo"]);
+  const [token = ""] = tokens;
+  const [first, second] = [newClient(token), newClient(token)];
+  await first.connect();
+  await second.connect();
+  await expect.poll(() => first.status.error?.code).toBe("replaced");
+
+  const forged = token.slice(0, -8) + (token.at(-8) === "A" ? "B" : "A") + token.slice(-7);
+  await expect(newClient(forged).connect()).rejects.toMatchObject({ code: "badToken" });
+  await dev.call("RemoveSeat", { matchId, playerId: "ann" });
+  await expect.poll(() => second.status.error?.code).toBe("seatGone");
+  await dev.call("EndMatch", { matchId });
+  await expect(newClient(tokens[1]).connect()).rejects.toMatchObject({ code: "matchOver" });
+});
+
+test("lockstep stays in sync across a failover, and a planted desync is repaired", async () => {
+  const { matchId, tokens } = await dev.create("skirmish", ["ann", "bo"], { units: 40 });
+  const [honest, broken] = tokens.map((token) => {
+    const client = newClient(token);
+    const player = { client, loads: 0, hashes: 0 };
+    const lockstep = new Lockstep(client, {
+      ...skirmish,
+      load(checkpoint) {
+        player.loads++;
+        return skirmish.load(checkpoint);
+      },
+      save(state) {
+        player.hashes++;
+        return skirmish.save(state);
+      },
+    });
+    return Object.assign(player, { lockstep });
+  });
+  if (!honest || !broken) throw new Error("the match has two seats");
+  for (const { client } of [honest, broken]) {
+    await client.connect();
+    for (let squad = 0; squad < 5; squad++)
+      client.send(Buffer.from(JSON.stringify({ squad, x: 5000, y: 5000 })));
+  }
+  await expect.poll(() => broken.lockstep.state).toBeDefined();
+  broken.lockstep.state?.units.pop();
+  await expect.poll(() => broken.loads).toBe(2);
+
+  await expect.poll(async () => (await dev.match(matchId)).standby).toBeTruthy();
+  const before = honest.client.info?.epoch ?? 0;
+  await fetch(new URL("dev/kill", dev.play), { method: "POST", body: JSON.stringify({ matchId }) });
+  await expect.poll(() => honest.client.info?.epoch).toBeGreaterThan(before);
+  // Until the armies have met, and the server has checked what came of it.
+  await expect.poll(() => honest.lockstep.state?.armies[0]?.recruits).toBeGreaterThan(40);
+  const checked = honest.hashes;
+  await expect.poll(() => honest.hashes).toBeGreaterThan(checked + 1);
+  expect([honest.loads, broken.loads]).toEqual([1, 2]);
+});

@@ -1,0 +1,76 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+export interface Match {
+  id: string;
+  node: string;
+  standby: string;
+  epoch: number;
+  seats: { playerId: string; connected: boolean; link?: { transport: string } }[];
+}
+
+interface Ready {
+  api: string;
+  apiKey: string;
+  play: string;
+  console: string;
+  nodes: { name: string; api: string }[];
+}
+
+export type DevCluster = Awaited<ReturnType<typeof startDev>>;
+
+/** Runs the real `rally dev` on free loopback ports. */
+export async function startDev(nodes: number, ...flags: string[]) {
+  const state = mkdtempSync(join(tmpdir(), "rally-state-"));
+  const dev = spawn(
+    process.env.E2E_RALLY ?? "rally",
+    ["dev", "--json", "--port=0", `--nodes=${nodes}`, ...flags],
+    {
+      env: { ...process.env, RALLY_DEV_STATE: state },
+      stdio: ["ignore", "pipe", "inherit"],
+    },
+  );
+  const exited = once(dev, "exit");
+  const first = await createInterface(dev.stdout)[Symbol.asyncIterator]().next();
+  if (first.done) throw new Error("rally dev exited before it was ready");
+  const ready: Ready = JSON.parse(first.value);
+
+  /** Calls MatchService on the first node that answers. */
+  async function call<Reply>(method: string, request: object): Promise<Reply> {
+    let failure = "no node answered";
+    for (const { api } of ready.nodes) {
+      const response = await fetch(`${api}/rally.v1.MatchService/${method}`, {
+        method: "POST",
+        headers: { "Content-Type": "application/json", Authorization: `Bearer ${ready.apiKey}` },
+        body: JSON.stringify(request),
+      }).catch(() => undefined);
+      if (response?.ok) return response.json();
+      if (response) failure = await response.text();
+    }
+    throw new Error(`${method}: ${failure}`);
+  }
+
+  return {
+    ...ready,
+    call,
+    match: async (matchId: string) => (await call<{ match: Match }>("GetMatch", { matchId })).match,
+    async create(game: string, players: string[], params = {}) {
+      const seats = players.map((playerId, team) => ({ playerId, team }));
+      const made = await call<{ match: Match; seats: { token: string }[] }>("CreateMatch", {
+        game,
+        seats,
+        params,
+      });
+      return { matchId: made.match.id, tokens: made.seats.map(({ token }) => token) };
+    },
+    async stop() {
+      dev.kill("SIGINT");
+      await exited;
+      rmSync(state, { recursive: true });
+    },
+  };
+}
