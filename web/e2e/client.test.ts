@@ -102,7 +102,7 @@ test("commands of every size come back once and in order, across resumes", async
   expect(client.stats).toMatchObject({ hashMismatches: 0, malformedFrames: 0, resyncs: 0 });
 });
 
-test("the server moves a fighter to where the page's code predicts", async () => {
+test("the page's input moves a fighter, and its prediction rests against the same wall", async () => {
   const client = newClient((await dev.create("arena", ["ann", "absent"])).tokens[0]);
   const own = new Predictor(client, {
     restore: (snapshot) => ({ ...decodeWorld(snapshot), body: decodeWorld(snapshot).fighters.get(0) }),
