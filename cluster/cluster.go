@@ -77,6 +77,8 @@ type Cluster struct {
 	mu      sync.Mutex
 	self    *storev1.Member
 	replica *replica.Node
+	// addresses outlive a lease for as long as the node answers: it may only be cut off from etcd.
+	addresses map[uint64]*storev1.Member
 	// matches are those that the node owns or is creating.
 	matches map[string]*hosted
 	// parting are those that have ended or left, and are still telling their clients.
@@ -94,7 +96,7 @@ func New(config Config) (*Cluster, error) {
 		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		calls:    newPendingCalls(),
 		announce: make(chan struct{}, 1), drainRequested: make(chan struct{}),
-		matches: map[string]*hosted{}, parting: map[string]*hosted{},
+		addresses: map[uint64]*storev1.Member{}, matches: map[string]*hosted{}, parting: map[string]*hosted{},
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.requestDrain = sync.OnceFunc(func() { close(c.drainRequested) })

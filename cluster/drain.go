@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,6 +78,7 @@ func (c *Cluster) shutDownRest() (unstored int) {
 	var rest []*hosted
 	c.locked(func() {
 		rest = slices.DeleteFunc(slices.Collect(maps.Values(c.matches)), func(h *hosted) bool {
+			h.refusal = errors.New("its node shut down")
 			h.owner.Abandon()
 			return h.gone || !c.storeUp.Load() && h.owner.Protected()
 		})

@@ -10,7 +10,6 @@ import (
 	"github.com/rally/rally/internal/replica"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // lagSampleEvery, in ticks, keeps the clock off most of the tick path.
@@ -32,7 +31,7 @@ type hosted struct {
 	freezes   int
 	committed uint64
 	standby   uint64
-	// refusal is why etcd would not create the record.
+	// refusal is why the record was not created, other than a conflict.
 	refusal error
 
 	summary                   *storev1.Summary
@@ -198,13 +197,4 @@ func (h *hosted) Stop(successor *storev1.Match) {
 			}
 		})
 	})
-}
-
-// routeTo gives a node's public addresses, or nil if it is not a member.
-func (c *Cluster) routeTo(node uint64) *wirev1.Route {
-	member := c.directory.Member(node)
-	if member == nil {
-		return nil
-	}
-	return &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
 }

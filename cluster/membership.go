@@ -12,7 +12,6 @@ import (
 
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
-	"github.com/rally/rally/internal/transport"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -120,14 +119,13 @@ func (c *Cluster) keepDirectory() {
 type observer struct{ *Cluster }
 
 func (o observer) MembersChanged(members []*storev1.Member) {
-	relays := map[transport.NodeTag]string{}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, member := range members {
-		relays[transport.TagOf(member.GetName())] = member.GetRelayAddress()
+		o.addresses[member.GetId()] = member
 		o.network.Connect(member.GetId(), member.GetPeerAddress())
 	}
-	o.relays.Store(&relays)
+	o.indexRelays()
 	o.metrics.Members.Set(len(members))
 	o.replica.SetMembers(members)
 }

@@ -1,14 +1,17 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/token"
 	"github.com/rally/rally/internal/transport"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const (
@@ -26,22 +29,9 @@ func (c *Cluster) Route(ctx context.Context, id string) (route transport.Route) 
 	ctx, cancel := context.WithTimeout(ctx, routeWait)
 	defer cancel()
 	c.locked(func() { route.Place = c.placeHere(id) })
-	if route.Place == transport.Here {
-		return route
-	}
-	// A client that was redirected can arrive ahead of the watch, and must not be sent back.
-	readCtx, known := ctx, c.directory.Match(id)
-	if known.Match != nil {
-		readCtx, cancel = context.WithTimeout(ctx, freshWait)
-		defer cancel()
-	}
-	fresh, result, err := c.lookUp(readCtx, id)
-	if result != nil || errors.Is(err, ErrNotFound) {
-		c.locked(func() { route.Place = c.placeHere(id) })
-		if route.Place != transport.Here {
-			route.Place = transport.Ended
-		}
-		return route
+	var fresh store.Match
+	if route.Place == transport.Elsewhere {
+		fresh = c.freshRecord(ctx, id)
 	}
 	c.until(ctx, func() bool {
 		if route.Place = c.placeHere(id); route.Place != transport.Elsewhere {
@@ -51,18 +41,30 @@ func (c *Cluster) Route(ctx context.Context, id string) (route transport.Route) 
 		if fresh.Revision > record.Revision {
 			record = fresh
 		}
-		route.Place = transport.Unknown
-		owner := c.directory.Member(record.GetOwner())
-		if owner == nil || owner.GetId() == c.id || c.replica.Doubts(owner.GetId()) {
+		switch owner := c.addresses[record.GetOwner()]; {
+		case record.Match == nil && record.Revision != 0:
+			route.Place = transport.Ended
+		case owner == nil || owner.GetId() == c.id || c.replica.Doubts(owner.GetId()):
+			route.Place = transport.Unknown
 			return record.Match == nil
-		}
-		route = transport.Route{
-			Place: transport.Elsewhere, RelayAddr: owner.GetRelayAddress(),
-			Public: token.Endpoint{UDP: owner.GetPublicUdp(), WS: owner.GetPublicWs()},
+		default:
+			route.RelayAddr, route.Public = owner.GetRelayAddress(), token.Endpoint{UDP: owner.GetPublicUdp(), WS: owner.GetPublicWs()}
 		}
 		return true
 	})
 	return route
+}
+
+// freshRecord asks etcd, since a client that was redirected can arrive ahead of the watch and must
+// not be sent back. The revision is 0 if etcd did not answer.
+func (c *Cluster) freshRecord(ctx context.Context, id string) store.Match {
+	if c.directory.Match(id).Match != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, freshWait)
+		defer cancel()
+	}
+	record, _, _ := c.lookUp(ctx, id)
+	return record
 }
 
 // placeHere gives Unknown for a match that is this node's but takes no clients just now.
@@ -79,6 +81,26 @@ func (c *Cluster) placeHere(id string) transport.Place {
 		return transport.Here
 	}
 	return transport.Elsewhere
+}
+
+// routeTo gives a node's public addresses, or nil if they are unknown. The caller holds mu.
+func (c *Cluster) routeTo(node uint64) *wirev1.Route {
+	member := c.addresses[node]
+	if member == nil {
+		return nil
+	}
+	return &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
+}
+
+// indexRelays maps each name's tag to its newest run. The caller holds mu.
+func (c *Cluster) indexRelays() {
+	relays := map[transport.NodeTag]string{}
+	for _, member := range slices.SortedFunc(maps.Values(c.addresses), func(a, b *storev1.Member) int {
+		return cmp.Compare(a.GetStartedUnixMs(), b.GetStartedUnixMs())
+	}) {
+		relays[transport.TagOf(member.GetName())] = member.GetRelayAddress()
+	}
+	c.relays.Store(&relays)
 }
 
 // RelayAddr gives the relay socket of the member with a tag.

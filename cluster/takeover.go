@@ -24,7 +24,12 @@ type environment struct{ *Cluster }
 func (e environment) Send(to uint64, m *peerv1.Message) { e.network.Send(to, m) }
 func (e environment) Write(write replica.Write)         { e.writer.add(write) }
 func (e environment) Lookup(id string) store.Match      { return e.directory.Match(id) }
-func (e environment) Forget(id uint64)                  { e.network.Forget(id) }
+
+func (e environment) Forget(id uint64) {
+	e.network.Forget(id)
+	delete(e.addresses, id)
+	e.indexRelays()
+}
 
 func (e environment) Restore(owner *replica.Owner, log replica.Log, takeover replica.Takeover) replica.Match {
 	record := owner.Record()

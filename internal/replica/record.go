@@ -1,0 +1,120 @@
+package replica
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rally/rally/internal/store"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// plan starts the next change of the record, if one is called for. No write is under way.
+func (o *Owner) plan() {
+	n := o.node
+	if o.planHandover() {
+		return
+	}
+	if c := o.candidate; c != nil && (c.failing() || !n.available(c.peer)) {
+		if c.failing() {
+			c.shun()
+		}
+		o.dropCandidate()
+	}
+	failing := o.standby != nil && o.standby.failing()
+	leaving := o.standby != nil && o.standby.peer.member.GetDraining()
+	leaseless := o.standby != nil && o.standby.peer.member == nil
+	if o.candidate == nil && (o.standby == nil || failing || leaving || leaseless) && (n.storeUp || failing) {
+		var current *peer
+		if o.standby != nil {
+			current = o.standby.peer
+		}
+		if p := n.chooseStandby(o.record.Match, current); p != nil {
+			o.candidate = o.open(p)
+		}
+	}
+	c := o.candidate
+	overdue := c == nil || n.clock-c.opened >= standbyWait
+	switch {
+	case c != nil && c.reached(c.target) && c.reached(o.committed):
+		o.name(c.peer.member)
+	case overdue && (failing || o.creating()), leaving && c == nil && n.storeUp:
+		if failing {
+			o.standby.shun()
+		}
+		o.name(nil)
+	case o.summary != nil && n.clock >= o.summaryDue && n.storeUp && o.result == nil && !o.creating():
+		o.swap(o.draft())
+	}
+}
+
+func (o *Owner) dropCandidate() {
+	o.candidate.close(true)
+	o.candidate = nil
+}
+
+// draft copies the record, with the latest summary.
+func (o *Owner) draft() *storev1.Match {
+	next := proto.CloneOf(o.record.Match)
+	if o.summary != nil {
+		next.Summary = o.summary
+	}
+	return next
+}
+
+// name makes a member the standby, or with nil leaves the match unprotected.
+func (o *Owner) name(standby *storev1.Member) {
+	next := o.draft()
+	next.Standby, next.StandbyName = standby.GetId(), standby.GetName()
+	o.swap(next)
+}
+
+func (o *Owner) swap(next *storev1.Match) {
+	o.wroteAt = o.node.clock
+	o.write.start(o.node.env, Write{Swap: store.Swap{ID: next.GetId(), Revision: o.record.Revision, Next: next}, Rider: o.rider})
+}
+
+func (o *Owner) observe(record store.Match) {
+	if record.Revision <= o.record.Revision || record.Match == nil && o.creating() {
+		return
+	}
+	if record.GetEpoch() != o.record.GetEpoch() || record.GetOwner() != o.node.self.GetId() {
+		o.stayAsStandby(record)
+		o.stop(record.Match)
+		return
+	}
+	if proto.Equal(record.GetSummary(), o.summary) {
+		o.summary = nil
+	}
+	o.record, o.write, o.rider = record, attempt{}, nil
+	if o.standby == nil || o.standby.peer.id != record.GetStandby() {
+		o.standby.close(true)
+		o.standby = o.namedFollower()
+	}
+	o.match.Recorded(record.Match)
+	o.advance()
+}
+
+func (o *Owner) namedFollower() *follower {
+	named := o.record.GetStandby()
+	if named == 0 {
+		return nil
+	}
+	if c := o.candidate; c != nil && c.peer.id == named {
+		o.candidate = nil
+		return c
+	}
+	// An abandoned attempt to create this match landed after all. Its standby has no log.
+	f := o.follow(o.node.peer(named), o.node.newStream())
+	f.missing = true
+	return f
+}
+
+func (o *Owner) stop(successor *storev1.Match) {
+	// A successor may not know yet that it has won, and needs its log. Its record will tell the others.
+	release := successor == nil || o.creating()
+	o.standby.close(release)
+	o.candidate.close(release)
+	o.standby, o.candidate, o.stopped = nil, nil, true
+	o.endHandover()
+	o.node.owners.remove(o.record.GetId())
+	o.match.Stop(successor)
+}

@@ -1,0 +1,191 @@
+package replica
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rally/rally/internal/store"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// calmWorld has nodes that know each other, and no faults but those that a test makes.
+func calmWorld(t *testing.T, nodes int, describe ...func(*storev1.Member)) *world {
+	w := newWorld(1)
+	for range nodes {
+		w.addNode(1, describe...)
+	}
+	w.run(time.Second)
+	t.Cleanup(func() {
+		if w.violation != nil {
+			t.Error(w.violation)
+		}
+	})
+	return w
+}
+
+func (w *world) start(n *simNode) string {
+	id := n.create().id
+	w.run(300 * ms)
+	return id
+}
+
+func (w *world) wantRecord(t *testing.T, id string, epoch uint64, owner, standby *simNode) {
+	t.Helper()
+	var standbyID NodeID
+	if standby != nil {
+		standbyID = standby.member.Id
+	}
+	if r := w.records[id]; r.GetEpoch() != epoch || r.GetOwner() != owner.member.Id || r.GetStandby() != standbyID {
+		t.Fatalf("the record is %v, want epoch %d on %s with standby %d", r, epoch, owner.member.Name, standbyID)
+	}
+}
+
+func TestLoneMatchCommitsAtOnceAndTakesTheFirstStandby(t *testing.T) {
+	w := calmWorld(t, 1)
+	id := w.start(w.nodes[0])
+	if m := w.running(id)[0]; m.committed == 0 || m.committed != m.tick() || w.nodes[0].Counts().Unprotected != 1 {
+		t.Fatalf("tick %d of %d committed, and the counts are %+v", m.committed, m.tick(), w.nodes[0].Counts())
+	}
+	second := w.addNode(1)
+	w.run(200 * ms)
+	w.wantRecord(t, id, 1, w.nodes[0], second)
+}
+
+func TestSilentOwnerIsReplacedAfterHalfASecond(t *testing.T) {
+	w := calmWorld(t, 2)
+	owner, standby := w.nodes[0], w.nodes[1]
+	id := w.start(owner)
+	owner.crash(false)
+	w.run(400 * ms)
+	w.wantRecord(t, id, 1, owner, standby)
+	w.run(200 * ms)
+	w.wantRecord(t, id, 2, standby, nil)
+	if crashes := w.records[id].CrashesUnixMs; len(crashes) != 0 {
+		t.Errorf("silence was counted as a crash: %v", crashes)
+	}
+}
+
+func TestBrokenLinkIsActedOnAtOnce(t *testing.T) {
+	w := calmWorld(t, 2)
+	id := w.start(w.nodes[0])
+	w.nodes[0].crash(true)
+	w.run(20 * ms)
+	w.wantRecord(t, id, 2, w.nodes[1], nil)
+}
+
+func TestOwnStallIsNotThePeersSilence(t *testing.T) {
+	w := calmWorld(t, 2)
+	id := w.start(w.nodes[0])
+	w.nodes[0].pause(2 * time.Second)
+	w.nodes[1].pause(2*time.Second + 100*ms)
+	w.run(3 * time.Second)
+	w.wantRecord(t, id, 1, w.nodes[0], w.nodes[1])
+}
+
+func TestOverloadedNodesAreGivenTime(t *testing.T) {
+	w := calmWorld(t, 2, func(m *storev1.Member) { m.Overloaded = true })
+	id := w.start(w.nodes[0])
+	for _, n := range w.nodes {
+		n.pause(1500 * ms)
+		w.run(2 * time.Second)
+	}
+	w.wantRecord(t, id, 1, w.nodes[0], w.nodes[1])
+	if w.seen["pause"] != 0 {
+		t.Error("the match paused")
+	}
+}
+
+func TestOwnerThatCanNeitherCommitNorChangeItsStandbyPauses(t *testing.T) {
+	w := calmWorld(t, 2)
+	m := w.running(w.start(w.nodes[0]))[0]
+	w.etcdDownUntil = w.now + 2*time.Second
+	w.nodes[1].crash(true)
+	if w.run(900 * ms); m.paused {
+		t.Fatal("it paused early")
+	}
+	if w.run(300 * ms); !m.paused {
+		t.Fatal("it did not pause")
+	}
+	if w.run(1500 * ms); m.paused || m.committed != m.tick() {
+		t.Fatal("it did not go on when etcd came back")
+	}
+}
+
+func TestThirdCrashWithinAMinuteEndsTheMatch(t *testing.T) {
+	for gap, ends := range map[time.Duration]bool{time.Second: true, 31 * time.Second: false} {
+		w := calmWorld(t, 4)
+		id := w.start(w.nodes[0])
+		for range 3 {
+			w.node(w.records[id].Owner).crash(true)
+			w.run(gap)
+		}
+		if ended := w.results[id].GetReason() == storev1.EndReason_END_REASON_GAME_ERROR; ended != ends {
+			t.Errorf("with crashes %v apart, the result is %v", gap, w.results[id])
+		}
+	}
+}
+
+func TestStandbysAreTwoNeighboursInAnotherZone(t *testing.T) {
+	zones := 0
+	w := calmWorld(t, 9, func(m *storev1.Member) { m.Zone, zones = string(rune('a'+zones%3)), zones+1 })
+	standbys := map[NodeID]int{}
+	for range 10 {
+		standbys[w.records[w.start(w.nodes[0])].Standby]++
+	}
+	for id, matches := range standbys {
+		if zone := w.node(id).member.Zone; zone == "a" || matches != 5 {
+			t.Errorf("a node in zone %s is the standby of %d of 10 matches", zone, matches)
+		}
+	}
+}
+
+func TestDrainHandsOverEveryTickAndStaysAsStandby(t *testing.T) {
+	w := calmWorld(t, 3)
+	old := w.nodes[0]
+	id := w.start(old)
+	heir, last := w.node(w.records[id].Standby), w.running(id)[0]
+	old.drain()
+	var standbys []NodeID
+	for range 300 {
+		w.run(ms)
+		standbys = append(standbys, w.records[id].Standby)
+	}
+	now := w.running(id)[0]
+	if !old.dead || now.node != heir || now.base != last.tick() {
+		t.Errorf("the match stopped at tick %d, and went on from %d on %s", last.tick(), now.base, now.node.member.Name)
+	}
+	if slices.Contains(standbys, 0) || !slices.Contains(standbys, old.member.Id) {
+		t.Errorf("the standbys were %v", slices.Compact(standbys))
+	}
+}
+
+func TestSaveThatDoesNotLoadStays(t *testing.T) {
+	w := calmWorld(t, 1)
+	id := w.start(w.nodes[0])
+	w.addNode(2, func(m *storev1.Member) { m.Release = "broken" })
+	w.nodes[0].drain()
+	w.run(2 * time.Second)
+	w.wantRecord(t, id, 1, w.nodes[0], nil)
+	if w.running(id)[0].frozen || w.seen["trial load"] != 1 {
+		t.Fatalf("the match is frozen, or was not offered exactly once: %v", w.seen)
+	}
+	sound := w.addNode(2)
+	w.run(time.Second)
+	if record := w.records[id]; record.Owner != sound.member.Id || record.GameVersion != 2 {
+		t.Errorf("the record is %v", record)
+	}
+}
+
+func TestRecordsMayArriveOutOfOrder(t *testing.T) {
+	w := calmWorld(t, 2)
+	id := w.start(w.nodes[0])
+	stale := w.records[id]
+	w.nodes[0].crash(true)
+	w.run(100 * ms)
+	w.nodes[1].Observe(id, stale)
+	w.nodes[1].Observe(id, store.Match{Revision: stale.Revision - 1})
+	if len(w.running(id)) != 1 {
+		t.Error("an old record stopped the match")
+	}
+}
