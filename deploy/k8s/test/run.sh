@@ -64,10 +64,10 @@ images:
 ${etcd_image:+  - {name: registry.k8s.io/etcd, newName: "${etcd_image%:*}", newTag: "${etcd_image##*:}"\}}
 patches:
   - target: {kind: Deployment, name: rally}
-    patch: '[{op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 100m}]'
+    patch: '- {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 100m}'
   # The autoscaler still sets the number of pods, but must not raise it under the test.
   - target: {kind: HorizontalPodAutoscaler}
-    patch: '[{op: replace, path: /spec/maxReplicas, value: 3}]'
+    patch: '- {op: replace, path: /spec/maxReplicas, value: 3}'
 END
   kubectl create namespace "$namespace"
   kubectl label namespace "$namespace" pod-security.kubernetes.io/enforce=restricted
@@ -84,8 +84,11 @@ start_load() {
 
 node_pods() { kube get pods --selector app.kubernetes.io/name=rally -o name; }
 has_three_pods() { (($(node_pods | wc -l) == 3)); }
-matches() { kube exec deployment/rally -- /rally match list --json; }
-all_joined() { (($(matches | grep -Eo '"connected": *true' | wc -l) == 2 * players)); }
+# total COLUMN and busiest read the table of `rally nodes`.
+nodes() { kube exec deployment/rally -- /rally nodes; }
+total() { nodes | awk -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) c = i } { sum += $c } END { print sum }'; }
+busiest() { nodes | awk 'NR > 1 && $3 + 0 > most { most = $3 + 0; name = $1 } END { print name }'; }
+all_joined() { (($(total PLAYERS) == 2 * players)); }
 phase() { kube get pod "load-$1" -o jsonpath='{.status.phase}'; }
 has_finished() { [[ $(phase "$1") != Running ]]; }
 
@@ -106,7 +109,8 @@ kube rollout restart deployment/rally
 kube rollout status deployment/rally --timeout=5m
 await "the old pods to drain" has_three_pods
 
-victim=$(matches | grep -Eo '"node": *"[^"]+"' | sed -n '1s/.*"\(.*\)"/\1/p') || fail "no match is left: see the log, or raise DURATION"
+victim=$(busiest)
+[[ -n $victim ]] || fail "no match is left: see the log, or raise DURATION"
 step "force-deleting $victim, which owns a match"
 kube delete pod "$victim" --force --grace-period=0
 kube rollout status deployment/rally --timeout=5m
