@@ -1,6 +1,7 @@
 package player
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -24,6 +25,16 @@ type claim struct {
 	overdue          bool
 	// committed is the outbox's position when the claim was made. The old link may move it on.
 	committed uint64
+	// early holds envelopes that overtook the answer. Dropped, they would read as loss.
+	early [][]byte
+}
+
+const maxEarly = 8
+
+func (c *claim) hold(packet []byte) {
+	if len(c.early) < maxEarly {
+		c.early = append(c.early, bytes.Clone(packet))
+	}
 }
 
 // Opened reports that a dial's handshake is done. One that was closed already is ignored.

@@ -86,7 +86,7 @@ type Status struct {
 type Stats struct {
 	Resumes, Resyncs, HashMismatches    uint64
 	InputsSent, InputsMissed, Snapshots uint64
-	// Dropped counts envelopes that were malformed, repeated or out of place.
+	// Dropped counts envelopes that were malformed or repeated.
 	Dropped uint64
 }
 

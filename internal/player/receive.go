@@ -19,12 +19,18 @@ func (m *Machine) Receive(id LinkID, packet []byte, now time.Duration) {
 		return
 	}
 	envelope, err := m.decoder.Decode(packet)
-	if err != nil || !m.admits(c, envelope.Control) || c.Receive(envelope, now) != nil {
+	if err == nil && !m.admits(c, envelope.Control) {
+		m.search.claim.hold(packet)
+		return
+	}
+	if err != nil || c.Receive(envelope, now) != nil {
 		m.stats.Dropped++
 		return
 	}
 	control := envelope.Control
+	var early [][]byte
 	if w := cmp.Or(control.GetWelcome(), control.GetResumed()); c != m.current && m.answers(w) {
+		early = m.search.claim.early
 		m.seat(w, now)
 	}
 	if c == m.current {
@@ -38,6 +44,9 @@ func (m *Machine) Receive(id LinkID, packet []byte, now time.Duration) {
 		m.redirected(c, endpointOf(control.Redirect.To), now)
 	case control.Close != nil:
 		m.closedByServer(c, control.Close, now)
+	}
+	for _, packet := range early {
+		m.Receive(id, packet, now)
 	}
 	m.Advance(now)
 }
