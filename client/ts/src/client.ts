@@ -78,12 +78,16 @@ export class Client {
     return seated;
   }
 
-  /** Sets the input, of at most 96 bytes, that is sent for every tick from now on. */
+  /**
+   * Sets the input, of at most 96 bytes, that is sent for every tick from now on. An empty one stops
+   * them. It carries the tick on screen: that of the last `Interpolator.sample`, or else the newest snapshot's.
+   */
   setInput(input: Uint8Array): void {
     checkInput(input);
     if (this.info?.seat === -1) throw new Error("a spectator cannot send input");
     this.session.step(() => {
-      this.session.held = { data: new Uint8Array(input), saw: this.shownTick };
+      const saw = this.shownTick || (this.snapshot?.tick ?? 0);
+      this.session.held = input.length > 0 ? { data: new Uint8Array(input), saw } : undefined;
     });
   }
 

@@ -73,7 +73,7 @@ export function defaultSettings(): Settings {
     minRtoMs: 200,
     maxRtoMs: 2000,
     maxTimeouts: 10,
-    maxPendingCommands: 4096,
+    maxPendingCommands: 8192,
     maxPendingBytes: 4 << 20,
     inputMarginMs: 5,
     interpolationMarginMs: 5,

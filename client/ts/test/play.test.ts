@@ -59,6 +59,18 @@ describe("the clock", () => {
   });
 });
 
+test("an empty input stops the inputs, and the next starts them on time", () => {
+  const { network, match, client } = playing();
+  client.setInput(new Uint8Array());
+  network.run(100);
+  match.heard.length = 0;
+  network.run(5000);
+  expect(match.heard.filter(({ inputs }) => inputs)).toEqual([]);
+  client.setInput(Uint8Array.of(1));
+  network.run(1000);
+  expect(match.sum).toBeGreaterThan(55);
+});
+
 test("a hash mismatch is not shown, and asks for a full snapshot", () => {
   const { network, match, client } = playing();
   match.corruptHashes = true;
