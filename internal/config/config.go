@@ -86,7 +86,7 @@ func Parse(text []byte) (Config, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return config, nil
 		} else if err != nil {
-			return Config{}, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return Config{}, syntaxError(err)
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
 			continue
@@ -100,4 +100,12 @@ func Parse(text []byte) (Config, error) {
 		}
 		found = true
 	}
+}
+
+func syntaxError(err error) error {
+	reason := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(reason, "cannot start any token") {
+		reason += " (indent with spaces, not tabs)"
+	}
+	return fmt.Errorf("not valid YAML: %s", reason)
 }

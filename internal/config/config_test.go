@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -102,6 +103,19 @@ func TestTheDevConfigLoadsFromAFile(t *testing.T) {
 	}
 	if config, err := Load(path); err != nil || !config.Queues["arena"].Backfill {
 		t.Errorf("got %+v, %v", config.Queues, err)
+	}
+}
+
+func TestTheManualsExamplesParseAndGiveTheTrueDefaults(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	blocks := regexp.MustCompile("(?s)```yaml\\s(.*?)```").FindAllSubmatch(page, -1)
+	if len(blocks) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	for _, block := range blocks {
+		if config, err := Parse(block[1]); err != nil || config.Tuning != Default().Tuning {
+			t.Errorf("docs/configuration.md is out of date (%v):\nit has  %+v\ndefault %+v", err, config.Tuning, Default().Tuning)
+		}
 	}
 }
 

@@ -122,7 +122,7 @@ type validator interface{ Validate() error }
 
 func decodeStruct(children []place, into reflect.Value) error {
 	keys, fields := fieldsOf(into.Type())
-	_, checksItself := into.Interface().(validator)
+	_, checksItself := into.Addr().Interface().(validator)
 	for _, child := range children {
 		field, known := fields[child.key]
 		if !known {
@@ -153,7 +153,7 @@ func fieldsOf(structure reflect.Type) (keys []string, fields map[string]reflect.
 
 // check gives a struct's complaint about itself the line of the setting that it names.
 func (p place) check(children []place, value reflect.Value) error {
-	settings, ok := value.Interface().(validator)
+	settings, ok := value.Addr().Interface().(validator)
 	if !ok {
 		return nil
 	}
