@@ -15,9 +15,10 @@ import (
 
 // Client is one attempt to open a connection.
 type Client struct {
-	id     datagram.ID
-	config noise.Config
-	init   []byte
+	id      datagram.ID
+	config  noise.Config
+	init    []byte
+	padding int
 }
 
 // Answer is what a datagram from the server means. The zero value means nothing.
@@ -36,36 +37,32 @@ func NewClient(seat token.Token, random io.Reader) (*Client, error) {
 	if len(seat.Sealed) > token.MaxSealed {
 		return nil, token.ErrMalformed
 	}
-	var drawn [8 + 32]byte
+	var drawn [8]byte
 	if _, err := io.ReadFull(random, drawn[:]); err != nil {
-		return nil, fmt.Errorf("draw a handshake key: %w", err)
+		return nil, fmt.Errorf("draw a handshake id: %w", err)
 	}
 	c := &Client{id: datagram.ID(binary.BigEndian.Uint64(drawn[:]))}
-	c.config = noiseConfig(c.id, seat.Sealed, seat.Secret)
-	c.config.Initiator, c.config.Random = true, sameKey(drawn[8:])
+	c.config = noiseConfig(c.id, seat.Sealed, seat.Secret, random)
+	c.config.Initiator = true
 
 	c.init = datagram.Header{Type: datagram.Init, ID: c.id}.Append(make([]byte, 0, InitSize))
 	c.init = append(c.init, make([]byte, cookieSize)...)
 	c.init = append(binary.BigEndian.AppendUint16(c.init, uint16(len(seat.Sealed))), seat.Sealed...)
-	_, message, err := c.begin(InitSize - len(c.init) - noiseOverhead)
+	c.padding = InitSize - len(c.init) - noiseOverhead
+	_, message, err := c.begin()
 	c.init = append(c.init, message...)
 	return c, err
 }
 
 // begin runs Noise up to the first message. Each call gives the same state and bytes.
-func (c *Client) begin(padding int) (*noise.HandshakeState, []byte, error) {
+func (c *Client) begin() (*noise.HandshakeState, []byte, error) {
 	state, err := noise.NewHandshakeState(c.config)
 	if err != nil {
 		return nil, nil, err
 	}
-	message, _, _, err := state.WriteMessage(nil, make([]byte, padding))
+	message, _, _, err := state.WriteMessage(nil, make([]byte, c.padding))
 	return state, message, err
 }
-
-// sameKey yields one ephemeral key, however often it is read.
-type sameKey []byte
-
-func (k sameKey) Read(p []byte) (int, error) { return copy(p, k), nil }
 
 // Init is the datagram to send, and to repeat until there is a Reply.
 func (c *Client) Init() []byte { return c.init }
@@ -97,8 +94,7 @@ func (c *Client) Receive(packet []byte) Answer {
 
 func (c *Client) readReply(message []byte) Answer {
 	// A failed read can spoil a Noise state, so each reply is tried on a new one.
-	sealedLength := int(binary.BigEndian.Uint16(c.init[sealedOffset-2:]))
-	state, _, err := c.begin(InitSize - sealedOffset - sealedLength - noiseOverhead)
+	state, _, err := c.begin()
 	if err != nil {
 		return Answer{}
 	}

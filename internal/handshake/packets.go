@@ -4,6 +4,7 @@ package handshake
 
 import (
 	"encoding/binary"
+	"io"
 	"slices"
 
 	"github.com/flynn/noise"
@@ -24,8 +25,6 @@ const (
 	sealedOffset  = datagram.HeaderSize + cookieSize + 2
 	refusalSize   = datagram.HeaderSize + 1
 )
-
-var suite = noise.NewCipherSuite(noise.DH25519, noise.CipherAESGCM, noise.HashSHA256)
 
 // Init is a client's first datagram. Its slices point into the packet.
 type Init struct {
@@ -58,9 +57,10 @@ func Refusal(id datagram.ID, status wirev1.OpenStatus) []byte {
 	return append(datagram.Header{Type: datagram.Refusal, ID: id}.Append(nil), byte(status))
 }
 
-func noiseConfig(id datagram.ID, sealed []byte, secret token.Secret) noise.Config {
+func noiseConfig(id datagram.ID, sealed []byte, secret token.Secret, random io.Reader) noise.Config {
 	return noise.Config{
-		CipherSuite:  suite,
+		CipherSuite:  noise.NewCipherSuite(new(ephemeral), noise.CipherAESGCM, noise.HashSHA256),
+		Random:       random,
 		Pattern:      noise.HandshakeNN,
 		Prologue:     slices.Concat(datagram.Header{Type: datagram.Init, ID: id}.Append(nil), sealed),
 		PresharedKey: secret[:],

@@ -29,9 +29,7 @@ func Verify(ring *keyring.Ring, init Init, random io.Reader) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := noiseConfig(init.ID, init.Sealed, secret)
-	config.Random = random
-	state, err := noise.NewHandshakeState(config)
+	state, err := noise.NewHandshakeState(noiseConfig(init.ID, init.Sealed, secret, random))
 	if err == nil {
 		_, _, _, err = state.ReadMessage(nil, init.noise)
 	}
