@@ -42,7 +42,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		"short API key":     {args: node(), env: []string{"RALLY_API_KEY=hunter2"}, want: `RALLY_API_KEY has 7 characters`},
 		"missing key file":  {args: node("--cluster-key-file=absent"), want: `--cluster-key-file.*absent`},
 		"no etcd":           {args: []string{"node"}, want: `--etcd.*rally dev`},
-		"unreachable etcd":  {args: node(), want: `cannot reach etcd at ` + nobody},
+		"unreachable etcd":  {args: node(), want: `cannot reach etcd at ` + nobody + `.*connection refused`},
 		"password in URL":   {args: node("--etcd=http://root:hunter2@" + nobody), want: `--etcd-user`},
 		"busy port":         {args: node("--ws", busy.Addr().String()), want: busy.Addr().String() + `.*in use.*--ws`},
 		"port alone":        {args: node("--udp=7402"), want: `--udp.*HOST:PORT`},

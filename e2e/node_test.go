@@ -17,7 +17,10 @@ import (
 	"testing"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"github.com/rally/rally/internal/child"
+	"github.com/rally/rally/internal/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/testcluster"
 )
 
@@ -52,6 +55,31 @@ func TestProbesBeforeEtcdAndThroughAnOutage(t *testing.T) {
 	if status, _ := node.Get("/debug/pprof/heap"); status != http.StatusOK {
 		t.Errorf("with the key, a profile gives %d", status)
 	}
+}
+
+func TestEtcdThatWantsAPassword(t *testing.T) {
+	c := testcluster.Start(t, testcluster.Options{Nodes: -1, Args: []string{"--etcd-user=rally"}})
+	admin, ctx := etcdtest.Client(t, c.Etcd), t.Context()
+	done := func(_ any, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"root", "rally"} {
+		done(admin.UserAdd(ctx, name, "right"))
+		done(admin.RoleAdd(ctx, name))
+		done(admin.UserGrantRole(ctx, name, name))
+	}
+	done(admin.RoleGrantPermission(ctx, "rally", "/rally/", clientv3.GetPrefixRangeEnd("/rally/"), clientv3.PermissionType(clientv3.PermReadWrite)))
+	done(admin.AuthEnable(ctx))
+
+	refused := c.Add(testcluster.NodeOptions{NoWait: true, Env: []string{"RALLY_ETCD_PASSWORD=wrong"}})
+	if refused.Wait() == nil || !strings.Contains(refused.Log(), "check --etcd-user") {
+		t.Errorf("with a wrong password: %s", refused.Log())
+	}
+	node := c.Add(testcluster.NodeOptions{Env: []string{"RALLY_ETCD_PASSWORD=right"}})
+	startSolo(t, c.HTTP, node.API, "").end(node.API)
 }
 
 func TestADrainingNodeStaysReachable(t *testing.T) {

@@ -10,10 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/rally/rally/internal/tlsfiles"
 )
@@ -92,24 +96,20 @@ func (e Etcd) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
+// tryFor is one try at reaching etcd, and so how long a node waits before it says that it waits.
+const tryFor = 2 * time.Second
+
 // reachEtcd returns a client that has answered a read, and reports each failed try.
 func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, failed func(error)) (*clientv3.Client, error) {
-	const tryFor = 2 * time.Second
 	config.DialTimeout = tryFor
 	for {
 		next := time.After(tryFor / 4)
-		client, err := clientv3.New(config)
+		client, err := tryEtcd(ctx, config, prefix)
 		if err == nil {
-			try, cancel := context.WithTimeout(ctx, tryFor)
-			_, err = client.Get(try, prefix+"/", clientv3.WithCountOnly())
-			cancel()
-			if err == nil {
-				return client, nil
-			}
-			_ = client.Close()
+			return client, nil
 		}
-		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-			err = errors.New("no answer")
+		if errors.Is(err, rpctypes.ErrAuthFailed) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
+			return nil, fmt.Errorf("etcd refuses this node (%w): check --etcd-user, its password, and its rights to %s/", err, prefix)
 		}
 		err = fmt.Errorf("cannot reach etcd at %s (%w): check --etcd, and that etcd runs", strings.Join(config.Endpoints, ","), err)
 		if ctx.Err() != nil {
@@ -122,4 +122,37 @@ func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, faile
 			return nil, err
 		}
 	}
+}
+
+func tryEtcd(ctx context.Context, config clientv3.Config, prefix string) (*clientv3.Client, error) {
+	client, err := clientv3.New(config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, tryFor)
+	defer cancel()
+	if _, err = client.Get(ctx, strings.TrimRight(prefix, "/")+"/", clientv3.WithCountOnly()); err == nil {
+		return client, nil
+	}
+	defer client.Close()
+	if ctx.Err() != nil {
+		return nil, whyUnconnected(client)
+	}
+	return nil, err
+}
+
+// whyUnconnected digs out the cause, such as a bad certificate, that the client hides behind its
+// time-out. A plain gRPC call does not wait for a connection, and fails with the last attempt's error.
+func whyUnconnected(client *clientv3.Client) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	_, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	if status.Code(err) != codes.Unavailable {
+		return errors.New("no answer")
+	}
+	cause := status.Convert(err).Message()
+	if _, inner, found := strings.Cut(cause, `"transport: `); found {
+		cause = strings.TrimSuffix(strings.TrimPrefix(inner, "Error while dialing: "), `"`)
+	}
+	return errors.New(cause)
 }

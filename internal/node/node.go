@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/rally/rally/internal/config"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/telemetry/export"
@@ -106,10 +108,10 @@ func (n *Node) start(ctx context.Context) (err error) {
 		ctx, cancel = context.WithTimeout(ctx, wait)
 		defer cancel()
 	}
+	rarely := rate.Sometimes{Interval: time.Minute}
 	etcd, err := reachEtcd(ctx, etcdConfig, n.options.Etcd.Prefix, func(err error) {
-		if previous := n.waiting.Swap(&err); previous == nil || (*previous).Error() != err.Error() {
-			n.log.Warn("waiting for etcd", "error", err)
-		}
+		n.waiting.Store(&err)
+		rarely.Do(func() { n.log.Warn("waiting for etcd", "error", err) })
 	})
 	if err != nil {
 		return err
