@@ -149,7 +149,9 @@ func TestAPIAtItsLimits(t *testing.T) {
 	})
 	r.run("without etcd, calls are unavailable", func(r apiRig) {
 		r.Etcd.Stop()
-		for call, body := range map[string]string{"MatchService/CreateMatch": `{"key":"x","game":"probe"}`, "MatchService/ListResults": `{}`} {
+		for call, body := range map[string]string{
+			"MatchService/CreateMatch": `{"key":"x","game":"probe"}`, "MatchService/ListResults": `{}`, "TicketService/GetTicket": `{"ticketId":"t"}`,
+		} {
 			if reply := r.postAs("", call, body); reply.Code != "unavailable" {
 				r.Errorf("%s gave %+v", call, reply)
 			}

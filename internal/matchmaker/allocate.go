@@ -66,6 +66,19 @@ func (m *Matchmaker) backfill(ctx context.Context, ticket record, match *storev1
 	return m.join(ctx, joining, match.GetTraceparent())
 }
 
+// rejoin finishes a backfill whose outcome is unknown. The actor's copy may be behind, and asking
+// again for a ticket that has gone back to waiting could leave a seat that nobody is told of.
+func (m *Matchmaker) rejoin(ctx context.Context, ticket record) error {
+	current, err := m.read(ctx, ticket.GetId())
+	if err != nil {
+		return err
+	}
+	if current.revision != ticket.revision {
+		return errChanged
+	}
+	return m.join(ctx, ticket, "")
+}
+
 // join asks for a joining ticket's seats. It may run any number of times: its key is the same.
 func (m *Matchmaker) join(ctx context.Context, ticket record, matchTrace string) error {
 	key := fmt.Sprintf("\x00ticket %s %d", ticket.GetId(), ticket.revision)

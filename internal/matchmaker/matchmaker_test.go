@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
 	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -181,6 +186,25 @@ func TestThePanickingActorIsRestarted(t *testing.T) {
 	r.closes(r.queue("a"), matched)
 	if restarts := r.config.Metrics.ActorRestarts.Values()["matchmaker"]; restarts != 1 {
 		t.Errorf("%d restarts", restarts)
+	}
+}
+
+func TestATicketsTraceLinksToItsMatch(t *testing.T) {
+	r := newRig(t, open)
+	spans := tracetest.NewSpanRecorder()
+	r.config.Tracer = telemetry.NewTracer(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)), "node")
+	r.node()
+	for _, player := range []string{"a", "b"} { // The first forms the match, and the second backfills it.
+		trace := strings.Repeat(player, 32)
+		if _, err := r.Create(telemetry.Under(t.Context(), "00-"+trace+"-00000000000000ff-01"), request(player)); err != nil {
+			t.Fatal(err)
+		}
+		r.eventually("the ticket's trace has a link to the match's", func() bool {
+			return slices.ContainsFunc(spans.Ended(), func(span sdktrace.ReadOnlySpan) bool {
+				return span.SpanContext().TraceID().String() == trace && len(span.Links()) == 1 &&
+					strings.Contains(r.Matches()[0].GetTraceparent(), span.Links()[0].SpanContext.TraceID().String())
+			})
+		})
 	}
 }
 

@@ -67,7 +67,7 @@ func (l *leader) triage(entries []*entry, now time.Time) []*matching.Party {
 			})
 		default:
 			l.launch(target{queue: ticket.GetQueue(), match: ticket.GetMatchId()}, []*entry{e}, func(ctx context.Context) error {
-				return l.join(ctx, ticket, "")
+				return l.rejoin(ctx, ticket)
 			})
 		}
 	}

@@ -107,6 +107,7 @@ func (r *rig) CreateMatch(ctx context.Context, id string, create *peerv1.Create)
 	match := &storev1.Match{
 		Format: store.Format, Id: id, Game: create.GetGame(), Queue: create.GetQueue(), Region: create.GetRegion(), Skill: create.GetSkill(),
 		MaxSeats: create.GetMaxSeats(), CreatedUnixMs: time.Now().UnixMilli(), Summary: &storev1.Summary{Seats: create.GetSeats()},
+		Traceparent: telemetry.Traceparent(ctx),
 	}
 	r.mu.Lock()
 	outcome, err := r.config.Store.CreateMatch(context.WithoutCancel(ctx), match, create.GetRider())
