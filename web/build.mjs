@@ -14,6 +14,7 @@ await build({
   ),
   outdir: dist,
   loader: { ".html": "copy" },
+  banner: { js: "/*! Includes @bufbuild/protobuf, licensed under Apache-2.0 AND BSD-3-Clause. */" },
   bundle: true,
   minify: true,
   format: "esm",

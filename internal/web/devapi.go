@@ -74,7 +74,9 @@ func call[In, Out any](
 		if err == nil {
 			return response.Msg, nil
 		}
-		if connect.CodeOf(err) != connect.CodeUnavailable || !pause(ctx, retryDelay) {
+		// An error that no node sent is a broken connection, whatever its code.
+		refused := connect.IsWireError(err) && connect.CodeOf(err) != connect.CodeUnavailable
+		if refused || !pause(ctx, retryDelay) {
 			return nil, err
 		}
 	}

@@ -24,7 +24,7 @@ type seat struct {
 func (p *play) join(ctx context.Context, request playRequest) (seat, error) {
 	found, err := call(ctx, p.api, p.api.matches().FindPlayer, &rallyv1.FindPlayerRequest{PlayerId: request.Name})
 	taken := seat{MatchID: found.GetMatch().GetId(), Token: found.GetSeat().GetToken()}
-	if connect.CodeOf(err) == connect.CodeNotFound {
+	if connect.CodeOf(err) == connect.CodeNotFound || err == nil && found.GetMatch().GetQueue() != p.config.Queue {
 		taken, err = p.queue(ctx, request.Name)
 	}
 	if err != nil {

@@ -60,6 +60,18 @@ async function say(page: Page, text: string) {
   await page.press("#message", "Enter");
 }
 
+/** Has the page send a line the moment that it loses its link, however briefly. */
+function sayWhileDown(page: Page, text: string) {
+  return page.evaluate((value) => {
+    new MutationObserver((_, observer) => {
+      if (document.body.dataset.state !== "reconnecting") return;
+      observer.disconnect();
+      Object.assign(document.querySelector("#message") ?? {}, { value });
+      document.querySelector("form")?.requestSubmit();
+    }).observe(document.body, { attributeFilter: ["data-state"] });
+  }, text);
+}
+
 /** Events are ordered, so once a later line has come, a repeat of an earlier one would have too. */
 async function expectOnceEverywhere(...lines: string[]) {
   const last = `after ${lines[0]}`;
@@ -136,12 +148,8 @@ test("names and chat are text, never markup", async () => {
 });
 
 test("a dropped link shows its attempts, and chat sent meanwhile arrives once", async () => {
-  // In one turn of the page's loop, so that the line is surely sent while the link is down.
-  await ann.evaluate(() => {
-    document.querySelector<HTMLElement>("#drop")?.click();
-    Object.assign(document.querySelector("#message") ?? {}, { value: "from the tunnel" });
-    document.querySelector("form")?.requestSubmit();
-  });
+  await sayWhileDown(ann, "from the tunnel");
+  await ann.click("#drop");
   await ann.waitForFunction(() =>
     /Reconnecting\s+Attempt [2-9]/.test(document.querySelector("#overlay")?.textContent ?? ""),
   );
@@ -159,8 +167,8 @@ test("a killed host is survived, and the console shows the move", async () => {
   expect(await operator.isVisible("#sign-in")).toBe(false);
   expect(operator.url()).not.toContain(dev.apiKey);
 
-  await Promise.all([ann.waitForResponse("**/dev/kill"), ann.click("#kill")]);
-  await say(bo, "is anyone there");
+  await sayWhileDown(bo, "is anyone there");
+  await ann.click("#kill");
   await textOf(ann, "#chat").toContain(`Match moved from ${before.node} to ${before.standby}`);
   await textOf(bo, "#node").not.toBe(before.node);
   await textOf(operator, "#moves").toContain(`moved from ${before.node} to ${before.standby}`);

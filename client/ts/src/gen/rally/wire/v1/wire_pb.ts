@@ -20,7 +20,8 @@ export const file_rally_wire_v1_wire: GenFile = /*@__PURE__*/
  * Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
  *
  * An envelope with messages, control or ping must be acknowledged within 20 ms, by an otherwise
- * empty envelope if need be. Others are acknowledged by whatever leaves next.
+ * empty envelope if need be. Others are acknowledged by whatever leaves next, and at once when 16
+ * have gathered.
  *
  * @generated from message rally.wire.v1.Envelope
  */
