@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -16,8 +17,8 @@ import (
 // only one goroutine should read its updates.
 type Client struct {
 	began time.Time
-	// joined is closed once the client is seated or has failed, and done once it has stopped.
-	joined, done chan struct{}
+	// joined is closed once the client is seated or has failed.
+	joined chan struct{}
 	// readable holds a signal while there may be an update.
 	readable chan struct{}
 
@@ -48,7 +49,7 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &Client{began: time.Now(), joined: make(chan struct{}), done: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
+	c := &Client{began: time.Now(), joined: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
 	c.links = links{client: c, seat: seat, options: config.dial, open: map[player.LinkID]*socket{}}
 	c.updates.trace = player.SnapshotTrace(ctx)
 	c.machine = player.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
@@ -92,7 +93,7 @@ func (c *Client) unlock() {
 	}
 	if stopped && !c.stopped {
 		c.stopped = true
-		close(c.done)
+		c.timer.Reset(0)
 	}
 	readable := stopped || c.updates.len() > 0
 	c.mu.Unlock()
@@ -105,16 +106,11 @@ func (c *Client) unlock() {
 }
 
 func (c *Client) keepTime() {
-	defer c.timer.Stop()
-	for {
-		select {
-		case <-c.done:
-			return
-		case <-c.timer.C:
-		}
+	for stopped := false; !stopped; {
+		<-c.timer.C
 		now := c.lock()
-		c.wakeAt = 1<<63 - 1
-		c.machine.Advance(now)
+		c.machine.Woke(c.wakeAt, now)
+		c.wakeAt, stopped = math.MaxInt64, c.stopped
 		c.unlock()
 	}
 }

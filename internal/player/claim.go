@@ -52,7 +52,7 @@ func (m *Machine) Opened(id LinkID, now time.Duration) {
 	s.claim = &claim{connection: &connection{Conn: link.NewConn(&m.settings.Link, now), id: id, target: winner.target}, opened: now}
 	s.claim.committed = m.outbox.Position()
 	s.optional, s.claimed = false, true
-	s.next = now + (claimPatience*m.settings.ClaimInterval)<<min(s.ignored, maxDoublings) + min(2*(now-winner.started), time.Second)
+	s.next = now + (claimPatience*m.settings.ClaimInterval)<<min(s.ignored, maxDoublings) + min(2*(now-winner.started), time.Second) + m.patience.at(now)
 	m.sendClaim(now)
 }
 

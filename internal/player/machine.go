@@ -1,7 +1,7 @@
 // Package player is the Go client as a state machine, without goroutines, clocks or sockets.
 //
 // Every `now` is the time since an origin of the caller's choice. After any call, the caller owes a
-// call to Advance at Deadline.
+// call to Advance or Woke at Deadline.
 package player
 
 import (
@@ -46,9 +46,10 @@ type Machine struct {
 	// current holds the seat, as far as the client knows. It is nil between links.
 	current *connection
 	// search is nil unless another link is being sought.
-	search *search
-	watch  watch
-	lastID LinkID
+	search   *search
+	watch    watch
+	patience patience
+	lastID   LinkID
 
 	outbox   link.Outbox
 	inbox    link.Inbox

@@ -238,7 +238,7 @@ func TestAClientGivesUpWhenItsSeatIsNoLongerHeld(t *testing.T) {
 			if a.Status().Attempt != attempt {
 				attempt, last = a.Status().Attempt, w.now()
 			}
-			if w.now()-last > 501*ms || len(a.open()) > 13 {
+			if w.now()-last > 501*ms || len(a.open()) > 19 {
 				t.Fatalf("attempt %d began %v ago, and %d sockets are open", attempt, w.now()-last, len(a.open()))
 			}
 			return a.state() == player.Failed
@@ -257,10 +257,28 @@ func TestAStallOfTheClientIsNotTakenForADeadLink(t *testing.T) {
 		w.run(time.Second)
 		a.stalled = false
 		// The timer wins the race against the socket.
-		a.Advance(w.now())
+		a.Woke(a.Deadline(), w.now())
 		w.run(time.Second)
 		if told := strings.Join(a.told[since:], " "); strings.Contains(told, "reconnecting") {
 			t.Errorf("the app was told %q", told)
+		}
+	})
+}
+
+func TestRepeatedFalseAlarmsMakeAClientPatientForAWhile(t *testing.T) {
+	play(t, `{}`, func(w *world) {
+		a := w.join(0)
+		hiccup := func() (alarmed bool) {
+			a.drop = everything
+			w.run(350 * ms)
+			alarmed, a.drop = a.state() == player.Reconnecting, nil
+			w.run(500 * ms)
+			return alarmed
+		}
+		first, second := hiccup(), hiccup()
+		w.run(20 * time.Second)
+		if third := hiccup(); !first || second || !third {
+			t.Errorf("alarms: %v, then %v, and much later %v", first, second, third)
 		}
 	})
 }

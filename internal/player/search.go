@@ -17,12 +17,15 @@ const (
 	// redialAfter is when a handshake gets company from a fresh socket, which may be on another
 	// network, or reach another node behind a load balancer.
 	redialAfter = 400 * time.Millisecond
+	// Once a target has eagerDials under way, the next waits for slowRedialAfter.
+	eagerDials      = 3
+	slowRedialAfter = 2 * time.Second
 	// widenAfter is how long the likely endpoints are tried alone, while one may yet answer.
 	widenAfter = 250 * time.Millisecond
 	// dialTimeout leaves a WebSocket its four round trips on a very slow link.
 	dialTimeout = 5 * time.Second
 	// maxDials bounds the sockets of a search. At the limit, the oldest UDP dial makes room.
-	maxDials = 12
+	maxDials = 18
 )
 
 // search is the effort to put the seat on a new link. It goes in attempts, each of which dials a
@@ -34,9 +37,10 @@ type search struct {
 	// claimed means that the server may have moved the seat, so the search has to go on to the end.
 	claimed bool
 
-	began, next time.Duration
-	attempts    int
-	dials       []dialing
+	// counted is when the last attempt began.
+	began, counted, next time.Duration
+	attempts             int
+	dials                []dialing
 	// tried holds the targets of this attempt, which ends a loop of redirects.
 	tried   []Target
 	claim   *claim
@@ -128,10 +132,11 @@ func (m *Machine) attempt(now time.Duration) {
 	for _, target := range m.candidates(now) {
 		m.dial(target, now)
 	}
-	if len(s.tried) > 0 {
-		s.attempts++
+	// The repeats of handshakes under way make an attempt too, in the end.
+	if len(s.tried) > 0 || now >= s.counted+m.settings.MaxBackoff {
+		s.attempts, s.counted = s.attempts+1, now
 	} else {
-		s.next = min(s.next, now+redialAfter/4)
+		s.next = min(s.next, s.counted+m.settings.MaxBackoff)
 	}
 	if m.status.State != Connected && m.status.Attempt != max(s.attempts, 1) {
 		m.setStatus(Status{State: m.status.State, Attempt: max(s.attempts, 1), Reason: s.reason})
@@ -162,8 +167,7 @@ func (m *Machine) backoff(attempts int) time.Duration {
 
 func (m *Machine) dial(target Target, now time.Duration) {
 	s := m.search
-	busy := func(d dialing) bool { return d.target.same(target) && now < d.started+redialAfter }
-	if target.Address() == "" || slices.ContainsFunc(s.tried, target.same) || slices.ContainsFunc(s.dials, busy) || len(s.tried) >= maxDials {
+	if target.Address() == "" || slices.ContainsFunc(s.tried, target.same) || m.dialledLately(target, now) || len(s.tried) >= maxDials {
 		return
 	}
 	if len(s.dials) == maxDials {
@@ -172,6 +176,22 @@ func (m *Machine) dial(target Target, now time.Duration) {
 	m.lastID++
 	s.dials, s.tried = append(s.dials, dialing{m.lastID, target, now}), append(s.tried, target)
 	m.network.Dial(m.lastID, target)
+}
+
+// dialledLately spaces out the handshakes with one target. Each repeats itself anyway, and more of
+// them would only add to the load on a server that is silent because it is busy.
+func (m *Machine) dialledLately(target Target, now time.Duration) bool {
+	count, newest := 0, time.Duration(0)
+	for _, d := range m.search.dials {
+		if d.target.same(target) {
+			count, newest = count+1, d.started
+		}
+	}
+	spacing := redialAfter
+	if count >= eagerDials {
+		spacing = slowRedialAfter
+	}
+	return count > 0 && now < newest+spacing+m.patience.at(now)
 }
 
 func (m *Machine) dialIndex(id LinkID) int {

@@ -37,7 +37,7 @@ func (m *Machine) transmit(now time.Duration) {
 		e.SnapshotAck, e.WantFullSnapshot = c.applied, c.wantFull
 		m.pack(c, now)
 		if m.watch.unansweredAt == never {
-			m.watch.unansweredAt = now + unansweredFor + c.RTO()
+			m.watch.unansweredAt = now + unansweredFor + c.RTO() + m.patience.at(now)
 		}
 	}
 }

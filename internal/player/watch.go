@@ -17,15 +17,12 @@ const (
 	// scarredAfter is how long an outage must last for a link that survives it to be replaced
 	// anyway. Both ends would take it for a bad link for seconds, and thin its snapshots.
 	scarredAfter = 500 * time.Millisecond
-	// stallGrace lets a client that was itself held up read its socket before it blames the link.
-	stallGrace = 50 * time.Millisecond
 )
 
 // watch decides when the current link is no longer good enough.
 type watch struct {
 	// silentAt is when the link counts as silent, and nudgeAt when it is next pinged before that.
 	silentAt, nudgeAt time.Duration
-	excused           bool
 	// acked is the highest packet that the server has acknowledged. Unless it rises by
 	// unansweredAt, the server is not hearing the client.
 	acked        uint64
@@ -35,7 +32,7 @@ type watch struct {
 }
 
 func (m *Machine) newWatch(now time.Duration) watch {
-	w := watch{silentAt: now + m.settings.Silence, nudgeAt: never, unansweredAt: never}
+	w := watch{silentAt: now + m.settings.Silence + m.patience.at(now), nudgeAt: never, unansweredAt: never}
 	w.improveAt = m.nextImprovement(now)
 	return w
 }
@@ -57,7 +54,8 @@ func (m *Machine) nextImprovement(now time.Duration) time.Duration {
 // heard notes an envelope on the current link, and ends a false alarm.
 func (m *Machine) heard(ack uint64, now time.Duration) {
 	w := &m.watch
-	w.silentAt, w.nudgeAt, w.excused = now+m.settings.Silence, now+m.settings.Silence*2/5, false
+	silence := m.settings.Silence + m.patience.at(now)
+	w.silentAt, w.nudgeAt = now+silence, now+silence*2/5
 	if ack > w.acked {
 		w.acked, w.unansweredAt = ack, never
 	}
@@ -66,9 +64,10 @@ func (m *Machine) heard(ack uint64, now time.Duration) {
 	}
 	if !m.search.claimed {
 		m.stopSearch()
-		if now-m.troubled >= scarredAfter {
+		if now-m.troubled >= scarredAfter+4*m.patience.at(now) {
 			m.tryLink(m.routes.last, "a fresh link after an outage", now)
 		}
+		m.patience.raise(m.patience.at(now)+m.settings.Silence/2, now)
 	}
 	m.setStatus(Status{State: Connected, Resumed: true, Reason: "the link came back"})
 }
@@ -80,9 +79,6 @@ func (m *Machine) watchLink(now time.Duration) {
 	w := &m.watch
 	if m.status.State != Connected {
 		return
-	}
-	if now >= min(w.silentAt, w.unansweredAt, never-stallGrace)+stallGrace && !w.excused {
-		w.silentAt, w.unansweredAt, w.excused = max(w.silentAt, now+stallGrace), max(w.unansweredAt, now+stallGrace), true
 	}
 	switch {
 	case now >= w.silentAt:
