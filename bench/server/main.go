@@ -99,5 +99,10 @@ func run() error {
 			}
 		}
 	}
+	for _, s := range b.samples {
+		if s.fault != nil {
+			return errors.New("bots failed in at least one setup")
+		}
+	}
 	return nil
 }

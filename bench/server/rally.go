@@ -50,6 +50,7 @@ func (b *bench) measureRally(t testcluster.T, s setup) sample {
 	check(t, <-profiled)
 	result.liveMemory = liveMemory(t, cluster)
 	report := finish()
+	result.fault = report.Err()
 
 	// Counters were read just outside the window, so they are scaled to it.
 	scale := result.seconds / after.at.Sub(before.at).Seconds()
@@ -89,7 +90,6 @@ func startLoad(t testcluster.T, cluster *testcluster.Cluster, options load.Optio
 	return func() load.Report {
 		stop()
 		check(t, <-ended)
-		check(t, report.Err())
 		return report
 	}
 }

@@ -45,7 +45,8 @@ type sample struct {
 	// clientCore is the share of their core that the clients used.
 	clientCore float64
 
-	// The rest is for Rally alone.
+	// The rest is for Rally alone. A fault is a bot that failed, or a broken promise.
+	fault                                      error
 	liveMemory, allocations, packets, bytesOut float64
 	// onTime is the share of ticks that began within 4 ms.
 	onTime, latenessP99, tickP99 float64

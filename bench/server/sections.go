@@ -103,16 +103,19 @@ func (b *bench) crowd() error {
 }
 
 func detail(title string, samples []sample) error {
-	table := newTable(title, "nodes\tplayers\tµs per player-second\tof a core\tp99 lateness\tticks within 4 ms\tpackets per player-second\tallocations a packet\tarrived\t")
+	table := newTable(title, "nodes\tplayers\tµs per player-second\tof a core\tp99 lateness\tticks within 4 ms\tpackets per player-second\tallocations a packet\tclients' core\tarrived\t")
 	for _, s := range samples {
-		fmt.Fprintf(table, "%d\t%d\t%.0f\t%.1f%%\t%.1f ms\t%.2f%%\t%.0f\t%.2f\t%.1f%%\t%s\n",
+		fmt.Fprintf(table, "%d\t%d\t%.0f\t%.1f%%\t%.1f ms\t%.2f%%\t%.0f\t%.2f\t%.0f%%\t%.1f%%\t%s\n",
 			s.nodes, s.players, s.cost(), 100*s.core(), 1000*s.latenessP99, 100*s.onTime,
-			s.packets/s.seconds/float64(s.players), s.allocations/s.packets, 100*s.arrived, s.caveat())
+			s.packets/s.seconds/float64(s.players), s.allocations/s.packets, 100*s.clientCore, 100*s.arrived, s.caveat())
 	}
 	return table.Flush()
 }
 
 func (s sample) caveat() string {
+	if s.fault != nil {
+		return "FAILED: " + s.fault.Error()
+	}
 	// More than all arrives when a backlog is being worked off.
 	if math.Abs(s.arrived-1) <= tolerance {
 		return ""

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -66,6 +67,8 @@ type Gateway struct {
 	// gate belongs to the public socket's goroutine.
 	gate *handshake.Gate
 
+	// exchanges bounds the key exchanges that run at once, so that ticks do not queue behind a crowd.
+	exchanges   chan struct{}
 	handshakeMu sync.Mutex
 	handshakes  *handshake.Table[path]
 
@@ -85,6 +88,7 @@ func New(config Config) (*Gateway, error) {
 		codec:      relay.NewCodec(config.Keys),
 		gate:       handshake.NewGate(config.Settings.CookieRate),
 		handshakes: handshake.NewTable[path](config.Settings.MaxPending),
+		exchanges:  make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
 		links:      map[datagram.ID]*udpLink{},
 		tunnels:    map[uint64]*tunnel{},
 	}

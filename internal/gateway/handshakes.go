@@ -5,6 +5,7 @@ import (
 	cryptorand "crypto/rand"
 	"encoding/binary"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/rally/rally/internal/datagram"
@@ -73,11 +74,7 @@ func (g *Gateway) answer(request *handshake.Request, pending *handshake.Pending[
 	if verdict.accepted() {
 		verdict.reply.ConnectionId = uint64(g.newID())
 	}
-	reply, keys, err := request.Answer(verdict.reply)
-	if errors.Is(err, handshake.ErrLongReply) {
-		verdict.reply.Redirect.Ws = ""
-		reply, keys, err = request.Answer(verdict.reply)
-	}
+	reply, keys, err := g.exchangeKeys(request, verdict.reply)
 	if err != nil {
 		g.reject(err)
 		g.forget(pending)
@@ -91,6 +88,19 @@ func (g *Gateway) answer(request *handshake.Request, pending *handshake.Pending[
 	}
 	g.handshakeMu.Unlock()
 	g.send(from, reply)
+}
+
+func (g *Gateway) exchangeKeys(request *handshake.Request, reply *wirev1.OpenReply) ([]byte, datagram.Keys, error) {
+	g.exchanges <- struct{}{}
+	defer func() { <-g.exchanges }()
+	// Without this turn for the others, a run of exchanges would each find the slot free.
+	runtime.Gosched()
+	packet, keys, err := request.Answer(reply)
+	if errors.Is(err, handshake.ErrLongReply) { // Only a redirect can be.
+		reply.Redirect.Ws = ""
+		return request.Answer(reply)
+	}
+	return packet, keys, err
 }
 
 func (g *Gateway) forget(pending *handshake.Pending[path]) {
