@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -58,6 +59,24 @@ func TestReplaysVerifyAfterAFailoverInMidMatch(t *testing.T) {
 			}
 			m.checkSpoiltReplays(file)
 		})
+	}
+}
+
+func TestAFailingReplayFolderStopsTheRecordingAndNotTheMatch(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "replays")
+	cluster := testcluster.Start(t, testcluster.Options{Nodes: 1, Games: studioGames, Args: []string{"--replay-dir", dir}})
+	if err := errors.Join(os.Remove(dir), os.WriteFile(dir, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	m, node := newStudioMatch(t, cluster, "probe", "{}", "ada"), cluster.Nodes[0]
+	testcluster.Eventually(t, "the failure to be reported", func() bool {
+		return node.Metric("rally_replay_errors_total") == 1 && strings.Contains(node.Log(), "recording stopped")
+	})
+	ada := m.join(m.tokens[0])
+	_, err := ada.Send([]byte("still here"))
+	m.must(err)
+	if echo := nextOfKind[client.Event](m, ada); string(echo.Payload) != "still here" {
+		t.Errorf("got %q", echo.Payload)
 	}
 }
 

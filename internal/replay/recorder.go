@@ -2,12 +2,14 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/rally/rally/internal/telemetry"
@@ -40,7 +42,7 @@ type Recorder struct {
 	stopOnce      sync.Once
 }
 
-// NewRecorder makes the folder if need be, and fails if it cannot be written.
+// NewRecorder makes the folder if need be, and fails if it is read-only.
 func NewRecorder(config Config) (*Recorder, error) {
 	if err := config.Settings.Validate(); err != nil {
 		return nil, err
@@ -48,14 +50,12 @@ func NewRecorder(config Config) (*Recorder, error) {
 	if err := os.MkdirAll(config.Dir, 0o750); err != nil {
 		return nil, fmt.Errorf("cannot make the replay folder: %w", err)
 	}
-	trial, err := os.CreateTemp(config.Dir, ".trial")
-	if os.IsPermission(err) {
-		return nil, fmt.Errorf("cannot write to the replay folder: %w", err)
-	}
-	// Any other failure, such as a full disk, must not keep a node from hosting matches.
-	if err == nil {
+	if trial, err := os.CreateTemp(config.Dir, ".trial"); err == nil {
 		_ = trial.Close()
 		_ = os.Remove(trial.Name())
+	} else if os.IsPermission(err) || errors.Is(err, syscall.EROFS) {
+		// Any other failure, such as a full disk, must not keep a node from hosting matches.
+		return nil, fmt.Errorf("cannot write to the replay folder: %w", err)
 	}
 	config.Metrics = cmp.Or(config.Metrics, new(telemetry.Metrics))
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))

@@ -45,7 +45,7 @@ func TestVerifyNamesTheFirstTickThatDiffers(t *testing.T) {
 func TestAFileCutAtAnyByteVerifiesUpToItsLastWholeTick(t *testing.T) {
 	file := movedOnce(t)
 	var reached []uint64
-	for length := range len(file) {
+	for length := range file {
 		report, err := verify(file[:length])
 		if errors.Is(err, ErrTruncated) && reached == nil {
 			continue
