@@ -39,6 +39,7 @@ func newRig(t *testing.T) *rig {
 	// A starved machine must not look like a fault.
 	settings.Failover.Silence, settings.Failover.Stall, settings.Lease = time.Minute, time.Minute, 10*time.Second
 	settings.CallTimeout, settings.MaxLateness, settings.MaxCPU = time.Minute, time.Minute, 10
+	settings.DrainTimeout = time.Minute
 	return &rig{T: t, etcd: etcdtest.Start(t), settings: settings}
 }
 
@@ -60,7 +61,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 
 func (r *rig) start(self *storev1.Member, version int) *Cluster {
 	definition, metrics := probe.Game, new(telemetry.Metrics)
-	definition.Version = version
+	definition.Version, definition.TickRate, definition.SnapshotRate = version, 10, 10
 	host := must(actors.NewHost(actors.Config{Games: []game.Definition{definition}, Metrics: metrics}))
 	r.Cleanup(host.Close)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -152,6 +153,27 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 	if route := c.Route(t.Context(), "refused"); route.Place != transport.Ended {
 		t.Errorf("the route to no match is %+v", route)
 	}
+}
+
+func TestMoreMatchesThanFitATransactionMoveAtOnce(t *testing.T) {
+	r := newRig(t)
+	const matches = store.MaxOps + 1
+	first := r.add(new(storev1.Member), 1)
+	var callers sync.WaitGroup
+	for i := range matches {
+		callers.Go(func() { must(first.CreateMatch(t.Context(), fmt.Sprint("match-", i), probeMatch())) })
+	}
+	callers.Wait()
+	second := r.add(new(storev1.Member), 1)
+	r.eventually("every match to be protected", func() bool { return first.directory.Usage(second.id).Standbys == matches })
+	first.Close()
+	r.eventually("every match to fail over", func() bool { return second.metrics.FailoverTime.Distribution().Count() == matches })
+
+	third := r.start(new(storev1.Member), 1)
+	if err := second.Drain(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	r.eventually("every match to move", func() bool { return third.metrics.Migrations.Value() == matches })
 }
 
 func TestOverloadedNodeRefusesMatchesUntilItRecovers(t *testing.T) {

@@ -17,8 +17,7 @@ import (
 
 func TestMatchesIgnoreAnEtcdOutage(t *testing.T) {
 	t.Parallel()
-	// With this much patience, no failover needs etcd just because the machine is starved.
-	f := startFaulty(t, testcluster.Options{Nodes: 2, Config: "    failover: {silence: 30s, stall: 30s}\n"})
+	f := startFaulty(t, testcluster.Options{Nodes: 2})
 	id, tokens := f.create("probe", "ada", "bob")
 	ada := f.join(tokens[0])
 	f.protected(id)
@@ -44,6 +43,20 @@ func TestMatchesIgnoreAnEtcdOutage(t *testing.T) {
 		t.Errorf("the match moved: %v", match)
 	}
 	f.end(id)
+}
+
+func TestResultOutlivesEtcdAndTheOwner(t *testing.T) {
+	t.Parallel()
+	f := startFaulty(t, testcluster.Options{Nodes: 2, Games: oldParrots})
+	id, tokens := f.create("loads", "ada")
+	ada, owner := f.join(tokens[0]), f.owner(id)
+	f.Etcd.Stop()
+	ada.echo("finish")
+	owner.Kill()
+	f.must(f.Etcd.Restart())
+	if result := f.result(id); result.GetReason() != rallyv1.EndReason_END_REASON_FINISHED || result.GetData().AsMap()["commands"] != 1.0 {
+		t.Errorf("the result is %v", result)
+	}
 }
 
 func TestMembersAgreeAfterEtcdRestartsAndCompacts(t *testing.T) {

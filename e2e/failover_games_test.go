@@ -15,7 +15,7 @@ import (
 )
 
 // parrot echoes commands, except "count", which it answers with how many it has had. "poison"
-// kills its process, as a stack overflow would, and "corrupt" spoils its saves.
+// kills its process, as a stack overflow would, "corrupt" spoils its saves, and "finish" ends it.
 type parrot struct {
 	commands int
 	corrupt  bool
@@ -39,6 +39,8 @@ func (p *parrot) Step(tick game.Tick) {
 			answer = fmt.Append(nil, p.commands, " by version ", p.version)
 		case "poison":
 			os.Exit(2)
+		case "finish":
+			tick.End(fmt.Appendf(nil, `{"commands": %d}`, p.commands))
 		case "corrupt":
 			p.corrupt = true
 		}

@@ -28,7 +28,7 @@ func (o *Owner) follow(p *peer, stream uint64) *follower {
 	n := o.node
 	n.engage(p)
 	p.sending++
-	f := &follower{owner: o, peer: p, stream: stream, target: o.log.Head(), opened: n.clock, progressed: n.clock, resent: -standbyWait}
+	f := &follower{owner: o, peer: p, stream: stream, target: o.log.Head(), opened: n.clock, progressed: n.clock, resent: -resendAfter}
 	n.followers[stream] = f
 	return f
 }
@@ -86,8 +86,7 @@ func (f *follower) receive(m *peerv1.Message) {
 			return
 		}
 	case peerv1.Kind_KIND_GAP:
-		// Every entry that was already on its way reports the same gap.
-		if now-f.resent >= standbyWait {
+		if now-f.resent >= resendAfter {
 			f.resent = now
 			f.sendLog()
 		}

@@ -66,7 +66,7 @@ func (o *Owner) Protected() bool {
 
 // Settled reports whether the match has a standby, or has waited long enough for one.
 func (o *Owner) Settled() bool {
-	return o.standby != nil || o.candidate == nil || o.node.clock-o.since >= standbyWait
+	return o.standby != nil || o.candidate == nil || o.node.clock-o.since >= o.node.settings.standbyWait()
 }
 
 // Append takes the entry of the next tick, and keeps it.

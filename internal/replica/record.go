@@ -32,7 +32,7 @@ func (o *Owner) plan() {
 		}
 	}
 	c := o.candidate
-	overdue := c == nil || n.clock-c.opened >= standbyWait
+	overdue := c == nil || n.clock-c.opened >= n.settings.standbyWait()
 	switch {
 	case c != nil && c.reached(c.target) && c.reached(o.committed):
 		o.name(c.peer.member)

@@ -39,14 +39,18 @@ func DefaultSettings() Settings {
 	return Settings{Silence: 500 * time.Millisecond, Stall: time.Second, CrashLimit: 3, CrashWindow: time.Minute}
 }
 
+// standbyWait is how long a match waits for a candidate before it goes on unprotected.
+func (s Settings) standbyWait() time.Duration { return s.Silence / 2 }
+
 // TickEvery is how often Node.Tick should be called.
 const TickEvery = 50 * time.Millisecond
 
 const (
 	// retryAfter spaces out probes and the attempts at a write.
 	retryAfter = 100 * time.Millisecond
-	// standbyWait is how long a match waits for a candidate before it goes on unprotected.
-	standbyWait = 250 * time.Millisecond
+	// resendAfter spaces out the repairs of a stream, since every entry that was already on its way
+	// reports the same gap.
+	resendAfter = 250 * time.Millisecond
 	// shunFor keeps a peer that answers but does not keep up from being chosen again at once.
 	shunFor = 2 * time.Second
 	// summaryEvery bounds how often players coming and going rewrite a record.

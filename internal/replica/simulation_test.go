@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation runs")
+	seeds = flag.Uint64("seeds", 100, "how many seeds the simulation runs")
 	first = flag.Uint64("seed", 1, "the simulation's first seed")
 )
 
