@@ -49,17 +49,19 @@ func BenchmarkNetcodeAfterAnOutage(b *testing.B) {
 // BenchmarkNetcodeClientCost reports this process's CPU time, which is the bots' alone.
 func BenchmarkNetcodeClientCost(b *testing.B) {
 	cluster := testcluster.Start(b, testcluster.Options{Nodes: 1})
+	// Few enough that they and their node fit on two cores.
+	const bots = 500
 	var before, after syscall.Rusage
 	var played time.Duration
 	report := mustLoad(b, load.Options{
-		APIs: cluster.APIs(), APIKey: testcluster.APIKey, Players: 1000, MatchSize: 4, Duration: 8 * time.Second, SnapshotHz: 60,
+		APIs: cluster.APIs(), APIKey: testcluster.APIKey, Players: bots, MatchSize: 4, Duration: 8 * time.Second, SnapshotHz: 60,
 		OnJoined: func([]string) { _ = syscall.Getrusage(syscall.RUSAGE_SELF, &before) },
 		OnProgress: func(p load.Progress) {
 			played, _ = p.Played, syscall.Getrusage(syscall.RUSAGE_SELF, &after)
 		},
 	})
-	b.ReportMetric(float64(after.Utime.Nano()-before.Utime.Nano())/float64(played), "user-cores")
-	b.ReportMetric(float64(after.Stime.Nano()-before.Stime.Nano())/float64(played), "system-cores")
-	b.ReportMetric(float64(report.Snapshots)/report.Seconds/1000, "snapshots/bot/s")
-	b.ReportMetric(float64(report.InputsSent)/report.Seconds/1000, "inputs/bot/s")
+	b.ReportMetric(float64(after.Utime.Nano()-before.Utime.Nano())/1e3/played.Seconds()/bots, "user-µs/bot/s")
+	b.ReportMetric(float64(after.Stime.Nano()-before.Stime.Nano())/1e3/played.Seconds()/bots, "system-µs/bot/s")
+	b.ReportMetric(float64(report.Snapshots)/report.Seconds/bots, "snapshots/bot/s")
+	b.ReportMetric(float64(report.InputsSent)/report.Seconds/bots, "inputs/bot/s")
 }

@@ -37,12 +37,15 @@ func (b *bot) join(ctx context.Context) {
 	r := b.run
 	options := append([]client.Option{client.WithTransport(r.Transport)}, r.Join...)
 	c, err := client.Join(player.WithSnapshotTrace(ctx, b.sawSnapshot), b.token, options...)
-	if err != nil {
+	switch {
+	case err == nil:
+		b.client = c
+		r.joined.Add(1)
+	case ctx.Err() != nil:
+		b.done.Store(true)
+	default:
 		b.fail(fmt.Errorf("a bot could not join: %w", err))
-		return
 	}
-	b.client = c
-	r.joined.Add(1)
 }
 
 func (b *bot) fail(err error) {

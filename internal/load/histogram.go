@@ -57,9 +57,9 @@ func (h *histogram) quantiles() Quantiles {
 func (h *histogram) quantile(q float64) time.Duration {
 	longest := time.Duration(h.longest.Load())
 	wanted, seen := uint64(math.Ceil(q*float64(h.count()))), uint64(0)
-	for i := range time.Duration(2*steps - 1) {
+	for i := range 2*steps - 1 {
 		if seen += h.buckets[i].Load(); seen >= wanted {
-			return min(min(i+1, steps)*fineStep+max(i+1-steps, 0)*coarseStep, longest)
+			return min(time.Duration(min(i+1, steps))*fineStep+time.Duration(max(i+1-steps, 0))*coarseStep, longest)
 		}
 	}
 	return longest

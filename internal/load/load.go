@@ -88,7 +88,8 @@ func Run(ctx context.Context, options Options) (Report, error) {
 func (r *run) join(ctx context.Context, joined func(*bot)) {
 	var group errgroup.Group
 	group.SetLimit(parallelJoins)
-	// Once a whole wave has timed out, the rest would only make the user wait for the same answer.
+	// After a wave of failures, the rest would only make the user wait for the same answer.
+	var failures atomic.Int64
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	for i, b := range r.bots {
@@ -98,7 +99,7 @@ func (r *run) join(ctx context.Context, joined func(*bot)) {
 		group.Go(func() error {
 			if b.join(ctx); b.client != nil {
 				joined(b)
-			} else if r.joined.Load() == 0 {
+			} else if failures.Add(1) == parallelJoins {
 				giveUp()
 			}
 			return nil

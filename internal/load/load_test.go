@@ -33,8 +33,8 @@ func TestQuantilesRoundUpButNeverPassTheLongest(t *testing.T) {
 	if got := h.quantiles(); got != (Quantiles{}) {
 		t.Errorf("empty: %v", got)
 	}
-	for i := range time.Duration(100) {
-		h.add((i+1)*15*time.Millisecond - time.Microsecond)
+	for i := range 100 {
+		h.add(time.Duration(i+1)*15*time.Millisecond - time.Microsecond)
 	}
 	h.add(time.Hour)
 	if got := h.quantiles(); got != (Quantiles{P50: 765, P99: 1500, Max: 3_600_000}) {

@@ -110,6 +110,9 @@ func (m *Machine) redirected(c *connection, to token.Endpoint, now time.Duration
 	}
 	// Without an acknowledgement the old node would go on repeating itself.
 	m.pack(c, now)
+	if c == m.current && m.search != nil && m.search.claim == nil {
+		m.search.next = now
+	}
 	m.linkEnded(c, "the match is moving to another node", now)
 }
 

@@ -18,7 +18,7 @@ const (
 // byLevel gives the buffer, in snapshot intervals, and how far to extrapolate when it runs dry.
 // Fair buffers more. From Poor down, a buffer to match would be too long, so guessing takes over.
 var byLevel = [...]struct {
-	intervals   time.Duration
+	intervals   int
 	extrapolate time.Duration
 }{
 	quality.Good: {1, 100 * time.Millisecond},
@@ -41,7 +41,7 @@ func (p *playout) arrived(offset time.Duration, level quality.Level, now time.Du
 	first := p.arrival.samples == 0
 	p.move(now)
 	p.arrival.add(offset)
-	p.wanted = p.arrival.mean + byLevel[level].intervals*p.interval + min(3*p.arrival.spread, maxJitterDelay)
+	p.wanted = p.arrival.mean + time.Duration(byLevel[level].intervals)*p.interval + min(3*p.arrival.spread, maxJitterDelay)
 	if first || (p.wanted-p.delay).Abs() > playoutJump {
 		p.delay = p.wanted
 	}

@@ -91,6 +91,7 @@ func (d *Decoder) merge(body []byte) error {
 			return ErrMalformed
 		}
 	}
-	d.entities = append(merged, old...)
+	merged = append(merged, old...)
+	d.entities = merged
 	return nil
 }
