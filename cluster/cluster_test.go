@@ -134,6 +134,9 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 	if second := must(place("", 1)); first.OwnerName != "node-1" || second.OwnerName != "node-2" {
 		t.Errorf("two matches went to %s and %s", first.OwnerName, second.OwnerName)
 	}
+	if listed := c.directory.Match(first.Id); !listed.GetSummary().GetRunning() {
+		t.Errorf("a match that waits for nobody is listed as %v", listed.GetSummary())
+	}
 	if _, err := place("us", 1); !errors.Is(err, ErrUnknownGame) {
 		t.Errorf("a version that the region lacks: %v", err)
 	}

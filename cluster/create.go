@@ -27,10 +27,7 @@ func (c *Cluster) create(ctx context.Context, id string, request *peerv1.Create)
 		c.locked(h.owner.Abandon)
 		return nil, 0, err
 	}
-	c.locked(func() {
-		h.attach(actor)
-		h.summarize()
-	})
+	c.locked(func() { h.attach(actor) })
 	select {
 	case <-h.recorded:
 	case <-h.stopped:

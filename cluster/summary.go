@@ -27,7 +27,8 @@ func (h *hosted) summarize() {
 			status, err := h.actor.Status(ctx)
 			cancel()
 			c.locked(func() {
-				if err == nil {
+				// Before its first tick a match has not begun, even if it waits for nobody.
+				if err == nil && status.Tick > 0 {
 					h.report(summaryOf(status))
 				}
 				again = h.summaryStale
