@@ -145,7 +145,9 @@ func TestAPIAtItsLimits(t *testing.T) {
 		}
 	})
 	r.run("a key is replaced without a restart", func(r apiRig) {
-		testcluster.Eventually(r, "both nodes take only the new key", func() bool { return opens("new") && opens("new") && !opens("old") && !opens("old") })
+		testcluster.Eventually(r, "both nodes take only the new key", func() bool {
+			return !slices.Contains([]bool{opens("new"), opens("new"), !opens("old"), !opens("old")}, false)
+		})
 	})
 	r.run("without etcd, calls are unavailable", func(r apiRig) {
 		r.Etcd.Stop()

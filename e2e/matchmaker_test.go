@@ -100,4 +100,19 @@ queues:
 			r.Errorf("these have no seat: %v", promised)
 		}
 	})
+	r.run("a region is asked for, or found by latency", func(r apiRig) {
+		far := r.Add(testcluster.NodeOptions{Args: []string{"--region", "eu"}})
+		asked := r.create(`{"game":"probe","region":"eu","gameVersion":1}`).GetMatch()
+		r.fails("TicketService/CreateTicket", `{"queue":"duel","players":[{"playerId":"x"}],"latencies":{"us":20}}`, "invalid_argument", "latencies")
+		r.ticket("duel", "g")
+		found := r.get(r.matched(r.ticket("duel", "h")).GetMatchId())
+		for _, match := range []*rallyv1.Match{asked, found} {
+			if r.end(match.GetId()); match.GetNode() != far.Name || match.GetRegion() != "eu" {
+				r.Errorf("got %v", match)
+			}
+		}
+		if out, err := r.Command("drain", far.Name, "--wait", "1m").CombinedOutput(); err != nil || far.Wait() != nil {
+			r.Errorf("rally drain: %v: %s", err, out)
+		}
+	})
 }

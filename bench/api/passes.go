@@ -13,7 +13,7 @@ import (
 	"github.com/rally/rally/internal/matching"
 )
 
-// measurePasses times the matching core alone, on pools that it can mostly match and on one that it cannot.
+// measurePasses takes the CPU time of the matching core alone, on pools that it can mostly match and on one that it cannot.
 func measurePasses() {
 	for _, workload := range []struct {
 		name    string
@@ -24,17 +24,26 @@ func measurePasses() {
 		{"5v5, parties, 3 regions", matching.Rules{Teams: 2, TeamSize: 5, SkillWindow: 50, WidenEvery: 5 * time.Second}, []string{"asia", "eu", "us"}},
 		{"5v5, nobody in reach", matching.Rules{Teams: 2, TeamSize: 5, SkillWindow: 1e-9}, []string{"asia", "eu", "us"}},
 	} {
-		small, _ := timePass(workload.rules, workload.regions, 10_000)
-		large, matches := timePass(workload.rules, workload.regions, 100_000)
+		// The sizes take turns, so that a change in the machine's speed touches both.
+		now := time.Now()
+		pools := [2]matching.Pool{poolOf(workload.rules, workload.regions, 10_000, now), poolOf(workload.rules, workload.regions, 100_000, now)}
+		var samples [2][]time.Duration
+		matches := 0
+		for i := range 30 {
+			runtime.GC()
+			began := cpuTime()
+			matches = len(matching.Pass(workload.rules, pools[i%2], now).Lineups)
+			samples[i%2] = append(samples[i%2], cpuTime()-began)
+		}
+		small, large := quantile(samples[0], 0.5), quantile(samples[1], 0.5)
 		growth := float64(large) / float64(small)
 		fmt.Printf("pass, %s: 10,000 tickets %v (under 50ms: %s); 100,000 tickets %v, %d matches, %.1f times (at most 15: %s)\n",
 			workload.name, small, verdict(small < 50*time.Millisecond), large, matches, growth, verdict(growth <= 15))
 	}
 }
 
-// timePass returns the median CPU time of 15 passes.
-func timePass(rules matching.Rules, regions []string, tickets int) (median time.Duration, matches int) {
-	random, now := rand.New(rand.NewPCG(1, 2)), time.Now()
+func poolOf(rules matching.Rules, regions []string, tickets int, now time.Time) matching.Pool {
+	random := rand.New(rand.NewPCG(1, 2))
 	pool := matching.Pool{Regions: regions}
 	for i := range tickets {
 		party := &matching.Party{
@@ -50,14 +59,7 @@ func timePass(rules matching.Rules, regions []string, tickets int) (median time.
 		}
 		pool.Parties = append(pool.Parties, party)
 	}
-	var samples []time.Duration
-	for range 15 {
-		runtime.GC()
-		began := cpuTime()
-		matches = len(matching.Pass(rules, pool, now).Lineups)
-		samples = append(samples, cpuTime()-began)
-	}
-	return quantile(samples, 0.5), matches
+	return pool
 }
 
 func cpuTime() time.Duration {
