@@ -54,8 +54,19 @@ func TestOneTraceFollowsAMatchAcrossNodes(t *testing.T) {
 	c.Node(before.GetNode()).Kill()
 	match.echo()
 	failover, resume := await("match.failover", before.GetStandby()), await("player.resume", before.GetStandby())
+	heir := c.Node(before.GetStandby())
+	for _, metric := range []string{"rally_failover_duration_seconds_count", "rally_resumes_total", "rally_tick_duration_seconds_count", "rally_packets_received_total"} {
+		if heir.Metric(metric) == 0 {
+			t.Errorf("%s is 0 on the new owner", metric)
+		}
+	}
+	_, told := heir.Get("/metrics")
+	if strings.Contains(told, match.id) || strings.Contains(told, `"ada"`) {
+		t.Error("a metric's label holds a match or a player")
+	}
+	heir.Drain()
 	match.end(c.API())
-	story = append(story, failover, resume, await("match.result", ""))
+	story = append(story, failover, resume, await("match.migrate", ""), await("match.result", ""))
 
 	for _, span := range story {
 		if text(span, "match") != match.id || text(span, "node") == "" {
@@ -80,18 +91,8 @@ func TestOneTraceFollowsAMatchAcrossNodes(t *testing.T) {
 		})
 	})
 
-	heir := c.Node(before.GetStandby())
-	for _, metric := range []string{"rally_failover_duration_seconds_count", "rally_resumes_total", "rally_tick_duration_seconds_count", "rally_packets_received_total"} {
-		if heir.Metric(metric) == 0 {
-			t.Errorf("%s is 0 on the new owner", metric)
-		}
-	}
 	if !strings.Contains(heir.Log(), `"trace_id":"`+traceID+`"`) {
 		t.Error("the new owner logged nothing with the match's trace id")
-	}
-	_, told := heir.Get("/metrics")
-	if strings.Contains(told, match.id) || strings.Contains(told, `"ada"`) {
-		t.Error("a metric's label holds a match or a player")
 	}
 	for _, span := range receiver.received() {
 		told += span.String()
@@ -107,6 +108,25 @@ func TestOneTraceFollowsAMatchAcrossNodes(t *testing.T) {
 	for name, secret := range map[string]string{"API key": testcluster.APIKey, "cluster key": testcluster.ClusterKey, "token": match.token[len(match.token)-24:]} {
 		if strings.Contains(told, secret) {
 			t.Errorf("the %s is in a log, span or metric", name)
+		}
+	}
+}
+
+func TestATicketLinksToItsMatch(t *testing.T) {
+	receiver := startCollector(t)
+	c := testcluster.Start(t, testcluster.Options{
+		Nodes: 1, Config: "queues: {pair: {game: probe, teams: 2, teamSize: 1}}", Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.httpURL},
+	})
+	if output, err := c.Command("load", "--queue=pair", "--players=2", "--duration=100ms").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	named := func(name string) []*tracev1.Span {
+		return slices.DeleteFunc(receiver.received(), func(span *tracev1.Span) bool { return span.GetName() != name })
+	}
+	testcluster.Eventually(t, "the spans", func() bool { return len(named("ticket.matched")) == 2 && len(named("match.start")) == 1 })
+	for _, ticket := range named("ticket.matched") {
+		if links := ticket.GetLinks(); len(links) != 1 || !slices.Equal(links[0].GetTraceId(), named("match.start")[0].GetTraceId()) {
+			t.Errorf("a ticket has the links %v, want one to its match's trace", links)
 		}
 	}
 }
