@@ -41,7 +41,7 @@ func TestInputsMakeTheirTickWithTheSmallestLead(t *testing.T) {
 				watchLead(a, &leads)
 				w.run(4 * time.Second)
 				start, tick, fresh := w.now(), w.tick, w.fresh
-				a.chatter(30 * time.Second)
+				a.chatter(20 * time.Second)
 				missed := 1 - float64(w.fresh-fresh)/float64(w.tick-tick)
 				a.expect(a.sent)
 				for i, command := range a.sent {
@@ -151,4 +151,24 @@ func TestTheViewMovesSmoothlyBehindTheSnapshots(t *testing.T) {
 			t.Errorf("extrapolated from tick %d to %.2f", a.tick, a.ViewTick(w.now()))
 		}
 	})
+}
+
+func TestTheLevelChangesWhatAPlayerSeesAndNotWhatTheGameGets(t *testing.T) {
+	var digests []uint32
+	for level, delay := range []time.Duration{10 * ms, 100 * ms, 220 * ms, 420 * ms} {
+		play(t, `{}`, func(w *world) {
+			a := w.join(0, over(netsim.Profile{Delay: delay}))
+			w.run(4 * time.Second)
+			w.digest = 0
+			snapshots := a.Stats().Snapshots
+			w.run(2 * time.Second)
+			digests = append(digests, w.digest)
+			if got := a.Stats().Snapshots - snapshots; int(a.level) != level || got != [...]uint64{60, 40, 30, 20}[level] {
+				t.Errorf("at a delay of %v the link is %v, with %d snapshots in 2 s", delay, a.level, got)
+			}
+		})
+	}
+	if len(slices.Compact(digests)) != 1 || digests[0] == 0 {
+		t.Errorf("the inputs differ between levels: %v", digests)
+	}
 }

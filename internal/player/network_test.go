@@ -3,7 +3,6 @@ package player_test
 import (
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/rally/rally/internal/dial"
@@ -30,7 +29,6 @@ type simLink struct {
 	target player.Target
 	node   *node
 
-	mu       sync.Mutex
 	up, down *netsim.Path
 	sink     transport.Sink
 
@@ -39,8 +37,8 @@ type simLink struct {
 }
 
 func (l *simLink) put(up bool, kind byte, payload []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.app.w.mu.Lock()
+	defer l.app.w.mu.Unlock()
 	p, path := packet{link: l, up: up}, l.down
 	if up {
 		path = l.up
@@ -58,8 +56,8 @@ func (l *simLink) put(up bool, kind byte, payload []byte) {
 }
 
 func (l *simLink) take(path *netsim.Path) ([]byte, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.app.w.mu.Lock()
+	defer l.app.w.mu.Unlock()
 	return path.Receive(time.Now())
 }
 
@@ -125,8 +123,8 @@ func (a *app) carry() {
 		}
 	}
 	a.links = slices.DeleteFunc(a.links, func(l *simLink) bool {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		l.app.w.mu.Lock()
+		defer l.app.w.mu.Unlock()
 		_, inFlight := l.up.Next()
 		return l.closed && !inFlight
 	})

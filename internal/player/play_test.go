@@ -40,6 +40,7 @@ func TestRefusalsAreFinalAndNamed(t *testing.T) {
 
 		a, b := w.join(0), w.join(1)
 		a.drop = everything
+		w.publish()
 		if err := w.match.RemoveSeat(w.t.Context(), "p0"); err != nil {
 			t.Fatal(err)
 		}

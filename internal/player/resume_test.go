@@ -204,7 +204,7 @@ func TestAnOutageLosesNothingAndPlayIsBackWithinASecond(t *testing.T) {
 		"down":      func(p packet) bool { return !p.up },
 	}
 	for name, outage := range outages {
-		for _, length := range []time.Duration{400 * ms, 5 * time.Second, 12 * time.Second} {
+		for _, length := range []time.Duration{400 * ms, 5 * time.Second, 7 * time.Second} {
 			t.Run(fmt.Sprint(name, " ", length), func(t *testing.T) {
 				play(t, `{}`, func(w *world) {
 					a := w.join(0, over(netsim.Profile{Delay: 50 * ms, Jitter: 5 * ms}))

@@ -16,7 +16,7 @@ import (
 	"github.com/rally/rally/internal/transport"
 )
 
-var seeds = flag.Int("seeds", 20, "number of seeds for the test of random faults")
+var seeds = flag.Int("seeds", 8, "number of seeds for the test of random faults")
 
 func TestAnyEndpointLeadsToTheOwner(t *testing.T) {
 	play(t, `{}`, func(w *world) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -32,11 +33,14 @@ type world struct {
 	match *actors.Match
 	apps  []*app
 
+	// mu orders the actors among themselves. The test touches what they share only while they rest.
 	mu      sync.Mutex
 	log     actors.Spec
 	changes []game.Change
 	// fresh counts the ticks on which seat 0's own input was there, and saw is its last Player.Saw.
 	fresh, saw, tick uint64
+	// digest sums up those inputs.
+	digest uint32
 }
 
 type node struct {
@@ -72,12 +76,15 @@ func play(t *testing.T, params string, test func(w *world)) {
 			w.log.Start.Seats = append(w.log.Start.Seats, &logv1.Grant{Seat: seat, Grant: seat + 1, PlayerId: fmt.Sprint("p", seat)})
 		}
 		w.takeOver(0)
+		defer w.publish()
 		test(w)
 	})
 }
 
 // takeOver starts the match on a node, from its log.
 func (w *world) takeOver(index int) {
+	synctest.Wait()
+	w.publish()
 	w.epoch++
 	j := &journal{w: w}
 	spec := w.log
@@ -95,6 +102,7 @@ func (w *world) takeOver(index int) {
 // kill stops the owner without a word to anyone.
 func (w *world) kill() {
 	w.owner.dead = true
+	w.publish()
 	w.match.Close(nil)
 	synctest.Wait()
 }
@@ -117,7 +125,15 @@ func (*journal) Ended(uint64, *logv1.Ending)         {}
 
 func (w *world) now() time.Duration { return time.Since(w.began) }
 
+// publish shows the race detector that the test's writes come before what the actors do next.
+// It does not take a sleep for an ordering.
+func (w *world) publish() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+}
+
 func (w *world) step() {
+	w.publish()
 	time.Sleep(ms)
 	synctest.Wait()
 	for _, a := range w.apps {
@@ -192,6 +208,7 @@ func (e *echo) Step(tick game.Tick) {
 	e.w.tick, e.w.changes = tick.Number(), append(e.w.changes, tick.Changes()...)
 	if players := tick.Players(); len(players) > 0 && players[0].Source == game.Fresh {
 		e.w.fresh, e.w.saw = e.w.fresh+1, players[0].Saw
+		e.w.digest = crc32.Update(e.w.digest, crc32.IEEETable, players[0].Input)
 	}
 	for _, command := range tick.Commands() {
 		e.Commands++
