@@ -163,6 +163,8 @@ func (o *owner) replay(entries [][]byte) error {
 		if err := entry.UnmarshalVT(encoded); err != nil {
 			return fmt.Errorf("the log is corrupt after tick %d: %w", o.sim.Tick(), err)
 		}
+		// The watchdog's limit is for one step, and a log may hold hundreds.
+		o.match.progress.Add(2)
 		diverged, err := o.sim.Replay(entry)
 		if err != nil {
 			return fmt.Errorf("replaying tick %d: %w", entry.Tick, err)

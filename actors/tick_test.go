@@ -165,3 +165,15 @@ func TestAMatchActorThatKeepsCrashingEndsItsMatch(t *testing.T) {
 		want(r.t, "reason", m.ended().GetReason(), logv1.Reason_REASON_GAME_ERROR)
 	}, scripted(nil))
 }
+
+func TestALongReplayIsNotTakenForAHang(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.host.settings.CheckpointEvery = 10 * time.Second
+		m := r.start("script", "ann")
+		pass(9 * time.Second)
+		m = m.failOver()
+		pass(time.Second)
+		wantTicks(r.t, m, 600, 2)
+		want(r.t, "wanting a restart", r.host.WantsRestart(), false)
+	}, scripted(func(*script, game.Tick) { time.Sleep(8 * time.Millisecond) }))
+}
