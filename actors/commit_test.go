@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/token"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const moment = 100 * time.Millisecond
@@ -188,4 +190,22 @@ func TestACallLeavesAfterItsCommitAndKeepsItsKeyAcrossRetriesAndOwners(t *testin
 		wantList(r.t, "answers", m.failOver().endAndRead(), "sword sold")
 		wantList(r.t, "keys", keys, keys[0], keys[0], keys[0])
 	}, def)
+}
+
+func TestNobodyIsRefusedForAnEndThatHasNotCommitted(t *testing.T) {
+	withRig(t, func(r *rig) {
+		m := r.start("script", "ann")
+		m.holdCommits(true)
+		pass(moment)
+		watcher, replied := m.hello(token.Claims{Spectator: true, Grant: 9}), make(chan error, 1)
+		go func() { replied <- m.RemoveSeat(r.t.Context(), "ann") }()
+		pass(moment)
+		want(r.t, "API replies", len(replied), 0)
+		want(r.t, "the spectator is refused", watcher.got().closed != nil, false)
+
+		m.holdCommits(false)
+		pass(moment)
+		want(r.t, "the API's reply", <-replied, ErrEnded)
+		want(r.t, "the spectator's refusal", watcher.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
+	}, scripted(func(_ *script, t game.Tick) { t.End(nil) }))
 }

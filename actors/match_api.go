@@ -58,7 +58,14 @@ func change[T any](ctx context.Context, m *Match, decide func(o *owner) (T, erro
 				value, err := decide(o)
 				o.onCommit(func() { reply(value, err) })
 			},
-			fail: func(err error) { reply(none, err) },
+			fail: func(err error) {
+				if o.sim.Ending() == nil {
+					reply(none, err)
+				} else {
+					// An ending that has not committed could still be taken back.
+					o.afterLastTick(func() { reply(none, ErrEnded) })
+				}
+			},
 		})
 	})
 }

@@ -52,7 +52,7 @@ func (o *owner) attachSpectator(claim *attach) {
 		o.refuse(claim, wirev1.CloseReason_CLOSE_REASON_REPLACED)
 		return
 	case o.sim.Ending() != nil:
-		o.refuse(claim, wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
+		o.afterLastTick(func() { o.refuse(claim, wirev1.CloseReason_CLOSE_REASON_MATCH_OVER) })
 		return
 	default:
 		if s != nil {
