@@ -224,3 +224,20 @@ func TestAWrongLockstepHashEarnsACheckpointAndARightOneDoesNot(t *testing.T) {
 		wantList(r.t, "the diary", m.endAndRead(), "ann joined")
 	}, def)
 }
+
+func TestASeatExpiresWhenItsLinkDiesAndAStaleSessionResumesInOneTick(t *testing.T) {
+	withRig(t, func(r *rig) {
+		m := r.start("script", "ann")
+		old := m.join(0)
+		pass(moment)
+		restarted := m.join(0)
+		pass(moment)
+		m = m.failOver()
+		pass(moment + time.Millisecond)
+		m.resume(restarted).sink.Closed()
+		stale := m.resume(old)
+		pass(r.host.settings.SeatHold + takeoverGrace + time.Second)
+		want(r.t, "the stale session", stale.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_REPLACED)
+		want(r.t, "reason", m.ended().GetReason(), logv1.Reason_REASON_ABANDONED)
+	}, scripted(nil))
+}

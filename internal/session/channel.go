@@ -35,7 +35,9 @@ type Channel[L comparable] struct {
 	left bool
 	// orphaned tells that the match counts on a link which was closed to make way for claim.
 	orphaned bool
-	inbox    link.Inbox
+	// refused tells that claim was dismissed while it waited, so no answer to it can be counted on.
+	refused bool
+	inbox   link.Inbox
 }
 
 // NewChannel returns a channel that knows nothing. The match's answer to a claim makes it whole.
@@ -67,7 +69,7 @@ func (c *Channel[L]) Claim(from L, claim Claim) {
 	}
 	c.proven = sameSession && c.proven
 	c.orphaned = c.orphaned || c.attached
-	c.claim, c.link, c.attached, c.left = claim, from, false, false
+	c.claim, c.link, c.attached, c.left, c.refused = claim, from, false, false, false
 	c.port.Attach(claim)
 }
 
@@ -76,6 +78,7 @@ func (c *Channel[L]) Attached(welcome *wirev1.Welcome) (L, bool) {
 	if c.attached || welcome.Session != c.claim.Session || welcome.Generation != c.claim.Generation {
 		var none L
 		c.orphaned = !c.attached
+		c.detachOrphan()
 		return none, false
 	}
 	c.attached, c.proven, c.orphaned = true, true, false
@@ -151,7 +154,14 @@ func (c *Channel[L]) Dismiss(session uint64, reason wirev1.CloseReason) {
 		return
 	}
 	c.CloseLink(reason)
-	if c.orphaned {
+	c.refused = true
+	c.detachOrphan()
+}
+
+// detachOrphan tells the match that no link will take the place of the one that it counts on. The
+// refusal of the newest claim and the answer to an earlier one may come in either order.
+func (c *Channel[L]) detachOrphan() {
+	if c.orphaned && c.refused {
 		c.orphaned = false
 		c.port.Detach(0, false)
 	}
