@@ -60,6 +60,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 		}
 	case *claimed:
 		a.channel.Claim(message.from, message.claim)
+		a.refuseIfAborted()
 	case *attached:
 		if _, ok := a.channel.Attached(message.welcome); ok && a.forward(message) && a.end != nil {
 			a.forward(a.end)
@@ -73,6 +74,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 	case *finished:
 		a.end = message
 		a.forward(message)
+		a.refuseIfAborted()
 	case *redirected:
 		if connection, ok := a.channel.Release(); ok {
 			host.tell(connection, message)
@@ -83,6 +85,13 @@ func (a *channelActor) Receive(ctx actor.Context) {
 			reason = wirev1.CloseReason_CLOSE_REASON_MATCH_OVER
 		}
 		a.channel.CloseLink(reason)
+	}
+}
+
+// refuseIfAborted answers a waiting claim for a match whose actor no longer can.
+func (a *channelActor) refuseIfAborted() {
+	if _, seated := a.channel.Holder(); !seated && a.match.aborted.Load() != nil {
+		a.channel.CloseLink(wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
 	}
 }
 

@@ -177,3 +177,23 @@ func TestALongReplayIsNotTakenForAHang(t *testing.T) {
 		want(r.t, "wanting a restart", r.host.WantsRestart(), false)
 	}, scripted(func(*script, game.Tick) { time.Sleep(8 * time.Millisecond) }))
 }
+
+func TestClaimsOnAHungMatchAreToldThatItIsOver(t *testing.T) {
+	var never chan struct{}
+	withRig(t, func(r *rig) {
+		never = make(chan struct{})
+		defer close(never)
+		m := r.start("script", "ann", "bob")
+		pass(time.Second)
+		waiting := m.join(0)
+		pass(r.host.settings.StepTimeout + time.Second)
+		late := m.join(1)
+		pass(moment)
+		want(r.t, "a claim from before the end", waiting.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
+		want(r.t, "a claim from after it", late.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
+	}, scripted(func(_ *script, t game.Tick) {
+		if t.Number() == 30 {
+			<-never
+		}
+	}))
+}
