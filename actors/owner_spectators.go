@@ -58,11 +58,15 @@ func (o *owner) attachSpectator(claim *attach) {
 		if s != nil {
 			o.match.tellChannel(claim.holder, &dismissed{session: s.session, reason: wirev1.CloseReason_CLOSE_REASON_REPLACED})
 		}
-		s = &spectator{session: claim.session, outbox: sim.Outbox{Position: claim.position}, wantsState: true}
+		s = &spectator{session: claim.session, wantsState: true}
+		if claim.resume {
+			// A lost number stands for the gap, so each resume is a resync until the client is past it.
+			s.outbox = sim.Outbox{Position: claim.position + 1, Lost: claim.position + 1}
+		}
 		o.spectators[claim.holder] = s
 	}
 	welcome := o.welcomeFor(claim, &s.outbox)
-	welcome.Spectator, welcome.Resync = true, welcome.Resync || claim.resume && !known
+	welcome.Spectator = true
 	welcome.Tick, welcome.NextCommand = o.delayedTick(claim.holder), s.discarded+1
 	_, outbox := s.outbox.After(0)
 	if s.channel = o.match.existingChannel(claim.holder); s.channel == nil {

@@ -1,0 +1,30 @@
+package actors
+
+import (
+	"testing"
+
+	"github.com/rally/rally/internal/token"
+)
+
+func TestASpectatorIsToldOfAGapUntilItHasHeard(t *testing.T) {
+	withRig(t, func(r *rig) {
+		m := r.start("script", "ann")
+		watcher := m.hello(token.Claims{Spectator: true, Grant: 9})
+		pass(moment)
+		m = m.failOver()
+		// The answer on this link never reaches the app, which resumes from where it was.
+		m.resume(watcher)
+		pass(moment)
+		watcher = m.resume(watcher)
+		pass(moment)
+		want(r.t, "resync on the second try", watcher.got().welcome.GetResync(), true)
+
+		watcher = m.resume(watcher)
+		ann := m.join(0)
+		pass(moment)
+		ann.command("goal")
+		pass(moment)
+		want(r.t, "resync once it has heard", watcher.got().welcome.GetResync(), false)
+		wantList(r.t, "events", watcher.got().events(), "goal")
+	}, scripted(nil))
+}
