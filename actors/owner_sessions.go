@@ -8,6 +8,9 @@ import (
 )
 
 func (o *owner) onAttach(claim *attach) {
+	if claim.holder.seat == game.Spectator {
+		defer o.retireUnlessWatching(claim.holder)
+	}
 	switch {
 	case o.match.suspended.Load():
 		o.match.tellChannel(claim.holder, &redirected{})

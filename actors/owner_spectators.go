@@ -78,6 +78,21 @@ func (o *owner) attachSpectator(claim *attach) {
 	}
 }
 
+// retireUnlessWatching frees the place that a spectator's channel takes up. It looks again after the
+// channel's last words, since the spectator may have been let in by then.
+func (o *owner) retireUnlessWatching(who holder) {
+	if o.spectators[who] != nil {
+		return
+	}
+	m := o.match
+	retire := task(func(o *owner) {
+		if pid := m.existingChannel(who); pid != nil && o.spectators[who] == nil {
+			m.host.system.Root.Stop(pid)
+		}
+	})
+	m.host.clock.newAlarm(func() { m.tell(retire) }).by(time.Now().Add(lastWords))
+}
+
 func (o *owner) delayedTick(who holder) uint64 {
 	return o.sim.Tick() - min(o.sim.Ticks(who.delay), o.sim.Tick())
 }
@@ -123,7 +138,7 @@ func (o *owner) feedSpectators(now time.Time) {
 	for who, s := range o.spectators {
 		if s.channel == nil && now.Sub(s.awaySince) > o.host.settings.SeatHold {
 			delete(o.spectators, who)
-			o.match.retireChannel(who)
+			o.retireUnlessWatching(who)
 			continue
 		}
 		shown := false

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"testing"
+	"time"
 
 	"github.com/rally/rally/internal/token"
 )
@@ -26,5 +27,20 @@ func TestASpectatorIsToldOfAGapUntilItHasHeard(t *testing.T) {
 		pass(moment)
 		want(r.t, "resync once it has heard", watcher.got().welcome.GetResync(), false)
 		wantList(r.t, "events", watcher.got().events(), "goal")
+	}, scripted(nil))
+}
+
+func TestASpectatorWhoIsTurnedAwayGivesUpItsPlace(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.host.settings.MaxSpectators = 1
+		m := r.start("script", "ann")
+		m.Suspend()
+		m.hello(token.Claims{Spectator: true, Grant: 8})
+		pass(moment)
+		m.Run()
+		pass(lastWords + time.Second)
+		next := m.hello(token.Claims{Spectator: true, Grant: 9})
+		pass(moment)
+		want(r.t, "the next is let in", next.got().welcome != nil, true)
 	}, scripted(nil))
 }
