@@ -107,7 +107,7 @@ func (a *channelActor) forward(message any) bool {
 func (a *channelActor) Attach(claim session.Claim) {
 	a.match.tell(&attach{
 		holder: a.holder, session: claim.Session, generation: claim.Generation,
-		resume: claim.Resume, position: claim.Position,
+		resume: claim.Resume, position: claim.Position, expired: claim.Expired,
 	})
 }
 

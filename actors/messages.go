@@ -30,6 +30,8 @@ type attach struct {
 	resume     bool
 	// position is the last message that a resuming client has.
 	position uint64
+	// expired tells that the token is too old to begin a session with.
+	expired bool
 }
 
 // detach says that the session's link is gone, or that the player quits. Session 0 stands for any.

@@ -38,6 +38,8 @@ type owner struct {
 	standby    *wirev1.Route
 	round      *wirev1.Round
 	lockstep   lockstepState
+	// inheritsUntil is the tick up to which an unknown spectator may be one of the last owner's.
+	inheritsUntil uint64
 
 	intents []intent
 	answers []*logv1.Answer
@@ -121,6 +123,9 @@ func (o *owner) open(spec Spec) (err error) {
 	}
 	o.awaitedSince = o.sim.Tick()
 	o.match.lastTick.Store(o.awaitedSince)
+	if spec.Checkpoint != nil {
+		o.inheritsUntil = o.sim.Tick() + o.sim.Ticks(o.host.settings.SeatHold)
+	}
 	o.resetSeats()
 	o.round = o.currentRound()
 	o.journalCheckpoint()

@@ -54,6 +54,9 @@ func (o *owner) attachSpectator(claim *attach) {
 	case o.sim.Ending() != nil:
 		o.afterLastTick(func() { o.refuse(claim, wirev1.CloseReason_CLOSE_REASON_MATCH_OVER) })
 		return
+	case claim.expired && o.sim.Tick() >= o.inheritsUntil:
+		o.refuse(claim, wirev1.CloseReason_CLOSE_REASON_TOKEN_EXPIRED)
+		return
 	default:
 		if s != nil {
 			o.match.tellChannel(claim.holder, &dismissed{session: s.session, reason: wirev1.CloseReason_CLOSE_REASON_REPLACED})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/token"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 func TestASpectatorIsToldOfAGapUntilItHasHeard(t *testing.T) {
@@ -42,5 +43,28 @@ func TestASpectatorWhoIsTurnedAwayGivesUpItsPlace(t *testing.T) {
 		next := m.hello(token.Claims{Spectator: true, Grant: 9})
 		pass(moment)
 		want(r.t, "the next is let in", next.got().welcome != nil, true)
+	}, scripted(nil))
+}
+
+func TestAnExpiredTokenLetsASpectatorGoOnButNotBegin(t *testing.T) {
+	const expired = wirev1.CloseReason_CLOSE_REASON_TOKEN_EXPIRED
+	withRig(t, func(r *rig) {
+		r.host.settings.SeatClaim = time.Hour
+		m, expires := r.start("script", "ann"), time.Now().Add(time.Second)
+		watcher := m.hello(token.Claims{Spectator: true, Grant: 9, Expires: expires})
+		stranger := &player{claims: token.Claims{Spectator: true, Grant: 8, Expires: expires}, session: 77}
+		pass(2 * time.Second)
+		watcher, stranger = m.resume(watcher), m.resume(stranger)
+		pass(moment)
+		want(r.t, "a running session resumes", watcher.got().welcome != nil, true)
+		want(r.t, "a session that never began", stranger.got().closed.GetReason(), expired)
+
+		m = m.failOver()
+		watcher = m.resume(watcher)
+		pass(r.host.settings.SeatHold + time.Second)
+		want(r.t, "it resumes on a new owner", watcher.got().welcome != nil, true)
+		stranger = m.resume(stranger)
+		pass(moment)
+		want(r.t, "a session that comes long after the takeover", stranger.got().closed.GetReason(), expired)
 	}, scripted(nil))
 }

@@ -88,6 +88,7 @@ func (c *Connection) receiveClaim(envelope *wirev1.Envelope) {
 		c.Close(wirev1.CloseReason_CLOSE_REASON_TOKEN_EXPIRED, c.now)
 		return
 	default:
+		claim.Expired = c.now >= c.tokenExpires
 		c.claim = claim
 	}
 	if len(envelope.Messages) == 0 {

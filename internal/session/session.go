@@ -58,6 +58,8 @@ type Claim struct {
 	Resume              bool
 	// Position is the last message that a resuming client has.
 	Position uint64
+	// Expired marks a resume whose token is too old to begin a session with.
+	Expired bool
 }
 
 // Batch is the reliable messages of one envelope, which is not acknowledged until they are kept.
