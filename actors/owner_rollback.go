@@ -85,7 +85,11 @@ func (o *owner) recoverFromCrash() {
 		o.match.abort(&logv1.Ending{Reason: logv1.Reason_REASON_GAME_ERROR, Detail: describe(err)})
 		return
 	}
-	o.next, o.answers = release{}, append(o.answers, o.entry.Answers...)
+	// The answers of a tick that was logged have been used, and lockstep clients would run them again.
+	if o.entry.Tick > o.sim.Tick() {
+		o.answers = append(o.answers, o.entry.Answers...)
+	}
+	o.next, o.entry.Answers = release{}, nil
 	o.awaitedSince, o.round = o.sim.Tick(), o.currentRound()
 	o.failIntents(ErrBusy)
 	o.resetSeats()

@@ -1,7 +1,10 @@
 package actors
 
 import (
+	"context"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -196,4 +199,36 @@ func TestClaimsOnAHungMatchAreToldThatItIsOver(t *testing.T) {
 			<-never
 		}
 	}))
+}
+
+func TestACrashedMatchActorDoesNotSendLockstepClientsAnAnswerTwice(t *testing.T) {
+	answered := func() {}
+	def := scripted(func(_ *script, t game.Tick) {
+		if t.Number() == 10 {
+			_, _ = t.Call("shop", nil)
+		}
+		if len(t.Answers()) > 0 {
+			answered()
+		}
+	})
+	def.Lockstep = true
+	def.Services = map[string]game.Service{"shop": func(context.Context, game.Request) ([]byte, error) { return nil, nil }}
+	withRig(t, func(r *rig) {
+		var m *hosted
+		answered = sync.OnceFunc(func() { m.tell(task(func(*owner) { panic("a bug in the runtime") })) })
+		m = r.start("script", "ann")
+		m.status()
+		before := m.join(0)
+		pass(time.Second)
+		after := m.resume(before)
+		pass(time.Second)
+		answers := 0
+		for _, message := range slices.Concat(before.got().messages, after.got().messages) {
+			if frame := new(wirev1.Frame); message.Kind == wirev1.MessageKind_MESSAGE_KIND_FRAME && frame.UnmarshalVT(message.Payload) == nil {
+				answers += len(frame.Answers)
+			}
+		}
+		want(r.t, "restarts", r.host.metrics.ActorRestarts.Values()["match"], 1)
+		want(r.t, "answers in frames", answers, 1)
+	}, def)
 }
