@@ -14,6 +14,10 @@ func (p *pass) form() {
 			ranks[r.party] = ranks[order[i-1].party]
 		}
 	}
+	p.picky = make([]bool, len(order))
+	for i, party := range p.pool.Parties {
+		p.picky[i] = len(party.Regions) > 0
+	}
 	lanes := make(map[string][]lane, len(p.pool.Regions))
 	for _, region := range p.pool.Regions {
 		lanes[region] = p.lanesOf(region, order)
@@ -84,7 +88,7 @@ func (p *pass) choose(a anchor, lanes []lane, window float64, enough int) bool {
 	slices.SortFunc(p.near, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.party, b.party))
 	})
-	p.chosen = append(p.chosen[:0], int(a.party))
+	p.chosen = append(p.chosen[:0], candidate{skill: a.skill, party: a.party, size: int32(players)})
 	p.packer.reset(p.rules)
 	p.packer.admit(players)
 	low, high := party.Skill, party.Skill
@@ -93,7 +97,7 @@ func (p *pass) choose(a anchor, lanes []lane, window float64, enough int) bool {
 			break
 		}
 		if players+int(c.size) <= seats && max(high, c.skill)-min(low, c.skill) <= window && p.packer.admit(int(c.size)) {
-			p.chosen = append(p.chosen, int(c.party))
+			p.chosen = append(p.chosen, c)
 			players, low, high = players+int(c.size), min(low, c.skill), max(high, c.skill)
 		}
 	}
@@ -108,18 +112,16 @@ func (p *pass) lineUp(region string) Lineup {
 	}
 	lineup := Lineup{Parties: p.placements[:len(p.chosen):len(p.chosen)]}
 	p.placements = p.placements[len(p.chosen):]
-	players := 0
-	for i, at := range p.chosen {
-		party := p.pool.Parties[at]
-		p.taken[at] = true
-		lineup.Parties[i].Party = party
-		lineup.Skill += party.total()
-		players += len(party.Players)
-		if len(party.Regions) > 0 {
+	p.packer.balance(p.chosen)
+	var players int32
+	for i, c := range p.chosen {
+		p.taken[c.party] = true
+		lineup.Parties[i] = Placement{p.pool.Parties[c.party], c.team}
+		lineup.Skill, players = lineup.Skill+c.total(), players+c.size
+		if p.picky[c.party] {
 			lineup.Region = region
 		}
 	}
 	lineup.Skill /= float64(players)
-	p.packer.balance(lineup.Parties)
 	return lineup
 }

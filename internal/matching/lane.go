@@ -32,7 +32,10 @@ type slot struct {
 type candidate struct {
 	distance, skill float64
 	party, size     int32
+	team            int
 }
+
+func (c *candidate) total() float64 { return c.skill * float64(c.size) }
 
 // add appends a party, whose rank is above that of all before it.
 func (l *lane) add(r ranked, rank int) {
@@ -83,6 +86,10 @@ func (l *lane) freeBelow(at int32, taken []bool) int32 {
 	return free
 }
 
+func (l *lane) candidate(s slot, distance float64) candidate {
+	return candidate{distance: distance, skill: s.skill, party: s.party, size: int32(l.size)}
+}
+
 // gather appends up to want free parties from each side of a skill, nearest and oldest first.
 func (l *lane) gather(near []candidate, a anchor, window float64, want int, taken []bool) []candidate {
 	skill, middle := a.skill, l.locate(a)
@@ -93,7 +100,7 @@ func (l *lane) gather(near []candidate, a anchor, window float64, want int, take
 			break
 		}
 		if s.party != a.party {
-			near = append(near, candidate{s.skill - skill, s.skill, s.party, int32(l.size)})
+			near = append(near, l.candidate(s, s.skill-skill))
 		}
 	}
 	limit = len(near) + want
@@ -103,7 +110,7 @@ func (l *lane) gather(near []candidate, a anchor, window float64, want int, take
 		}
 		for at := l.freeAbove(l.slots[last].first, taken); at <= last && len(near) < limit; at = l.freeAbove(at+1, taken) {
 			s := l.slots[at]
-			near = append(near, candidate{skill - s.skill, s.skill, s.party, int32(l.size)})
+			near = append(near, l.candidate(s, skill-s.skill))
 		}
 	}
 	return near

@@ -119,13 +119,15 @@ type pass struct {
 	pool  Pool
 	now   time.Time
 	taken []bool
+	// picky marks the parties that name regions.
+	picky []bool
 	plan  Plan
 	// placements is the room that is left for the parties of lineups.
 	placements []Placement
 
 	// Scratch space, reused from one anchor to the next.
 	near   []candidate
-	chosen []int
+	chosen []candidate
 	packer packer
 }
 

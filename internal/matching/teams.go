@@ -26,8 +26,6 @@ type packer struct {
 	steps  int
 }
 
-func (party *Party) total() float64 { return party.Skill * float64(len(party.Players)) }
-
 func (k *packer) reset(rules Rules) {
 	if k.counts == nil {
 		k.teamSize, k.teamOf = rules.TeamSize, make([]int, rules.Seats())
@@ -83,9 +81,9 @@ func (k *packer) place(group int) bool {
 }
 
 // balance gives teams to the admitted parties, as even in number and then in skill as it can.
-func (k *packer) balance(parties []Placement) {
-	slices.SortStableFunc(parties, func(a, b Placement) int {
-		return cmp.Or(len(b.Party.Players)-len(a.Party.Players), cmp.Compare(b.Party.Skill, a.Party.Skill))
+func (k *packer) balance(parties []candidate) {
+	slices.SortStableFunc(parties, func(a, b candidate) int {
+		return cmp.Or(int(b.size-a.size), cmp.Compare(b.skill, a.skill))
 	})
 	k.pack()
 	clear(k.totals)
@@ -95,8 +93,8 @@ func (k *packer) balance(parties []Placement) {
 			team = k.neediest()
 			k.counts[team]++
 		}
-		parties[i].Team = team
-		k.totals[team] += parties[i].Party.total()
+		parties[i].team = team
+		k.totals[team] += parties[i].total()
 	}
 	for round := 0; k.teamSize > 1 && round < swapRounds && k.swap(parties); round++ {
 	}
@@ -112,16 +110,16 @@ func (k *packer) neediest() (team int) {
 }
 
 // swap trades parties of one size wherever that brings two teams' mean skills closer.
-func (k *packer) swap(parties []Placement) (improved bool) {
+func (k *packer) swap(parties []candidate) (improved bool) {
 	for i := range parties {
 		a := &parties[i]
-		for j := i + 1; j < len(parties) && len(parties[j].Party.Players) == len(a.Party.Players); j++ {
+		for j := i + 1; j < len(parties) && parties[j].size == a.size; j++ {
 			b := &parties[j]
-			gain := b.Party.total() - a.Party.total()
-			if a.Team != b.Team && k.gap(a.Team, b.Team, gain) < k.gap(a.Team, b.Team, 0) {
-				k.totals[a.Team] += gain
-				k.totals[b.Team] -= gain
-				a.Team, b.Team, improved = b.Team, a.Team, true
+			gain := b.total() - a.total()
+			if a.team != b.team && k.gap(a.team, b.team, gain) < k.gap(a.team, b.team, 0) {
+				k.totals[a.team] += gain
+				k.totals[b.team] -= gain
+				a.team, b.team, improved = b.team, a.team, true
 			}
 		}
 	}
