@@ -69,6 +69,7 @@ func (s *Server) config() *embed.Config {
 	config.ListenPeerUrls = nil // One member has no peers.
 	config.UnsafeNoFsync = true
 	config.EnableGRPCGateway = false
+	config.BcryptCost = 4 // The least: only tests set passwords.
 	// A restarted member waits out an election, and the shortest lease is 1.5 elections.
 	config.TickMs, config.ElectionMs = 50, 250
 	config.AutoCompactionMode, config.AutoCompactionRetention = "periodic", "5m"

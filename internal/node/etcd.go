@@ -116,6 +116,8 @@ func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, faile
 			return nil, err
 		}
 		failed(err)
+		// This bounds only a login, which a busy etcd can take seconds to check.
+		config.DialTimeout = min(2*config.DialTimeout, time.Minute)
 		select {
 		case <-next:
 		case <-ctx.Done():
@@ -125,6 +127,10 @@ func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, faile
 }
 
 func tryEtcd(ctx context.Context, config clientv3.Config, prefix string) (*clientv3.Client, error) {
+	// The client outlives ctx, which must still be able to interrupt its login.
+	lifetime, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, interrupt)()
+	config.Context = lifetime
 	client, err := clientv3.New(config)
 	if err != nil {
 		return nil, err
