@@ -19,8 +19,8 @@ import (
 
 const (
 	soakRows = 10
-	// soakConfig shortens retention, so that etcd reaches its steady state within a soak.
-	soakConfig = "tuning: {api: {results: {retention: 30s}}}\n"
+	// soakConfig shortens what outlasts a match, so that etcd reaches its steady state within a soak.
+	soakConfig = "tuning: {api: {tokenLife: 30s, results: {retention: 30s}}}\n"
 )
 
 // soakTest keeps creating, playing and ending matches on three nodes, and shows what might leak.
