@@ -32,7 +32,10 @@ func (o *owner) startCalls(calls []*logv1.Call) {
 				if answer.Payload, err = callWithRetries(o.calls, service, request); err != nil {
 					answer.Failure = "call failed: " + describe(err)
 				}
-				o.match.tell(task(func(o *owner) { o.answers = append(o.answers, answer) }))
+				// A call that was cut short has not failed: the next owner makes it again.
+				if o.calls.Err() == nil {
+					o.match.tell(task(func(o *owner) { o.answers = append(o.answers, answer) }))
+				}
 			}()
 		})
 	}

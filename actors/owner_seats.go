@@ -140,7 +140,11 @@ func (o *owner) expireSeats(tick uint64) {
 
 // noteSeats lines up what each seat is owed once the tick has committed.
 func (o *owner) noteSeats() {
-	if len(o.entry.Outcome.GetRemoved()) > 0 {
+	if removed := o.sim.Removed(); len(removed) > 0 {
+		// A game may say why it removes a player.
+		for _, seat := range removed {
+			o.deliver(&o.seats[seat.Grant.Seat], seat)
+		}
 		o.followGrants()
 	}
 	if o.entry.grantsChanged || o.entry.Begin || len(o.entry.SeatChanges) > 0 {
@@ -157,14 +161,18 @@ func (o *owner) noteSeats() {
 		case seat.Outbox.Lost != state.sentLost:
 			o.overflow(state)
 		case seat.Connected && (seat.CommandPosition != state.sentPosition || seat.Outbox.Last() != state.sentMessage):
-			first, messages := seat.Outbox.After(state.sentMessage)
-			o.next.deliveries = append(o.next.deliveries, seatDelivery{
-				delivery: delivery{position: seat.CommandPosition, first: first, messages: messages},
-				holder:   state.holder, session: state.session,
-			})
+			o.deliver(state, seat)
 		}
 		state.sentPosition, state.sentMessage, state.sentLost = seat.CommandPosition, seat.Outbox.Last(), seat.Outbox.Lost
 	}
+}
+
+func (o *owner) deliver(state *seatState, seat *sim.Seat) {
+	first, messages := seat.Outbox.After(state.sentMessage)
+	o.next.deliveries = append(o.next.deliveries, seatDelivery{
+		delivery: delivery{position: seat.CommandPosition, first: first, messages: messages},
+		holder:   state.holder, session: state.session,
+	})
 }
 
 // overflow makes a client resume, which is how it learns that it has missed messages.

@@ -96,6 +96,22 @@ func TestARemovedSeatsTokenIsVoidEvenWhenTheSeatIsTakenAgain(t *testing.T) {
 	}, scripted(nil))
 }
 
+func TestAPlayerWhomTheGameRemovesHearsWhyFirst(t *testing.T) {
+	withRig(t, func(r *rig) {
+		ann := r.start("script", "ann").join(0)
+		pass(moment)
+		ann.command("cheat")
+		pass(moment)
+		wantList(r.t, "events", ann.got().events(), "cheat", "banned")
+		want(r.t, "the kick", ann.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_SEAT_GONE)
+	}, scripted(func(_ *script, t game.Tick) {
+		for _, command := range t.Commands() {
+			_ = t.Emit(game.Seats(command.Seat), []byte("banned"))
+			t.Remove(command.Seat)
+		}
+	}))
+}
+
 func TestARestartedAppReplacesItsOldSession(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")

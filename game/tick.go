@@ -28,7 +28,8 @@ type Tick interface {
 
 	// Emit sends a reliable event. It copies the payload, and fails if that is over MaxMessage.
 	Emit(to Audience, payload []byte) error
-	// Remove takes a player's seat away. The next step sees the player leave.
+	// Remove takes a player's seat away. The next step sees the player leave. This step's events
+	// are sent to the player ahead of the refusal, but not again if the link loses them.
 	Remove(Seat)
 	// NextRound starts a new round after this step. Inputs made for the old one are dropped.
 	NextRound()

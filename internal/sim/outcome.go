@@ -97,7 +97,10 @@ func (s *Sim) settle(entry *logv1.Entry) error {
 	}
 	s.calls = append(s.calls, outcome.GetCalls()...)
 	for _, number := range outcome.GetRemoved() {
-		s.vacate(number)
+		if seat := s.Seat(number); seat != nil {
+			s.removed = append(s.removed, seat)
+			s.vacate(number)
+		}
 	}
 	if outcome.GetNextRound() {
 		s.nextRound()

@@ -43,6 +43,8 @@ type Sim struct {
 	save   []byte
 	saved  bool
 	public []*Message
+	// removed are the seats that the game took away in this tick.
+	removed []*Seat
 
 	runner  step.Runner
 	input   step.Input
@@ -134,6 +136,9 @@ func (s *Sim) Calls() []*logv1.Call { return s.calls }
 
 // Public lists the last tick's messages for spectators. The slice lasts until the next tick.
 func (s *Sim) Public() []*Message { return s.public }
+
+// Removed lists the seats that the game took away in the last tick, with their last messages.
+func (s *Sim) Removed() []*Seat { return s.removed }
 
 // State is the game itself, for tests to look into.
 func (s *Sim) State() game.State { return s.state }

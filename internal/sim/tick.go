@@ -71,7 +71,7 @@ func (s *Sim) stepGame(entry *logv1.Entry) (*logv1.Outcome, error) {
 	if entry.Tick != s.tick+1 {
 		return nil, fmt.Errorf("tick %d cannot follow tick %d", entry.Tick, s.tick)
 	}
-	s.tick, s.save, s.saved, s.public = entry.Tick, nil, false, s.public[:0]
+	s.tick, s.save, s.saved, s.public, s.removed = entry.Tick, nil, false, s.public[:0], nil
 	if entry.HoldTicks != nil {
 		s.holdTicks = uint64(*entry.HoldTicks)
 	}
