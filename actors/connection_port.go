@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/quality"
 	"github.com/rally/rally/internal/session"
 	"github.com/rally/rally/internal/telemetry"
@@ -44,7 +45,7 @@ func (a *connectionActor) Played(from *session.Played) {
 }
 
 func (a *connectionActor) Measured(reading quality.Reading, level quality.Level, changed bool) {
-	a.match.tell(&measured{holder: a.holder, link: LinkStatus{
+	a.match.tell(&measured{holder: a.holder, link: hosting.LinkStatus{
 		Transport: a.client.Kind().String(),
 		RTT:       reading.RTT, Jitter: reading.Jitter, Loss: reading.Loss, Level: wirev1.Level(level),
 	}})

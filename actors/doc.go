@@ -6,6 +6,6 @@
 // Connections and channels run on their sender's goroutine. Matches, and so all game code, run on
 // a pool of workers.
 //
-// The package is exported only for Rally's own wiring, in terms of internal types. It is not for
-// other programs, and may change in any release.
+// The package is for Rally's own wiring. It is built from internal types, so other programs cannot
+// use it.
 package actors

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/view"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -92,7 +93,7 @@ func (p *played) add(tick uint64, behind uint8, data []byte) bool {
 // measured is a link's figures, sent a few times a second.
 type measured struct {
 	holder holder
-	link   LinkStatus
+	link   hosting.LinkStatus
 }
 
 func (*command) quiet()    {}

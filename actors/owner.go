@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -48,9 +49,9 @@ type owner struct {
 	next     release
 	releases queue[release]
 
-	recording Recording
+	recording hosting.Recording
 	// prologue is what the recording opens with, kept from Open until Run.
-	prologue    func(Recording)
+	prologue    func(hosting.Recording)
 	calls       context.Context //nolint:containedctx // It is the match's own, not a request's.
 	cancelCalls context.CancelFunc
 }
@@ -108,7 +109,7 @@ func (o *owner) Receive(ctx actor.Context) {
 }
 
 // open builds the sim, and gives the journal the first checkpoint.
-func (o *owner) open(spec Spec) (err error) {
+func (o *owner) open(spec hosting.Spec) (err error) {
 	if spec.Checkpoint == nil {
 		o.sim, err = sim.New(o.match.definition, spec.Start)
 	} else {
@@ -119,7 +120,7 @@ func (o *owner) open(spec Spec) (err error) {
 	}
 	if err != nil {
 		o.sim = nil
-		return fmt.Errorf("%w: %w", ErrRefused, err)
+		return fmt.Errorf("%w: %w", hosting.ErrRefused, err)
 	}
 	o.awaitedSince = o.sim.Tick()
 	o.match.lastTick.Store(o.awaitedSince)
@@ -145,7 +146,7 @@ func (o *owner) catchUp(entries [][]byte) error {
 		return err
 	}
 	// The recording starts before the takeover, to cover what a dead owner had not written out.
-	o.prologue = func(recording Recording) {
+	o.prologue = func(recording hosting.Recording) {
 		recording.Checkpoint(firstTick, first)
 		for i, entry := range entries {
 			recording.Entry(firstTick+uint64(i)+1, entry)
@@ -225,7 +226,7 @@ func (o *owner) setStandby(standby *wirev1.Route) {
 // intend queues a change for the next tick, if there will be one.
 func (o *owner) intend(change intent) {
 	if o.sim.Ending() != nil {
-		change.fail(ErrEnded)
+		change.fail(hosting.ErrEnded)
 		return
 	}
 	o.intents = append(o.intents, change)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -91,7 +92,7 @@ func (o *owner) recoverFromCrash() {
 	}
 	o.next, o.entry.Answers = release{}, nil
 	o.awaitedSince, o.round = o.sim.Tick(), o.currentRound()
-	o.failIntents(ErrBusy)
+	o.failIntents(hosting.ErrBusy)
 	o.resetSeats()
 	o.match.tellChannels(&dismissed{})
 	o.ticker.by(time.Now())

@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/inputs"
 	"github.com/rally/rally/internal/sim"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -28,7 +29,7 @@ type seatState struct {
 	channel        *actor.PID
 	channelHolder  holder
 	channelSession uint64
-	link           LinkStatus
+	link           hosting.LinkStatus
 
 	inputs       inputs.Buffer
 	missedBefore uint64
@@ -106,7 +107,7 @@ func (o *owner) unlink(who holder, session uint64) {
 		return
 	}
 	if state := &o.seats[who.seat]; state.channelHolder == who && (session == 0 || session == state.channelSession) {
-		state.channel, state.link = nil, LinkStatus{}
+		state.channel, state.link = nil, hosting.LinkStatus{}
 	}
 }
 
@@ -149,7 +150,7 @@ func (o *owner) noteSeats() {
 	}
 	if o.entry.grantsChanged || o.entry.Begin || len(o.entry.SeatChanges) > 0 {
 		tick, grants := o.sim.Tick(), o.sim.Grants()
-		o.onCommit(func() { o.match.journal.use(func(j Journal) { j.SeatsChanged(tick, grants) }) })
+		o.onCommit(func() { o.match.journal.use(func(j hosting.Journal) { j.SeatsChanged(tick, grants) }) })
 	}
 	for number, seat := range o.sim.Seats() {
 		state := &o.seats[number]

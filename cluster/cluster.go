@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/actors"
-	"github.com/rally/rally/internal/keyring"
+	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/peer"
 	"github.com/rally/rally/internal/replica"
 	"github.com/rally/rally/internal/store"
@@ -31,25 +30,10 @@ import (
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// Config is what a node brings to the cluster.
-type Config struct {
-	// Self needs its name, addresses, place, limit and release. New fills in the rest.
-	Self  *storev1.Member
-	Host  *actors.Host
-	Store *store.Store
-	Keys  *keyring.Ring
-	// Peers is closed with the cluster.
-	Peers    net.Listener
-	Settings Settings
-	Metrics  *telemetry.Metrics
-	Tracer   *telemetry.Tracer
-	Logger   *slog.Logger
-}
-
 // Cluster is one node's part in the cluster.
 type Cluster struct {
 	id       uint64
-	settings Settings
+	settings control.Settings
 	host     *actors.Host
 	store    *store.Store
 	metrics  *telemetry.Metrics
@@ -86,12 +70,12 @@ type Cluster struct {
 }
 
 // New starts to join the cluster. It does not wait for etcd.
-func New(config Config) (*Cluster, error) {
+func New(config control.Config) (*Cluster, error) {
 	if config.Self == nil || config.Host == nil || config.Store == nil || config.Keys == nil || config.Peers == nil {
 		return nil, errors.New("a cluster needs a member, a host, a store, keys and a listener")
 	}
 	c := &Cluster{
-		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, DefaultSettings()),
+		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, control.DefaultSettings()),
 		host: config.Host, store: config.Store, tracer: config.Tracer,
 		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		calls:    newPendingCalls(),

@@ -5,44 +5,19 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rally/rally/actors"
+	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/internal/hosting"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
-// The ways in which a call can fail. Test for them with errors.Is; the text may say more.
 var (
-	// ErrUnavailable means that etcd or the owner did not answer. The call may have taken effect.
-	ErrUnavailable = errors.New("the cluster is unavailable")
-	// ErrNotFound means that no such match or node is known.
-	ErrNotFound = errors.New("not found")
-	// ErrEnded means that the match is over.
-	ErrEnded = errors.New("the match has ended")
-	// ErrUnknownGame means that no node has the game, in the version and region asked for.
-	ErrUnknownGame = errors.New("no node hosts the game")
-	// ErrNoRoom means that every node that has the game is full, overloaded or draining.
-	ErrNoRoom = errors.New("no node has room for another match")
-	// ErrConflict means that a condition of the rider failed, or the match id was taken.
-	ErrConflict = errors.New("a condition of the transaction failed")
-	// ErrInvalid means that the game refused the params or the number of seats.
-	ErrInvalid = errors.New("the game refused the match")
-	// ErrMatchFull means that the match has too few open seats.
-	ErrMatchFull = errors.New("the match has too few open seats")
-	// ErrKeyReused means that the idempotency key was used for another request.
-	ErrKeyReused = errors.New("the key was used for another request")
-	// ErrAlreadySeated means that a player has a seat in the match already.
-	ErrAlreadySeated = errors.New("the player already has a seat")
-	// ErrNoSeat means that the player has no seat in the match.
-	ErrNoSeat = errors.New("the player has no seat in the match")
+	errStoreDown   = fmt.Errorf("%w: etcd does not answer", control.ErrUnavailable)
+	errNotOwner    = fmt.Errorf("%w: the match is moving to another node", control.ErrUnavailable)
+	errUnreachable = fmt.Errorf("%w: a node does not answer", control.ErrUnavailable)
+	errUnknownCall = fmt.Errorf("%w: a node runs an older release, which lacks this call", control.ErrUnavailable)
 )
 
-var (
-	errStoreDown   = fmt.Errorf("%w: etcd does not answer", ErrUnavailable)
-	errNotOwner    = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
-	errUnreachable = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
-	errUnknownCall = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
-)
-
-func unavailable(cause error) error { return fmt.Errorf("%w: %w", ErrUnavailable, cause) }
+func unavailable(cause error) error { return fmt.Errorf("%w: %w", control.ErrUnavailable, cause) }
 
 // failures pairs each error with its name between nodes, and with the actors' error if there is
 // one. The first that fits is used.
@@ -50,16 +25,16 @@ var failures = []struct {
 	failure     peerv1.Failure
 	err, actors error
 }{
-	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner, actors.ErrClosed},
+	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner, hosting.ErrClosed},
 	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall, nil},
-	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom, actors.ErrUnknownGame},
-	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict, nil},
-	{peerv1.Failure_FAILURE_INVALID, ErrInvalid, actors.ErrRefused},
-	{peerv1.Failure_FAILURE_ENDED, ErrEnded, actors.ErrEnded},
-	{peerv1.Failure_FAILURE_MATCH_FULL, ErrMatchFull, actors.ErrFull},
-	{peerv1.Failure_FAILURE_KEY_REUSED, ErrKeyReused, actors.ErrKeyReused},
-	{peerv1.Failure_FAILURE_ALREADY_SEATED, ErrAlreadySeated, actors.ErrSeated},
-	{peerv1.Failure_FAILURE_NO_SEAT, ErrNoSeat, actors.ErrNoSeat},
+	{peerv1.Failure_FAILURE_NO_ROOM, control.ErrNoRoom, hosting.ErrUnknownGame},
+	{peerv1.Failure_FAILURE_CONFLICT, control.ErrConflict, nil},
+	{peerv1.Failure_FAILURE_INVALID, control.ErrInvalid, hosting.ErrRefused},
+	{peerv1.Failure_FAILURE_ENDED, control.ErrEnded, hosting.ErrEnded},
+	{peerv1.Failure_FAILURE_MATCH_FULL, control.ErrMatchFull, hosting.ErrFull},
+	{peerv1.Failure_FAILURE_KEY_REUSED, control.ErrKeyReused, hosting.ErrKeyReused},
+	{peerv1.Failure_FAILURE_ALREADY_SEATED, control.ErrAlreadySeated, hosting.ErrSeated},
+	{peerv1.Failure_FAILURE_NO_SEAT, control.ErrNoSeat, hosting.ErrNoSeat},
 }
 
 // failed makes the reply to a call that was not carried out.
@@ -84,7 +59,7 @@ func errorOf(reply *peerv1.Reply) error {
 			return remoteError{known.err, reply.GetDetail()}
 		}
 	}
-	return remoteError{ErrUnavailable, reply.GetDetail()}
+	return remoteError{control.ErrUnavailable, reply.GetDetail()}
 }
 
 // remoteError is one of this package's errors, in the words of the node that met it.

@@ -78,7 +78,7 @@ func isClosed(signal <-chan struct{}) bool {
 	}
 }
 
-// Append is part of actors.Journal.
+// Append is part of hosting.Journal.
 func (h *hosted) Append(tick uint64, entry []byte, urgent bool) {
 	kept := bytes.Clone(entry)
 	h.cluster.mu.Lock()
@@ -89,15 +89,15 @@ func (h *hosted) Append(tick uint64, entry []byte, urgent bool) {
 	h.owner.Append(tick, kept, urgent)
 }
 
-// Checkpoint is part of actors.Journal.
+// Checkpoint is part of hosting.Journal.
 func (h *hosted) Checkpoint(tick uint64, checkpoint []byte) {
 	h.cluster.locked(func() { h.owner.Checkpoint(tick, checkpoint) })
 }
 
-// SeatsChanged is part of actors.Journal.
+// SeatsChanged is part of hosting.Journal.
 func (h *hosted) SeatsChanged(uint64, []*logv1.Grant) { h.cluster.locked(h.summarize) }
 
-// Ended is part of actors.Journal.
+// Ended is part of hosting.Journal.
 func (h *hosted) Ended(tick uint64, ending *logv1.Ending) {
 	h.cluster.locked(func() {
 		h.ended = true

@@ -9,7 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/results"
 	"github.com/rally/rally/internal/store"
@@ -63,15 +63,15 @@ var codes = []struct {
 	code  connect.Code
 	field string
 }{
-	{cluster.ErrNotFound, connect.CodeNotFound, ""},
-	{cluster.ErrNoSeat, connect.CodeNotFound, "playerId: "},
-	{cluster.ErrEnded, connect.CodeFailedPrecondition, ""},
-	{cluster.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
-	{cluster.ErrInvalid, connect.CodeInvalidArgument, "params: "},
-	{cluster.ErrNoRoom, connect.CodeResourceExhausted, ""},
-	{cluster.ErrMatchFull, connect.CodeResourceExhausted, ""},
-	{cluster.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
-	{cluster.ErrAlreadySeated, connect.CodeAlreadyExists, "seats: "},
+	{control.ErrNotFound, connect.CodeNotFound, ""},
+	{control.ErrNoSeat, connect.CodeNotFound, "playerId: "},
+	{control.ErrEnded, connect.CodeFailedPrecondition, ""},
+	{control.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
+	{control.ErrInvalid, connect.CodeInvalidArgument, "params: "},
+	{control.ErrNoRoom, connect.CodeResourceExhausted, ""},
+	{control.ErrMatchFull, connect.CodeResourceExhausted, ""},
+	{control.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
+	{control.ErrAlreadySeated, connect.CodeAlreadyExists, "seats: "},
 	{matchmaker.ErrNotFound, connect.CodeNotFound, "ticketId: "},
 	{matchmaker.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
 	{matchmaker.ErrAlreadyQueued, connect.CodeAlreadyExists, "players: "},
@@ -79,7 +79,7 @@ var codes = []struct {
 	{results.ErrBadCursor, connect.CodeInvalidArgument, "after: "},
 	{results.ErrCursorExpired, connect.CodeOutOfRange, "after: "},
 	{store.ErrNewerFormat, connect.CodeUnavailable, "ask a node of the newer release: "},
-	{cluster.ErrUnavailable, connect.CodeUnavailable, ""},
+	{control.ErrUnavailable, connect.CodeUnavailable, ""},
 }
 
 func withCode(ctx context.Context, err error) *connect.Error {

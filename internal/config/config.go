@@ -12,10 +12,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rally/rally/actors"
-	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
+	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/gateway"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/replay"
 )
@@ -39,9 +39,9 @@ type Config struct {
 
 // Tuning gathers the settings of each part of a node.
 type Tuning struct {
-	Match   actors.Settings  `yaml:"match"`
+	Match   hosting.Settings `yaml:"match"`
 	Gateway gateway.Settings `yaml:"gateway"`
-	Cluster cluster.Settings `yaml:"cluster"`
+	Cluster control.Settings `yaml:"cluster"`
 	API     api.Settings     `yaml:"api"`
 	Replay  replay.Settings  `yaml:"replay"`
 }
@@ -49,7 +49,7 @@ type Tuning struct {
 // Default is the config of a node without a file.
 func Default() Config {
 	return Config{Tuning: Tuning{
-		Match: actors.DefaultSettings(), Gateway: gateway.DefaultSettings(), Cluster: cluster.DefaultSettings(),
+		Match: hosting.DefaultSettings(), Gateway: gateway.DefaultSettings(), Cluster: control.DefaultSettings(),
 		API: api.DefaultSettings(), Replay: replay.DefaultSettings(),
 	}}
 }

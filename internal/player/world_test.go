@@ -13,6 +13,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/netsim"
 	"github.com/rally/rally/internal/player"
 	"github.com/rally/rally/internal/token"
@@ -35,7 +36,7 @@ type world struct {
 
 	// mu orders the actors among themselves. The test touches what they share only while they rest.
 	mu      sync.Mutex
-	log     actors.Spec
+	log     hosting.Spec
 	changes []game.Change
 	// fresh counts the ticks on which seat 0's own input was there, and saw is its last Player.Saw.
 	fresh, saw, tick uint64
@@ -64,7 +65,7 @@ func play(t *testing.T, params string, test func(w *world)) {
 			return state, json.Unmarshal(setup.Params, state)
 		}}
 		for _, name := range []string{"a", "b", "c"} {
-			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}})
+			host, err := actors.NewHost(hosting.Config{Node: name, Games: []game.Definition{definition}})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -118,7 +119,7 @@ func (j *journal) Append(tick uint64, entry []byte, _ bool) {
 }
 
 func (j *journal) Checkpoint(_ uint64, checkpoint []byte) {
-	j.w.log = actors.Spec{Checkpoint: checkpoint}
+	j.w.log = hosting.Spec{Checkpoint: checkpoint}
 }
 func (*journal) SeatsChanged(uint64, []*logv1.Grant) {}
 func (*journal) Ended(uint64, *logv1.Ending)         {}

@@ -1,4 +1,4 @@
-package actors
+package hosting
 
 import (
 	"errors"

@@ -1,0 +1,24 @@
+// Package hosting holds the types in which the rest of a node speaks to package actors. Being
+// internal, they keep that package out of other programs' reach.
+package hosting
+
+import (
+	"log/slog"
+
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/telemetry"
+)
+
+// Config is what a Host needs. All but Games may be left out.
+type Config struct {
+	Node     string
+	Games    []game.Definition
+	Settings Settings
+	Metrics  *telemetry.Metrics
+	Tracer   *telemetry.Tracer
+	Log      *slog.Logger
+	// Flush sends the packets that a batch of work has queued.
+	Flush func()
+	// Record starts the recording of an owner's stretch of a match.
+	Record func(matchID string, epoch uint64) Recording
+}
