@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -60,10 +61,16 @@ func (b *bench) byPlayers() error {
 	if err := detail("From 100 to 1,000 players on one core", samples); err != nil {
 		return err
 	}
+	// An overloaded node holds backlogs and extra links, which are not the cost of a player.
+	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.caveat() != "" })
+	if len(samples) < 2 {
+		fmt.Println("Too few setups kept pace to tell the memory of a player.")
+		return nil
+	}
 	fewest, most := samples[0], samples[len(samples)-1]
 	added := float64(most.players-fewest.players) * kib
-	fmt.Printf("Each added player: %.1f KiB resident, %.1f KiB of live heap and stacks.\n",
-		(most.resident-fewest.resident)/added, (most.liveMemory-fewest.liveMemory)/added)
+	fmt.Printf("Each added player, from %d to %d: %.1f KiB resident, %.1f KiB of live heap and stacks.\n",
+		fewest.players, most.players, (most.resident-fewest.resident)/added, (most.liveMemory-fewest.liveMemory)/added)
 	return nil
 }
 
