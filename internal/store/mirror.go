@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -10,8 +12,9 @@ import (
 
 const (
 	// listPage keeps one reply small even when every value is at its limit.
-	listPage   = 500
-	retryPause = 200 * time.Millisecond
+	listPage    = 500
+	pageTimeout = 5 * time.Second
+	retryPause  = 200 * time.Millisecond
 )
 
 // Mirror is a copy of the records of one kind. Its methods are called from one goroutine.
@@ -27,18 +30,38 @@ type Mirror interface {
 
 // Mirror keeps a copy up to date until ctx ends. After any error it lists again.
 func (s *Store) Mirror(ctx context.Context, kind Kind, mirror Mirror) {
+	prefix := s.Prefix(kind)
 	for ctx.Err() == nil {
-		if revision, err := s.listInto(ctx, s.Prefix(kind), mirror); err == nil {
-			s.watchInto(ctx, s.Prefix(kind), revision, mirror)
-		}
+		_ = s.mirrorRange(ctx, prefix, clientv3.GetPrefixRangeEnd(prefix), mirror)
 		rest(ctx)
 	}
 }
 
-func (s *Store) listInto(ctx context.Context, prefix string, mirror Mirror) (revision int64, err error) {
+// mirrorRange lists a range of keys, and watches from there until ctx ends or the watch fails, as it
+// does when etcd compacts past it or loses its leader.
+func (s *Store) mirrorRange(ctx context.Context, first, end string, mirror Mirror) error {
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	revision, err := s.listRange(ctx, first, end, mirror)
+	if err != nil {
+		return fmt.Errorf("list from etcd: %w", err)
+	}
+	mirror.Listed(revision)
+	for reply := range s.client.Watch(ctx, first, clientv3.WithRange(end), clientv3.WithRev(revision+1)) {
+		if err := reply.Err(); err != nil {
+			return fmt.Errorf("watch etcd: %w", err)
+		}
+		mirror.Change(reply.Events)
+	}
+	return errors.New("the watch on etcd ended")
+}
+
+func (s *Store) listRange(ctx context.Context, from, end string, mirror Mirror) (revision int64, err error) {
 	mirror.Begin()
-	for from, end := prefix, clientv3.GetPrefixRangeEnd(prefix); ; {
-		page, err := s.client.Get(ctx, from, clientv3.WithRange(end), clientv3.WithLimit(listPage), clientv3.WithRev(revision))
+	for {
+		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+		page, err := s.client.Get(pageCtx, from, clientv3.WithRange(end), clientv3.WithLimit(listPage), clientv3.WithRev(revision))
+		cancel()
 		if err != nil {
 			return 0, err
 		}
@@ -47,21 +70,9 @@ func (s *Store) listInto(ctx context.Context, prefix string, mirror Mirror) (rev
 		}
 		mirror.List(page.Kvs)
 		if !page.More {
-			mirror.Listed(revision)
 			return revision, nil
 		}
 		from = string(page.Kvs[len(page.Kvs)-1].Key) + "\x00"
-	}
-}
-
-func (s *Store) watchInto(ctx context.Context, prefix string, after int64, mirror Mirror) {
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
-	for reply := range s.client.Watch(ctx, prefix, clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
-		if reply.Err() != nil {
-			return
-		}
-		mirror.Change(reply.Events)
 	}
 }
 
