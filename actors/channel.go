@@ -11,8 +11,9 @@ import (
 // From a connection to its channel.
 type (
 	claimed struct {
-		from  *actor.PID
-		claim session.Claim
+		from    *actor.PID
+		mailbox *mailbox
+		claim   session.Claim
 	}
 	// offered comes back to the connection if the channel keeps it.
 	offered struct {
@@ -34,6 +35,8 @@ type channelActor struct {
 	match   *Match
 	holder  holder
 	channel *session.Channel[*actor.PID]
+	// claimant is the connection whose claim is being handled.
+	claimant *mailbox
 	// end is set once the match has finished.
 	end *finished
 }
@@ -47,10 +50,6 @@ func newChannelActor(m *Match, who holder) actor.Actor {
 func (a *channelActor) Receive(ctx actor.Context) {
 	host := a.match.host
 	switch message := ctx.Message().(type) {
-	case *update:
-		if !a.forward(message) {
-			message.free()
-		}
 	case *delivery:
 		a.channel.Commit(message.position)
 		a.forward(message)
@@ -59,6 +58,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 			host.tell(message.from, message)
 		}
 	case *claimed:
+		a.claimant = message.mailbox
 		a.channel.Claim(message.from, message.claim)
 		a.refuseIfAborted()
 	case *attached:
@@ -106,7 +106,7 @@ func (a *channelActor) forward(message any) bool {
 
 func (a *channelActor) Attach(claim session.Claim) {
 	a.match.tell(&attach{
-		holder: a.holder, session: claim.Session, generation: claim.Generation,
+		holder: a.holder, connection: a.claimant, session: claim.Session, generation: claim.Generation,
 		resume: claim.Resume, position: claim.Position, expired: claim.Expired,
 	})
 }

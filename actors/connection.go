@@ -29,7 +29,10 @@ type connectionActor struct {
 	holder     holder
 	connection *session.Connection
 
-	self *actor.PID
+	self    *actor.PID
+	mailbox *mailbox
+	// updated is the tick of the last update.
+	updated uint64
 	// channel is nil until the link makes its claim.
 	channel *actor.PID
 	claim   session.Claim
@@ -42,9 +45,9 @@ type connectionActor struct {
 	stopped bool
 }
 
-func newConnectionActor(m *Match, client transport.Link) actor.Actor {
+func newConnectionActor(m *Match, client transport.Link, box *mailbox) actor.Actor {
 	host, claims := m.host, client.Claims()
-	a := &connectionActor{host: host, match: m, client: client, alarmAt: link.Never}
+	a := &connectionActor{host: host, match: m, client: client, mailbox: box, alarmAt: link.Never}
 	a.holder = holder{seat: game.Seat(claims.Seat), grant: claims.Grant}
 	if claims.Spectator {
 		a.holder.seat, a.holder.delay = game.Spectator, claims.SpectatorDelay
@@ -71,6 +74,7 @@ func (a *connectionActor) Receive(ctx actor.Context) {
 		a.connection.Tick(session.Tick{
 			Number: message.tick, Due: a.since(message.due), View: message.view, MissedInputs: message.missed,
 		}, now)
+		a.updated = message.tick
 		message.free()
 		a.flush(ctx, now)
 	case *offered:
@@ -80,7 +84,7 @@ func (a *connectionActor) Receive(ctx actor.Context) {
 		now := a.now()
 		a.push(message.first, message.messages)
 		a.connection.Commit(message.position, now)
-		if !message.more {
+		if message.rideWith <= a.updated {
 			a.flush(ctx, now)
 		}
 	case *actor.Started:

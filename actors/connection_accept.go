@@ -18,23 +18,24 @@ func (h *Host) Accept(client transport.Link) (transport.Sink, bool) {
 	if match == nil {
 		return nil, false
 	}
-	connection, _ := h.connections.spawn(onSender, func() actor.Actor { return newConnectionActor(match, client) })
+	connection := new(mailbox)
+	h.connections.spawn(onSender, connection, func() actor.Actor { return newConnectionActor(match, client, connection) })
 	return &connectionSink{host: h, connection: connection}, true
 }
 
 // connectionSink turns what arrives on a link into messages for its actor.
 type connectionSink struct {
 	host       *Host
-	connection *actor.PID
+	connection *mailbox
 }
 
 func (s *connectionSink) Receive(now time.Time, envelope []byte) {
 	p, _ := packetPool.Get().(*packet)
 	p.host, p.at, p.envelope = s.host, now, append(p.envelope[:0], envelope...)
-	s.host.tell(s.connection, p)
+	s.connection.PostUserMessage(p)
 }
 
-func (s *connectionSink) Closed() { s.host.tell(s.connection, linkLost{}) }
+func (s *connectionSink) Closed() { s.connection.PostUserMessage(linkLost{}) }
 
 // packet is a copy of an envelope, since the actor may be busy on another goroutine.
 type packet struct {

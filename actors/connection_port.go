@@ -20,7 +20,7 @@ func (a *connectionActor) Claim(claim session.Claim) {
 	a.claim = claim
 	if channel := a.match.channel(a.holder); channel != nil {
 		a.channel = channel
-		a.host.tell(channel, &claimed{from: a.self, claim: claim})
+		a.host.tell(channel, &claimed{from: a.self, mailbox: a.mailbox, claim: claim})
 		return
 	}
 	reason := wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED

@@ -23,11 +23,14 @@ type quiet interface{ quiet() }
 type droppable interface{ dropped() }
 
 // mailbox replaces protoactor's own, which allocates for each message, cannot let one wait, and
-// loses the stack of a panic.
+// loses the stack of a panic. Senders on the path of every packet post to it without a PID, which
+// spares them three cache misses.
 type mailbox struct {
 	invoker    actor.MessageInvoker
 	dispatcher actor.Dispatcher
 	drainFunc  func()
+	// direct lets a sender that finds the actor idle hand its message over without queueing it.
+	direct bool
 
 	mu                 sync.Mutex
 	user, system       queue[any]
@@ -35,7 +38,7 @@ type mailbox struct {
 }
 
 func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, dispatcher actor.Dispatcher) {
-	m.invoker, m.dispatcher, m.drainFunc = invoker, dispatcher, m.drain
+	m.invoker, m.dispatcher, m.drainFunc, m.direct = invoker, dispatcher, m.drain, dispatcher == onSender
 }
 
 func (m *mailbox) Start() {}
@@ -48,6 +51,14 @@ func (m *mailbox) UserMessageCount() int {
 
 func (m *mailbox) PostUserMessage(message any) {
 	m.mu.Lock()
+	if m.direct && !m.running && !m.suspended && m.user.len() == 0 {
+		m.running = true
+		m.mu.Unlock()
+		if !m.drainUntilPanic(message) {
+			m.drain()
+		}
+		return
+	}
 	if m.user.len() > shedAbove {
 		if extra, ok := message.(droppable); ok {
 			m.mu.Unlock()
@@ -76,17 +87,21 @@ func (m *mailbox) unlockAndWake(wanted bool) {
 }
 
 func (m *mailbox) drain() {
-	for !m.drainUntilPanic() {
+	for !m.drainUntilPanic(nil) {
 	}
 }
 
-func (m *mailbox) drainUntilPanic() (empty bool) {
+// drainUntilPanic handles first, unless that is nil, and then what is queued.
+func (m *mailbox) drainUntilPanic(first any) (empty bool) {
 	defer func() {
 		if reason := recover(); reason != nil {
 			// The message stays out of the failure: it may hold a player's data.
 			m.invoker.EscalateFailure(crash{fmt.Sprint(reason), debug.Stack()}, nil)
 		}
 	}()
+	if first != nil {
+		m.invoker.InvokeUserMessage(first)
+	}
 	for {
 		m.mu.Lock()
 		switch {

@@ -27,7 +27,7 @@ type Match struct {
 	definition  game.Definition
 	log         *slog.Logger
 	pid         *actor.PID
-	mailbox     *mailbox
+	mailbox     mailbox
 	journal     *guardedJournal
 
 	committed atomic.Uint64
@@ -68,11 +68,11 @@ func newMatch(h *Host, definition game.Definition, start *logv1.Start, spec host
 	m.suspended.Store(true)
 	// The owner outlives a restart of its actor, and mends itself from the log.
 	o := newOwner(m)
-	m.pid, m.mailbox = h.matches.spawn(h.pool, func() actor.Actor { return o })
+	m.pid = h.matches.spawn(h.pool, &m.mailbox, func() actor.Actor { return o })
 	return m
 }
 
-func (m *Match) tell(message any) { m.host.tell(m.pid, message) }
+func (m *Match) tell(message any) { m.mailbox.PostUserMessage(message) }
 
 // Run starts the ticks, or starts them again, and lets clients in.
 func (m *Match) Run() {

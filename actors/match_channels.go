@@ -31,7 +31,7 @@ func (m *Match) channel(who holder) *actor.PID {
 		}
 		m.spectators++
 	}
-	pid, _ = m.host.channels.spawn(onSender, func() actor.Actor {
+	pid = m.host.channels.spawn(onSender, new(mailbox), func() actor.Actor {
 		return &watchedChannel{Actor: newChannelActor(m, who), match: m, holder: who}
 	})
 	m.channels[who] = pid

@@ -24,8 +24,10 @@ type holder struct {
 // attach claims the seat for a session. It is answered by attached or dismissed, once committed.
 // A newer attach from the same channel replaces one that is still waiting.
 type attach struct {
-	holder  holder
-	session uint64
+	holder holder
+	// connection is where updates go once the claim is granted.
+	connection *mailbox
+	session    uint64
 	// generation comes back in the answer.
 	generation uint64
 	resume     bool
@@ -130,11 +132,12 @@ type delivery struct {
 	// messages are numbered from first. Skip those that came with attached.
 	first    uint64
 	messages []*sim.Message
-	// more tells that an update follows at once, so one packet can carry both.
-	more bool
+	// rideWith is the tick of an update that follows at once, so that one packet can carry both, or 0.
+	rideWith uint64
 }
 
-// update follows every tick. Whoever uses it last frees it.
+// update follows every tick. The next replaces it, so it needs no order and goes straight to the
+// connection, which frees it.
 type update struct {
 	tick uint64
 	// now is when the tick began, and due when it should have.

@@ -68,7 +68,9 @@ func (o *owner) release(r release, updateFollows bool) {
 	for i := range r.deliveries {
 		d := &r.deliveries[i]
 		if seat := &o.seats[d.holder.seat]; seat.channel != nil && seat.channelHolder == d.holder && seat.channelSession == d.session {
-			d.more = updateFollows
+			if updateFollows {
+				d.rideWith = o.sim.Tick()
+			}
 			o.host.tell(seat.channel, &d.delivery)
 		}
 	}

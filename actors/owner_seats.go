@@ -27,6 +27,7 @@ type seatState struct {
 
 	// channel is set while a client is attached. It follows commits, so it can lag the sim.
 	channel        *actor.PID
+	connection     *mailbox
 	channelHolder  holder
 	channelSession uint64
 	link           hosting.LinkStatus
@@ -58,7 +59,8 @@ func (o *owner) resetSeats() {
 // follow starts a seat's state afresh, for a new holder or session.
 func (o *owner) follow(state *seatState, seat *sim.Seat) {
 	*state = seatState{
-		holder: holderOf(seat), channel: state.channel, channelHolder: state.channelHolder, channelSession: state.channelSession,
+		holder: holderOf(seat), channel: state.channel, connection: state.connection,
+		channelHolder: state.channelHolder, channelSession: state.channelSession,
 	}
 	if seat != nil {
 		state.session = seat.Session
@@ -107,7 +109,7 @@ func (o *owner) unlink(who holder, session uint64) {
 		return
 	}
 	if state := &o.seats[who.seat]; state.channelHolder == who && (session == 0 || session == state.channelSession) {
-		state.channel, state.link = nil, hosting.LinkStatus{}
+		state.channel, state.connection, state.link = nil, nil, hosting.LinkStatus{}
 	}
 }
 

@@ -72,6 +72,7 @@ func (o *owner) welcome(state *seatState, seat *sim.Seat) {
 func (o *owner) link(claim *attach, answer *attached) {
 	state := &o.seats[claim.holder.seat]
 	state.channel, state.channelHolder, state.channelSession = o.match.existingChannel(claim.holder), claim.holder, claim.session
+	state.connection = claim.connection
 	if answer.standby = o.standby; state.channel != nil {
 		o.host.tell(state.channel, answer)
 	}

@@ -16,10 +16,11 @@ import (
 type spectator struct {
 	session uint64
 	// channel is nil while the link is gone, as it has been since awaySince.
-	channel   *actor.PID
-	awaySince time.Time
-	outbox    sim.Outbox
-	round     *wirev1.Round
+	channel    *actor.PID
+	connection *mailbox
+	awaySince  time.Time
+	outbox     sim.Outbox
+	round      *wirev1.Round
 	// discarded is the number of the last message from the spectator.
 	discarded uint64
 	// feed holds the ticks that have yet to commit or to age by the delay. Spectators share the
@@ -75,6 +76,7 @@ func (o *owner) attachSpectator(claim *attach) {
 	if s.channel = o.match.existingChannel(claim.holder); s.channel == nil {
 		return
 	}
+	s.connection = claim.connection
 	o.host.tell(s.channel, &attached{welcome: welcome, outbox: outbox, round: s.round, standby: o.standby})
 	if s.over {
 		o.host.tell(s.channel, &finished{end: o.match.announced.Load()})
@@ -151,7 +153,7 @@ func (o *owner) feedSpectators(now time.Time) {
 		}
 		// Until its delay has passed there is nothing to show, but silence would look like a dead link.
 		if !shown && s.round == nil && s.channel != nil && !s.over {
-			o.host.tell(s.channel, &update{tick: o.delayedTick(who), now: now, due: now})
+			s.connection.PostUserMessage(&update{tick: o.delayedTick(who), now: now, due: now})
 		}
 	}
 }
@@ -176,8 +178,8 @@ func (o *owner) show(who holder, s *spectator, item feedItem, now time.Time) {
 			o.host.tell(s.channel, &roundBegan{round: item.round})
 		}
 		if first, messages := s.outbox.After(sent); len(messages) > 0 {
-			o.host.tell(s.channel, &delivery{first: first, messages: messages, more: true})
+			o.host.tell(s.channel, &delivery{first: first, messages: messages, rideWith: item.tick})
 		}
-		o.host.tell(s.channel, &update{tick: item.tick, now: now, due: item.due.Add(who.delay), view: item.view})
+		s.connection.PostUserMessage(&update{tick: item.tick, now: now, due: item.due.Add(who.delay), view: item.view})
 	}
 }

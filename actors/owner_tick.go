@@ -203,7 +203,7 @@ func (o *owner) sendUpdates(now, due time.Time, v *view.View) {
 		if seat := &o.seats[i]; seat.channel != nil {
 			u, _ := updatePool.Get().(*update)
 			*u = update{tick: o.sim.Tick(), now: now, due: due, view: v, missed: seat.inputs.Missed() - seat.missedBefore}
-			o.host.tell(seat.channel, u)
+			seat.connection.PostUserMessage(u)
 		}
 	}
 }

@@ -45,9 +45,8 @@ func (s *supervisor) HandleFailure(
 var onSender = actor.NewSynchronizedDispatcher(0)
 
 // spawn starts an actor. produce runs again at each restart.
-func (s *supervisor) spawn(dispatcher actor.Dispatcher, produce func() actor.Actor) (*actor.PID, *mailbox) {
-	box := new(mailbox)
+func (s *supervisor) spawn(dispatcher actor.Dispatcher, box *mailbox, produce func() actor.Actor) *actor.PID {
 	props := actor.PropsFromProducer(produce,
 		actor.WithGuardian(s), actor.WithDispatcher(dispatcher), actor.WithMailbox(func() actor.Mailbox { return box }))
-	return s.host.system.Root.Spawn(props), box
+	return s.host.system.Root.Spawn(props)
 }

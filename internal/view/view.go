@@ -13,6 +13,13 @@ import (
 // entityOverhead is what an entity counts towards game.MaxView besides its data.
 const entityOverhead = 8
 
+// Small views are cut from blocks of these lengths, so that several share an allocation.
+const (
+	spareViews    = 4
+	spareEntities = 4
+	spareData     = 512
+)
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // View never changes once built, so connections keep it as a delta base without copying it.
@@ -54,6 +61,10 @@ type Builder struct {
 	data      []byte
 	audiences []game.Audience
 	size      int
+
+	spareViews    []View
+	spareEntities []Entity
+	spareData     []byte
 }
 
 // Reset forgets what was added, as after a game that panicked halfway through its view.
@@ -82,8 +93,9 @@ func (b *Builder) Build(tick uint64) (*View, error) {
 	if b.size > game.MaxView {
 		return nil, fmt.Errorf("the view has %d bytes, over the limit of %d", b.size, game.MaxView)
 	}
-	v := &View{Tick: tick, Entities: slices.Clone(b.entities), Size: len(b.data), Restricted: len(b.audiences) > 0}
-	data, audiences := slices.Clone(b.data), slices.Clone(b.audiences)
+	v := &carve(&b.spareViews, []View{{Tick: tick, Size: len(b.data), Restricted: len(b.audiences) > 0}}, spareViews)[0]
+	v.Entities = carve(&b.spareEntities, b.entities, spareEntities)
+	data, audiences := carve(&b.spareData, b.data, spareData), slices.Clone(b.audiences)
 	for i := range v.Entities {
 		e := &v.Entities[i]
 		n := len(e.Data)
@@ -101,4 +113,16 @@ func (b *Builder) Build(tick uint64) (*View, error) {
 		}
 	}
 	return v, nil
+}
+
+// carve copies items into the spare part of a block, or else into a new block.
+func carve[T any](spare *[]T, items []T, block int) []T {
+	n := len(items)
+	if n > len(*spare) {
+		*spare = make([]T, max(n, block))
+	}
+	copied := (*spare)[:n:n]
+	copy(copied, items)
+	*spare = (*spare)[n:]
+	return copied
 }
