@@ -62,34 +62,28 @@ type played struct {
 	// position is the last message that the client has acknowledged, or 0.
 	position uint64
 	round    uint32
-	count    int
-	inputs   [8]playedInput
+	inputs   []playedInput
+	// data holds the inputs' bytes, end to end.
+	data []byte
 }
 
 type playedInput struct {
 	tick   uint64
 	behind uint8
-	size   uint8
-	data   [game.MaxInput]byte
+	size   int
 }
 
 var playedPool = sync.Pool{New: func() any { return new(played) }}
 
 func newPlayed(from holder, session uint64) *played {
 	p, _ := playedPool.Get().(*played)
-	p.holder, p.session, p.position, p.round, p.count = from, session, 0, 0, 0
+	*p = played{holder: from, session: session, inputs: p.inputs[:0], data: p.data[:0]}
 	return p
 }
 
-// add copies an input. It reports false for one that is too long, or one too many.
-func (p *played) add(tick uint64, behind uint8, data []byte) bool {
-	if p.count == len(p.inputs) || len(data) > game.MaxInput {
-		return false
-	}
-	in := &p.inputs[p.count]
-	in.tick, in.behind, in.size = tick, behind, uint8(copy(in.data[:], data))
-	p.count++
-	return true
+// add copies an input.
+func (p *played) add(tick uint64, behind uint8, data []byte) {
+	p.inputs, p.data = append(p.inputs, playedInput{tick, behind, len(data)}), append(p.data, data...)
 }
 
 // measured is a link's figures, sent a few times a second.

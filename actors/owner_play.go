@@ -40,20 +40,22 @@ func (o *owner) onPlayed(p *played) {
 		return
 	}
 	state.acknowledged = max(state.acknowledged, p.position)
-	if p.count == 0 || o.round == nil || o.match.definition.Lockstep {
+	if len(p.inputs) == 0 || o.round == nil || o.match.definition.Lockstep {
 		return
 	}
 	if max(p.round, 1) != o.round.Round {
-		o.host.metrics.Drops.Add(dropInputRound, p.count)
+		o.host.metrics.Drops.Add(dropInputRound, len(p.inputs))
 		return
 	}
-	for i := range p.count {
-		o.fileInput(state, &p.inputs[i])
+	data := p.data
+	for _, in := range p.inputs {
+		o.fileInput(state, in, data[:in.size:in.size])
+		data = data[in.size:]
 	}
 }
 
-func (o *owner) fileInput(state *seatState, in *playedInput) {
-	next, data := o.sim.Tick()+1, in.data[:in.size]
+func (o *owner) fileInput(state *seatState, in playedInput, data []byte) {
+	next := o.sim.Tick() + 1
 	switch state.inputs.Judge(next, in.tick) {
 	case inputs.Repeat:
 	case inputs.TooLate:

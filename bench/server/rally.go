@@ -38,7 +38,9 @@ func (b *bench) measureRally(t testcluster.T, s setup) sample {
 	}
 	cluster, pids := b.startCluster(t, nodes)
 	finish := func() load.Report { return load.Report{} }
-	if s.players > 0 {
+	if s.players > mostRealClients {
+		finish = startLightLoad(t, cluster, s.players)
+	} else if s.players > 0 {
 		finish = startLoad(t, cluster, play)
 	}
 
