@@ -70,9 +70,7 @@ func NewHost(config hosting.Config) (*Host, error) {
 	if h.flush == nil {
 		h.flush = func() {}
 	}
-	// protoactor would log dead letters whole, players' data included. Supervisors log crashes.
-	h.system = actor.NewActorSystem(actor.WithDeadLetterThrottleCount(0),
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	h.system = newSystem()
 	h.connections = &supervisor{host: h, kind: "connection"}
 	h.channels = &supervisor{host: h, kind: "channel", restart: true}
 	h.matches = &supervisor{host: h, kind: "match", restart: true}
