@@ -8,12 +8,7 @@ import (
 // form lets each party in turn, the anchor, gather its nearest neighbours into a match.
 func (p *pass) form() {
 	order := rank(p.pool.Parties)
-	ranks := make([]int32, len(order))
-	for i, r := range order {
-		if ranks[r.party] = int32(i); i > 0 && order[i-1].skill == r.skill {
-			ranks[r.party] = ranks[order[i-1].party]
-		}
-	}
+	standings := standingsOf(order)
 	p.picky = make([]bool, len(order))
 	for i, party := range p.pool.Parties {
 		p.picky[i] = len(party.Regions) > 0
@@ -29,13 +24,24 @@ func (p *pass) form() {
 		if p.taken[i] || len(party.Players) > p.rules.TeamSize {
 			continue
 		}
-		a, waited := anchor{party.Skill, int32(i), ranks[i]}, p.now.Sub(party.Created)
+		a, waited := anchor{party.Skill, int32(i), standings[i].rank}, p.now.Sub(party.Created)
 		window := p.rules.Window(waited)
+		// A party with nobody in reach comes up in every pass, so it is spared the search.
+		if float64(standings[i].gap) > window && len(party.Players) < p.fewestPlayers() {
+			continue
+		}
 		if !p.formAround(a, lanes, window, p.rules.Seats()) &&
 			p.rules.MinPlayers > 0 && p.rules.MinPlayers < p.rules.Seats() && waited >= p.rules.PartialAfter {
 			p.formAround(a, lanes, window, p.rules.MinPlayers)
 		}
 	}
+}
+
+func (p *pass) fewestPlayers() int {
+	if p.rules.MinPlayers > 0 {
+		return min(p.rules.MinPlayers, p.rules.Seats())
+	}
+	return p.rules.Seats()
 }
 
 func (p *pass) lanesOf(region string, order []ranked) []lane {

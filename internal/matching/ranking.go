@@ -33,6 +33,33 @@ func rank(parties []*Party) []ranked {
 	return order
 }
 
+// standing is where a party is in the order.
+type standing struct {
+	// rank is that of the first party of its skill.
+	rank int32
+	// gap is at most the distance in skill to the nearest other party.
+	gap float32
+}
+
+func standingsOf(order []ranked) []standing {
+	standings := make([]standing, len(order))
+	var first int32
+	for i, r := range order {
+		gap := math.Inf(1)
+		if i > 0 {
+			gap = r.skill - order[i-1].skill
+		}
+		if gap != 0 {
+			first = int32(i)
+		}
+		if i+1 < len(order) {
+			gap = min(gap, order[i+1].skill-r.skill)
+		}
+		standings[r.party] = standing{first, math.Nextafter32(float32(gap), 0)}
+	}
+	return standings
+}
+
 // digit is one byte of a key that sorts as the skill does.
 func digit(skill float64, shift int) int {
 	key := math.Float64bits(skill)
