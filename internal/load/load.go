@@ -111,7 +111,18 @@ func (r *run) join(ctx context.Context, joined func(*bot)) {
 	_ = group.Wait() // Errors went to the report.
 }
 
+// awaitFirstSnapshots holds the play until every probe bot sees its match, so that a fault at the
+// very start is measured as a gap. A bot that never does is reported when the play ends.
+func (r *run) awaitFirstSnapshots(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	waiting := func(b *bot) bool { return !b.done.Load() && b.lastSnapshot.Load() == 0 }
+	for r.Game == probeGame && slices.ContainsFunc(r.bots, waiting) && sleep(ctx, 10*time.Millisecond) {
+	}
+}
+
 func (r *run) play(ctx context.Context, report *Report) {
+	r.awaitFirstSnapshots(ctx)
 	start, before := time.Now(), r.stats()
 	r.playing.Store(true)
 	if r.OnJoined != nil {
