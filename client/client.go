@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/player"
+	"github.com/rally/rally/internal/snapshot"
 	"github.com/rally/rally/internal/token"
 )
 
@@ -51,7 +52,7 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	}
 	c := &Client{began: time.Now(), joined: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
 	c.links = links{client: c, seat: seat, options: config.dial, open: map[player.LinkID]*socket{}}
-	c.updates.trace = player.SnapshotTrace(ctx)
+	c.updates.trace = snapshot.Trace(ctx)
 	c.machine = player.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
 	c.machine.Start(c.lock())
 	c.unlock()

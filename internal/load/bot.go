@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/player"
+	"github.com/rally/rally/internal/snapshot"
 )
 
 // bot is one player of a run.
@@ -36,7 +36,7 @@ type bot struct {
 func (b *bot) join(ctx context.Context) {
 	r := b.run
 	options := append([]client.Option{client.WithTransport(r.Transport)}, r.Join...)
-	c, err := client.Join(player.WithSnapshotTrace(ctx, b.sawSnapshot), b.token, options...)
+	c, err := client.Join(snapshot.WithTrace(ctx, b.sawSnapshot), b.token, options...)
 	switch {
 	case err == nil:
 		b.client = c
