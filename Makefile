@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SHELL := /usr/bin/env bash
 
 MODULES := . bench deploy/k8s/check
-GENERATED := proto client/ts/src/gen web/src/gen internal/web/dist
+GENERATED := proto client/ts/src/gen web/src/gen internal/node/web/dist
 RELEASED_PROTOS := proto/released.binpb
 CROSS_TARGETS := darwin/arm64 windows/amd64 linux/arm64
 GO_TEST := go test -timeout 30m $(if $(RACE),-race)

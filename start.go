@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/etcdembed"
 	"github.com/rally/rally/internal/node"
+	"github.com/rally/rally/internal/store/etcdembed"
 )
 
 // Config describes a node that runs inside this process. With only Games set, it is a cluster of

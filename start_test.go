@@ -10,8 +10,8 @@ import (
 
 	"github.com/rally/rally"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/apiclient"
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
+	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 

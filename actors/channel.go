@@ -3,8 +3,8 @@ package actors
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rally/rally/internal/link"
-	"github.com/rally/rally/internal/session"
+	"github.com/rally/rally/actors/internal/session"
+	"github.com/rally/rally/internal/netcode/reliable"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -115,7 +115,7 @@ func (a *channelActor) Detach(id uint64, leave bool) {
 	a.match.tell(&detach{holder: a.holder, session: id, leave: leave})
 }
 
-func (a *channelActor) Command(id uint64, message link.Message) {
+func (a *channelActor) Command(id uint64, message reliable.Message) {
 	a.match.tell(&command{
 		holder: a.holder, session: id, number: message.Number,
 		kind: message.Kind, tick: message.Tick, payload: message.Payload,

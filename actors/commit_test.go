@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -130,7 +129,7 @@ func TestAPausedMatchDoesNotJumpAheadAfterwards(t *testing.T) {
 		wantTicks(r.t, m, tick+60, 1)
 
 		checkpoint[len(checkpoint)/2] ^= 1
-		if _, err := r.host.Open(r.t.Context(), hosting.Spec{Checkpoint: checkpoint}); !errors.Is(err, hosting.ErrRefused) {
+		if _, err := r.host.Open(r.t.Context(), Spec{Checkpoint: checkpoint}); !errors.Is(err, ErrRefused) {
 			r.t.Errorf("a damaged checkpoint gave %v", err)
 		}
 	}, scripted(nil))
@@ -206,7 +205,7 @@ func TestNobodyIsRefusedForAnEndThatHasNotCommitted(t *testing.T) {
 
 		m.holdCommits(false)
 		pass(moment)
-		want(r.t, "the API's reply", <-replied, hosting.ErrEnded)
+		want(r.t, "the API's reply", <-replied, ErrEnded)
 		want(r.t, "the spectator's refusal", watcher.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
 	}, scripted(func(_ *script, t game.Tick) { t.End(nil) }))
 }

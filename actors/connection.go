@@ -5,9 +5,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/link"
-	"github.com/rally/rally/internal/session"
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -47,16 +47,16 @@ type connectionActor struct {
 
 func newConnectionActor(m *Match, client transport.Link, box *mailbox) actor.Actor {
 	host, claims := m.host, client.Claims()
-	a := &connectionActor{host: host, match: m, client: client, mailbox: box, alarmAt: link.Never}
+	a := &connectionActor{host: host, match: m, client: client, mailbox: box, alarmAt: reliable.Never}
 	a.holder = holder{seat: game.Seat(claims.Seat), grant: claims.Grant}
 	if claims.Spectator {
 		a.holder.seat, a.holder.delay = game.Spectator, claims.SpectatorDelay
 	}
 	now := time.Now()
 	a.opened = a.since(now)
-	expires := link.Never
+	expires := reliable.Never
 	if !claims.Expires.IsZero() {
-		expires = a.opened + min(claims.Expires.Sub(now), link.Never-a.opened)
+		expires = a.opened + min(claims.Expires.Sub(now), reliable.Never-a.opened)
 	}
 	a.connection = session.NewConnection(a, &host.settings.Session, host.metrics, expires, a.opened)
 	return a
@@ -104,7 +104,7 @@ func (a *connectionActor) Receive(ctx actor.Context) {
 func (a *connectionActor) receiveRare(message any, now time.Duration) {
 	switch message := message.(type) {
 	case connectionDue:
-		a.alarmAt = link.Never
+		a.alarmAt = reliable.Never
 	case linkLost:
 		a.connection.Lost()
 	case *attached:
@@ -127,7 +127,7 @@ func (a *connectionActor) receiveRare(message any, now time.Duration) {
 
 func (a *connectionActor) push(first uint64, messages []*sim.Message) {
 	for i, m := range messages {
-		a.connection.Push(link.Message{Number: first + uint64(i), Kind: m.Kind, Tick: m.Tick, Payload: m.Payload})
+		a.connection.Push(reliable.Message{Number: first + uint64(i), Kind: m.Kind, Tick: m.Tick, Payload: m.Payload})
 	}
 }
 

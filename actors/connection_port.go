@@ -3,10 +3,9 @@ package actors
 import (
 	"time"
 
+	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/quality"
-	"github.com/rally/rally/internal/session"
+	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/telemetry"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -45,7 +44,7 @@ func (a *connectionActor) Played(from *session.Played) {
 }
 
 func (a *connectionActor) Measured(reading quality.Reading, level quality.Level, changed bool) {
-	a.match.tell(&measured{holder: a.holder, link: hosting.LinkStatus{
+	a.match.tell(&measured{holder: a.holder, link: LinkStatus{
 		Transport: a.client.Kind().String(),
 		RTT:       reading.RTT, Jitter: reading.Jitter, Loss: reading.Loss, Level: wirev1.Level(level),
 	}})

@@ -10,11 +10,11 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
+	"github.com/rally/rally/actors/internal/session/sessiontest"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/session/sessiontest"
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
-	"github.com/rally/rally/internal/token"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )

@@ -14,7 +14,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 )
@@ -23,12 +22,12 @@ import (
 type Host struct {
 	node     string
 	games    map[string]game.Definition
-	settings hosting.Settings
+	settings Settings
 	metrics  *telemetry.Metrics
 	tracer   *telemetry.Tracer
 	log      *slog.Logger
 	flush    func()
-	record   func(matchID string, epoch uint64) hosting.Recording
+	record   func(matchID string, epoch uint64) Recording
 
 	system                         *actor.ActorSystem
 	connections, channels, matches *supervisor
@@ -47,9 +46,9 @@ type Host struct {
 }
 
 // NewHost checks the games and starts the clock.
-func NewHost(config hosting.Config) (*Host, error) {
+func NewHost(config Config) (*Host, error) {
 	h := &Host{
-		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, hosting.DefaultSettings()),
+		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, record: config.Record,
 		open: map[*Match]struct{}{}, running: map[string]*Match{},
@@ -102,18 +101,18 @@ func (h *Host) System() *actor.ActorSystem { return h.system }
 func (h *Host) WantsRestart() bool { return h.metrics.HungSteps.Value() > 0 }
 
 // Open builds a match. It neither ticks nor takes clients until Run.
-func (h *Host) Open(ctx context.Context, spec hosting.Spec) (*Match, error) {
+func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	start := spec.Start
 	if spec.Checkpoint != nil {
 		checkpoint, err := sim.DecodeCheckpoint(spec.Checkpoint)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", hosting.ErrRefused, err)
+			return nil, fmt.Errorf("%w: %w", ErrRefused, err)
 		}
 		start = checkpoint.Start
 	}
 	definition, known := h.games[start.GetGame()]
 	if !known {
-		return nil, fmt.Errorf("%w: %q", hosting.ErrUnknownGame, start.GetGame())
+		return nil, fmt.Errorf("%w: %q", ErrUnknownGame, start.GetGame())
 	}
 	m := newMatch(h, definition, start, spec)
 	h.mu.Lock()
@@ -125,7 +124,7 @@ func (h *Host) Open(ctx context.Context, spec hosting.Spec) (*Match, error) {
 	if err != nil {
 		m.Close(nil)
 		if ending := m.aborted.Load(); ending != nil {
-			return nil, fmt.Errorf("%w: %s", hosting.ErrRefused, ending.Detail)
+			return nil, fmt.Errorf("%w: %s", ErrRefused, ending.Detail)
 		}
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -59,7 +58,7 @@ type Match struct {
 	closed     bool
 }
 
-func newMatch(h *Host, definition game.Definition, start *logv1.Start, spec hosting.Spec) *Match {
+func newMatch(h *Host, definition game.Definition, start *logv1.Start, spec Spec) *Match {
 	m := &Match{
 		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent, definition: definition,
 		log: h.log.With("match", start.MatchId, "epoch", spec.Epoch), journal: &guardedJournal{journal: spec.Journal},
@@ -165,11 +164,11 @@ func (m *Match) closeAfter(delay time.Duration) {
 // guardedJournal keeps a Journal's promises when the watchdog and a slow actor both reach for it.
 type guardedJournal struct {
 	mu      sync.Mutex
-	journal hosting.Journal
+	journal Journal
 	closed  atomic.Bool
 }
 
-func (g *guardedJournal) use(call func(hosting.Journal)) {
+func (g *guardedJournal) use(call func(Journal)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.closed.Load() {
@@ -178,5 +177,5 @@ func (g *guardedJournal) use(call func(hosting.Journal)) {
 }
 
 func (g *guardedJournal) Ended(tick uint64, ending *logv1.Ending) {
-	g.use(func(j hosting.Journal) { j.Ended(tick, ending) })
+	g.use(func(j Journal) { j.Ended(tick, ending) })
 }

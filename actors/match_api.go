@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/rally/rally/internal/hosting"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -39,9 +38,9 @@ func ask[T any](ctx context.Context, m *Match, call func(o *owner, reply func(T,
 		return none, ctx.Err()
 	case <-m.halted:
 		if m.aborted.Load() != nil {
-			return none, hosting.ErrEnded
+			return none, ErrEnded
 		}
-		return none, hosting.ErrClosed
+		return none, ErrClosed
 	}
 }
 
@@ -51,7 +50,7 @@ func change[T any](ctx context.Context, m *Match, decide func(o *owner) (T, erro
 	return ask(ctx, m, func(o *owner, reply func(T, error)) {
 		var none T
 		if len(o.intents) >= maxWaitingCalls {
-			reply(none, hosting.ErrBusy)
+			reply(none, ErrBusy)
 			return
 		}
 		o.intend(intent{
@@ -64,7 +63,7 @@ func change[T any](ctx context.Context, m *Match, decide func(o *owner) (T, erro
 					reply(none, err)
 				} else {
 					// An ending that has not committed could still be taken back.
-					o.afterLastTick(func() { reply(none, hosting.ErrEnded) })
+					o.afterLastTick(func() { reply(none, ErrEnded) })
 				}
 			},
 		})
@@ -72,10 +71,10 @@ func change[T any](ctx context.Context, m *Match, decide func(o *owner) (T, erro
 }
 
 // Status describes the match as of its last tick.
-func (m *Match) Status(ctx context.Context) (hosting.Status, error) {
-	status, err := ask(ctx, m, func(o *owner, reply func(hosting.Status, error)) { reply(o.status(), nil) })
-	if errors.Is(err, hosting.ErrEnded) {
-		return hosting.Status{Tick: m.lastTick.Load(), Ending: m.aborted.Load()}, nil
+func (m *Match) Status(ctx context.Context) (Status, error) {
+	status, err := ask(ctx, m, func(o *owner, reply func(Status, error)) { reply(o.status(), nil) })
+	if errors.Is(err, ErrEnded) {
+		return Status{Tick: m.lastTick.Load(), Ending: m.aborted.Load()}, nil
 	}
 	return status, err
 }
@@ -102,21 +101,21 @@ func (m *Match) AddSeats(ctx context.Context, key string, digest []byte, players
 	return change(ctx, m, func(o *owner) ([]*logv1.Grant, error) {
 		if receipt := o.sim.Receipt(key); receipt != nil {
 			if !bytes.Equal(receipt.Digest, digest) {
-				return nil, hosting.ErrKeyReused
+				return nil, ErrKeyReused
 			}
 			return receipt.Seats, nil
 		}
 		if o.entry.Ending != nil {
-			return nil, hosting.ErrEnded
+			return nil, ErrEnded
 		}
 		for _, player := range players {
 			if o.sim.SeatOf(player.PlayerId) != nil {
-				return nil, fmt.Errorf("%w: %q", hosting.ErrSeated, player.PlayerId)
+				return nil, fmt.Errorf("%w: %q", ErrSeated, player.PlayerId)
 			}
 		}
 		grants := o.sim.Offer(players)
 		if grants == nil {
-			return nil, hosting.ErrFull
+			return nil, ErrFull
 		}
 		o.changeSeat(&logv1.SeatChange{Change: &logv1.SeatChange_Add{Add: &logv1.Receipt{Key: key, Digest: digest, Seats: grants}}})
 		return grants, nil
@@ -128,7 +127,7 @@ func (m *Match) RemoveSeat(ctx context.Context, playerID string) error {
 	_, err := change(ctx, m, func(o *owner) (struct{}, error) {
 		seat := o.sim.SeatOf(playerID)
 		if seat == nil {
-			return struct{}{}, hosting.ErrNoSeat
+			return struct{}{}, ErrNoSeat
 		}
 		o.vacate(seat.Grant.Seat)
 		return struct{}{}, nil
@@ -154,22 +153,22 @@ func (m *Match) End(ctx context.Context, reason logv1.Reason, detail string) (*l
 			},
 		})
 	})
-	if errors.Is(err, hosting.ErrEnded) {
+	if errors.Is(err, ErrEnded) {
 		return m.aborted.Load(), nil
 	}
 	return ending, err
 }
 
-func (o *owner) status() hosting.Status {
+func (o *owner) status() Status {
 	round, _ := o.sim.Round()
-	status := hosting.Status{Tick: o.sim.Tick(), Round: round, Begun: o.sim.Begun(), MaxSeats: len(o.seats)}
+	status := Status{Tick: o.sim.Tick(), Round: round, Begun: o.sim.Begun(), MaxSeats: len(o.seats)}
 	// An ending that has not committed could still be taken back.
 	if o.match.announced.Load() != nil {
 		status.Ending = o.sim.Ending()
 	}
 	for number, seat := range o.sim.Seats() {
 		if seat != nil {
-			status.Seats = append(status.Seats, hosting.SeatStatus{
+			status.Seats = append(status.Seats, SeatStatus{
 				Grant: seat.Grant, Joined: seat.Joined(), Connected: seat.Connected, Link: o.seats[number].link,
 			})
 		}

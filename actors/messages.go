@@ -5,9 +5,8 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
-	"github.com/rally/rally/internal/view"
+	"github.com/rally/rally/internal/sim/view"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -89,7 +88,7 @@ func (p *played) add(tick uint64, behind uint8, data []byte) {
 // measured is a link's figures, sent a few times a second.
 type measured struct {
 	holder holder
-	link   hosting.LinkStatus
+	link   LinkStatus
 }
 
 func (*command) quiet()    {}

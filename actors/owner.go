@@ -7,7 +7,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -48,9 +47,9 @@ type owner struct {
 	next     release
 	releases queue[release]
 
-	recording hosting.Recording
+	recording Recording
 	// prologue is what the recording opens with, kept from Open until Run.
-	prologue    func(hosting.Recording)
+	prologue    func(Recording)
 	calls       context.Context //nolint:containedctx // It is the match's own, not a request's.
 	cancelCalls context.CancelFunc
 }
@@ -148,7 +147,7 @@ func (o *owner) setStandby(standby *wirev1.Route) {
 // intend queues a change for the next tick, if there will be one.
 func (o *owner) intend(change intent) {
 	if o.sim.Ending() != nil {
-		change.fail(hosting.ErrEnded)
+		change.fail(ErrEnded)
 		return
 	}
 	o.intents = append(o.intents, change)

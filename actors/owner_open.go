@@ -3,14 +3,13 @@ package actors
 import (
 	"fmt"
 
-	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
 // open builds the sim, and gives the journal the first checkpoint.
-func (o *owner) open(spec hosting.Spec) (err error) {
+func (o *owner) open(spec Spec) (err error) {
 	if spec.Checkpoint == nil {
 		o.sim, err = sim.New(o.match.definition, spec.Start)
 	} else {
@@ -21,7 +20,7 @@ func (o *owner) open(spec hosting.Spec) (err error) {
 	}
 	if err != nil {
 		o.sim = nil
-		return fmt.Errorf("%w: %w", hosting.ErrRefused, err)
+		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	o.awaitedSince = o.sim.Tick()
 	o.match.lastTick.Store(o.awaitedSince)
@@ -47,7 +46,7 @@ func (o *owner) catchUp(entries [][]byte) error {
 		return err
 	}
 	// The recording starts before the takeover, to cover what a dead owner had not written out.
-	o.prologue = func(recording hosting.Recording) {
+	o.prologue = func(recording Recording) {
 		recording.Checkpoint(firstTick, first)
 		for i, entry := range entries {
 			recording.Entry(firstTick+uint64(i)+1, entry)

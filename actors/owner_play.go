@@ -1,8 +1,8 @@
 package actors
 
 import (
+	"github.com/rally/rally/actors/internal/owner/inputs"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/inputs"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"

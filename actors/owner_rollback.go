@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rally/rally/internal/hosting"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -92,7 +91,7 @@ func (o *owner) recoverFromCrash() {
 	}
 	o.next, o.entry.Answers = release{}, nil
 	o.awaitedSince, o.round = o.sim.Tick(), o.currentRound()
-	o.failIntents(hosting.ErrBusy)
+	o.failIntents(ErrBusy)
 	o.resetSeats()
 	o.match.tellChannels(&dismissed{})
 	o.ticker.by(time.Now())

@@ -5,9 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/owner/inputs"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/inputs"
 	"github.com/rally/rally/internal/sim"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -30,7 +29,7 @@ type seatState struct {
 	connection     *mailbox
 	channelHolder  holder
 	channelSession uint64
-	link           hosting.LinkStatus
+	link           LinkStatus
 
 	inputs       inputs.Buffer
 	missedBefore uint64
@@ -109,7 +108,7 @@ func (o *owner) unlink(who holder, session uint64) {
 		return
 	}
 	if state := &o.seats[who.seat]; state.channelHolder == who && (session == 0 || session == state.channelSession) {
-		state.channel, state.connection, state.link = nil, nil, hosting.LinkStatus{}
+		state.channel, state.connection, state.link = nil, nil, LinkStatus{}
 	}
 }
 
@@ -152,7 +151,7 @@ func (o *owner) noteSeats() {
 	}
 	if o.entry.grantsChanged || o.entry.Begin || len(o.entry.SeatChanges) > 0 {
 		tick, grants := o.sim.Tick(), o.sim.Grants()
-		o.onCommit(func() { o.match.journal.use(func(j hosting.Journal) { j.SeatsChanged(tick, grants) }) })
+		o.onCommit(func() { o.match.journal.use(func(j Journal) { j.SeatsChanged(tick, grants) }) })
 	}
 	for number, seat := range o.sim.Seats() {
 		state := &o.seats[number]

@@ -7,7 +7,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/internal/sim"
-	"github.com/rally/rally/internal/view"
+	"github.com/rally/rally/internal/sim/view"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 

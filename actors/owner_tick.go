@@ -3,9 +3,8 @@ package actors
 import (
 	"time"
 
-	"github.com/rally/rally/internal/hosting"
+	"github.com/rally/rally/internal/sim/view"
 	"github.com/rally/rally/internal/telemetry"
-	"github.com/rally/rally/internal/view"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -75,7 +74,7 @@ func (o *owner) tick(tick uint64, now, due time.Time) {
 
 	encoded := o.history.encode(&o.entry.Entry)
 	urgent := o.next.urgent()
-	o.match.journal.use(func(j hosting.Journal) { j.Append(tick, encoded, urgent) })
+	o.match.journal.use(func(j Journal) { j.Append(tick, encoded, urgent) })
 	o.history.keep(encoded)
 	if o.recording != nil {
 		o.next.entry = append([]byte(nil), encoded...)
@@ -89,7 +88,7 @@ func (o *owner) tick(tick uint64, now, due time.Time) {
 	o.sendUpdates(now, due, result.view)
 	o.feedSpectators(now)
 	if o.sim.Ending() != nil {
-		o.failIntents(hosting.ErrEnded)
+		o.failIntents(ErrEnded)
 	}
 }
 
@@ -222,5 +221,5 @@ func (o *owner) checkpointNow() {
 }
 
 func (o *owner) journalCheckpoint() {
-	o.match.journal.use(func(j hosting.Journal) { j.Checkpoint(o.sim.Tick(), o.history.checkpoint) })
+	o.match.journal.use(func(j Journal) { j.Checkpoint(o.sim.Tick(), o.history.checkpoint) })
 }

@@ -11,8 +11,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -64,7 +63,7 @@ type rig struct {
 func withRig(t *testing.T, test func(*rig), games ...game.Definition) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		host, err := NewHost(hosting.Config{Node: "test", Games: games})
+		host, err := NewHost(Config{Node: "test", Games: games})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -99,10 +98,10 @@ func (r *rig) start(name string, players ...string) *hosted {
 	for _, player := range players {
 		start.Seats = append(start.Seats, &logv1.Grant{PlayerId: player})
 	}
-	return r.open(hosting.Spec{Start: start, Epoch: 1})
+	return r.open(Spec{Start: start, Epoch: 1})
 }
 
-func (r *rig) open(spec hosting.Spec) *hosted {
+func (r *rig) open(spec Spec) *hosted {
 	r.t.Helper()
 	h := &hosted{rig: r}
 	spec.Journal = (*standby)(h)
@@ -118,7 +117,7 @@ func (r *rig) open(spec hosting.Spec) *hosted {
 func (h *hosted) failOver() *hosted {
 	h.Close(nil)
 	synctest.Wait()
-	return h.rig.open(hosting.Spec{Checkpoint: h.checkpoint, Entries: h.entries, Epoch: h.epoch + 1})
+	return h.rig.open(Spec{Checkpoint: h.checkpoint, Entries: h.entries, Epoch: h.epoch + 1})
 }
 
 func (h *hosted) holdCommits(holding bool) {
@@ -129,7 +128,7 @@ func (h *hosted) holdCommits(holding bool) {
 	}
 }
 
-func (h *hosted) status() hosting.Status {
+func (h *hosted) status() Status {
 	h.rig.t.Helper()
 	status, err := h.Status(h.rig.t.Context())
 	if err != nil {

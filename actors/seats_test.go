@@ -9,9 +9,8 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/hosting"
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/sim"
-	"github.com/rally/rally/internal/token"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -69,7 +68,7 @@ func TestAddSeatsTakesAllOrNoneAndIsSafeToRetry(t *testing.T) {
 		again, _ := add("k", "a", "bob", "cy")
 		want(r.t, "seats on a retry", again, first)
 		for expected, call := range map[error][]string{
-			hosting.ErrKeyReused: {"k", "b", "di"}, hosting.ErrFull: {"l", "a", "di", "ed"}, hosting.ErrSeated: {"m", "a", "ann"},
+			ErrKeyReused: {"k", "b", "di"}, ErrFull: {"l", "a", "di", "ed"}, ErrSeated: {"m", "a", "ann"},
 		} {
 			if _, err := add(call[0], call[1], call[2:]...); !errors.Is(err, expected) {
 				r.t.Errorf("%v gave %v, want %v", call, err, expected)

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 

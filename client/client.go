@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/player"
-	"github.com/rally/rally/internal/snapshot"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/netcode/snapshot"
 )
 
 // Client is one seat, or one spectator, in a match. Its methods are safe for concurrent use, but
@@ -24,7 +24,7 @@ type Client struct {
 	readable chan struct{}
 
 	mu      sync.Mutex
-	machine *player.Machine
+	machine *machine.Machine
 	links   links
 	updates updates
 	timer   *time.Timer
@@ -43,7 +43,7 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadToken, err)
 	}
-	config := config{settings: player.DefaultSettings()}
+	config := config{settings: machine.DefaultSettings()}
 	for _, option := range options {
 		option(&config)
 	}
@@ -51,9 +51,9 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 		return nil, err
 	}
 	c := &Client{began: time.Now(), joined: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
-	c.links = links{client: c, seat: seat, options: config.dial, open: map[player.LinkID]*socket{}}
+	c.links = links{client: c, seat: seat, options: config.dial, open: map[machine.LinkID]*socket{}}
 	c.updates.trace = snapshot.Trace(ctx)
-	c.machine = player.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
+	c.machine = machine.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
 	c.machine.Start(c.lock())
 	c.unlock()
 	go c.keepTime()
@@ -87,7 +87,7 @@ func (c *Client) unlock() {
 		c.wakeAt = deadline
 		c.timer.Reset(deadline - c.updates.now.Sub(c.began))
 	}
-	stopped := c.machine.Status().State >= player.Failed
+	stopped := c.machine.Status().State >= machine.Failed
 	if !c.seated && (stopped || c.machine.Welcome() != nil) {
 		c.seated = true
 		close(c.joined)
@@ -191,7 +191,7 @@ func (c *Client) Leave(ctx context.Context) error {
 	for {
 		now := c.lock()
 		status := c.machine.Status()
-		ready := status.State >= player.Failed || (status.State == player.Connected && c.machine.Backlog() == 0)
+		ready := status.State >= machine.Failed || (status.State == machine.Connected && c.machine.Backlog() == 0)
 		late := ctx.Err()
 		if ready || late != nil {
 			c.machine.Close(true, now)

@@ -62,7 +62,7 @@ func expectNoClientGoroutines(t *testing.T) {
 	stacks := make([]byte, 4<<20)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		all := string(stacks[:runtime.Stack(stacks, true)])
-		if !strings.Contains(all, "rally/client.") && !strings.Contains(all, "rally/internal/dial.") {
+		if !strings.Contains(all, "rally/client.") && !strings.Contains(all, "rally/internal/transport/dial.") {
 			return
 		}
 		if time.Now().After(deadline) {

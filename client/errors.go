@@ -1,35 +1,35 @@
 package client
 
-import "github.com/rally/rally/internal/player"
+import "github.com/rally/rally/client/internal/machine"
 
 // Why a client fails, from Join or Next. Test for them with errors.Is. All are final.
 var (
 	// ErrBadToken means that the token is damaged, or from another cluster.
-	ErrBadToken = player.ErrBadToken
+	ErrBadToken = machine.ErrBadToken
 	// ErrExpired means that the token is too old to join with. FindPlayer gives a new one.
-	ErrExpired = player.ErrExpired
+	ErrExpired = machine.ErrExpired
 	// ErrSeatGone means that the player left, was removed, or stayed away too long.
-	ErrSeatGone = player.ErrSeatGone
+	ErrSeatGone = machine.ErrSeatGone
 	// ErrReplaced means that another client joined with a token for the same seat.
-	ErrReplaced = player.ErrReplaced
+	ErrReplaced = machine.ErrReplaced
 	// ErrMatchOver means that the match ended while this client was not connected.
-	ErrMatchOver = player.ErrMatchOver
+	ErrMatchOver = machine.ErrMatchOver
 	// ErrWrongVersion means that the server speaks another version of the protocol.
-	ErrWrongVersion = player.ErrWrongVersion
+	ErrWrongVersion = machine.ErrWrongVersion
 	// ErrFull means that the match takes no more spectators.
-	ErrFull = player.ErrFull
+	ErrFull = machine.ErrFull
 	// ErrUnreachable means that the client ran out of time or attempts.
-	ErrUnreachable = player.ErrUnreachable
+	ErrUnreachable = machine.ErrUnreachable
 )
 
 // Why SetInput or Send refuses. The client carries on.
 var (
 	// ErrTooLarge means an input over game.MaxInput, or a command over game.MaxMessage.
-	ErrTooLarge = player.ErrTooLarge
+	ErrTooLarge = machine.ErrTooLarge
 	// ErrBacklog means that 8,192 commands, or 4 MiB of them, are waiting for the server.
-	ErrBacklog = player.ErrBacklog
+	ErrBacklog = machine.ErrBacklog
 	// ErrSpectator means that the token has no seat.
-	ErrSpectator = player.ErrSpectator
+	ErrSpectator = machine.ErrSpectator
 	// ErrClosed means that the client is Closed or Failed.
-	ErrClosed = player.ErrClosed
+	ErrClosed = machine.ErrClosed
 )

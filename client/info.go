@@ -2,7 +2,7 @@ package client
 
 import (
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/quality"
+	"github.com/rally/rally/internal/netcode/quality"
 )
 
 // Info describes the match and this client's place in it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/step"
+	"github.com/rally/rally/internal/sim/step"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 

@@ -6,16 +6,16 @@ import (
 	"net"
 	"time"
 
-	"github.com/rally/rally/internal/dial"
-	"github.com/rally/rally/internal/player"
+	"github.com/rally/rally/client/internal/machine"
 	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/dial"
 )
 
 // Option changes how Join connects.
 type Option func(*config)
 
 type config struct {
-	settings player.Settings
+	settings machine.Settings
 	dial     dial.Options
 }
 

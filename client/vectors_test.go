@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/link"
-	"github.com/rally/rally/internal/quality"
-	"github.com/rally/rally/internal/step"
+	"github.com/rally/rally/internal/netcode/quality"
+	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/sim/step"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -30,10 +30,10 @@ func readVectors[T any](t *testing.T, name string) (cases []T) {
 func fromMillis(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
 func TestRTTVectors(t *testing.T) {
-	settings := link.DefaultSettings()
+	settings := reliable.DefaultSettings()
 	near := func(got time.Duration, want float64) bool { return math.Abs(got.Seconds()*1000-want) < 0.005 }
 	for _, steps := range readVectors[[]struct{ Sample, Smoothed, Jitter, Timeout float64 }](t, "rtt.json") {
-		conn, now := link.NewConn(&settings, 0), time.Duration(0)
+		conn, now := reliable.NewConn(&settings, 0), time.Duration(0)
 		for i, want := range steps {
 			conn.Pack(nil, new(wirev1.Envelope), now)
 			now += fromMillis(want.Sample)

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
@@ -117,7 +116,7 @@ func (in inbox) answer(from uint64, call *peerv1.Call) {
 	select {
 	case in.calls.serving <- struct{}{}:
 	default:
-		send(failed(fmt.Errorf("%w: a node has too many calls waiting", control.ErrUnavailable)))
+		send(failed(fmt.Errorf("%w: a node has too many calls waiting", ErrUnavailable)))
 		return
 	}
 	in.spawn(func() {

@@ -20,9 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/actors"
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/peer"
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/cluster/internal/peer"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
@@ -33,7 +32,7 @@ import (
 // Cluster is one node's part in the cluster.
 type Cluster struct {
 	id       uint64
-	settings control.Settings
+	settings Settings
 	host     *actors.Host
 	store    *store.Store
 	metrics  *telemetry.Metrics
@@ -70,12 +69,12 @@ type Cluster struct {
 }
 
 // New starts to join the cluster. It does not wait for etcd.
-func New(config control.Config) (*Cluster, error) {
+func New(config Config) (*Cluster, error) {
 	if config.Self == nil || config.Host == nil || config.Store == nil || config.Keys == nil || config.Peers == nil {
 		return nil, errors.New("a cluster needs a member, a host, a store, keys and a listener")
 	}
 	c := &Cluster{
-		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, control.DefaultSettings()),
+		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, DefaultSettings()),
 		host: config.Host, store: config.Store, tracer: config.Tracer,
 		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		calls:    newPendingCalls(),

@@ -14,12 +14,10 @@ import (
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/etcdembed"
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/keyring"
+	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/etcdembed"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -31,13 +29,13 @@ import (
 type rig struct {
 	*testing.T
 	etcd     *etcdembed.Server
-	settings control.Settings
+	settings Settings
 	nodes    []*Cluster
 }
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	settings := control.DefaultSettings()
+	settings := DefaultSettings()
 	// A starved machine must not look like a fault.
 	settings.Failover.Silence, settings.Failover.Stall, settings.Lease = time.Minute, time.Minute, 10*time.Second
 	settings.CallTimeout, settings.MaxLateness, settings.MaxCPU = time.Minute, time.Minute, 10
@@ -64,11 +62,11 @@ func (r *rig) eventually(what string, holds func() bool) {
 func (r *rig) start(self *storev1.Member, version int) *Cluster {
 	definition, metrics := probe.Game, new(telemetry.Metrics)
 	definition.Version, definition.TickRate, definition.SnapshotRate = version, 10, 10
-	host := must(actors.NewHost(hosting.Config{Games: []game.Definition{definition}, Metrics: metrics}))
+	host := must(actors.NewHost(actors.Config{Games: []game.Definition{definition}, Metrics: metrics}))
 	r.Cleanup(host.Close)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	self.Name, self.PeerAddress, self.PublicUdp = fmt.Sprint("node-", len(r.nodes)+1), listener.Addr().String(), listener.Addr().String()
-	c := must(New(control.Config{
+	c := must(New(Config{
 		Self: self, Host: host, Store: store.New(etcdtest.Client(r, r.etcd), "/rally"), Peers: listener,
 		Keys: must(keyring.New(strings.Repeat("k", 32))), Settings: r.settings, Metrics: metrics,
 	}))
@@ -100,7 +98,7 @@ func TestBurstFillsTheClusterAndNoMore(t *testing.T) {
 		callers.Go(func() {
 			if _, err := r.nodes[i%3].CreateMatch(t.Context(), fmt.Sprint("match-", i), probeMatch()); err == nil {
 				created.Add(1)
-			} else if !errors.Is(err, control.ErrNoRoom) {
+			} else if !errors.Is(err, ErrNoRoom) {
 				t.Error(err)
 			}
 		})
@@ -139,15 +137,15 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 	if listed := c.directory.Match(first.Id); !listed.GetSummary().GetRunning() {
 		t.Errorf("a match that waits for nobody is listed as %v", listed.GetSummary())
 	}
-	if _, err := place("us", 1); !errors.Is(err, control.ErrUnknownGame) {
+	if _, err := place("us", 1); !errors.Is(err, ErrUnknownGame) {
 		t.Errorf("a version that the region lacks: %v", err)
 	}
-	if _, err := c.CreateMatch(t.Context(), first.Id, probeMatch()); !errors.Is(err, control.ErrConflict) {
+	if _, err := c.CreateMatch(t.Context(), first.Id, probeMatch()); !errors.Is(err, ErrConflict) {
 		t.Errorf("an id that is taken: %v", err)
 	}
 	refused := probeMatch()
 	refused.Params = []byte(`{"snapshotHz": 999}`)
-	if _, err := c.CreateMatch(t.Context(), "refused", refused); !errors.Is(err, control.ErrInvalid) || !strings.Contains(err.Error(), "snapshotHz") {
+	if _, err := c.CreateMatch(t.Context(), "refused", refused); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "snapshotHz") {
 		t.Errorf("params that the game refuses: %v", err)
 	}
 
@@ -187,7 +185,7 @@ func TestOverloadedNodeRefusesMatchesUntilItRecovers(t *testing.T) {
 	c := r.add(new(storev1.Member), 1)
 	must(c.CreateMatch(t.Context(), "first", probeMatch()))
 	r.eventually("overload", func() bool { return c.Members()[0].GetOverloaded() })
-	if _, err := c.CreateMatch(t.Context(), "second", probeMatch()); !errors.Is(err, control.ErrNoRoom) || c.metrics.MatchesRefused.Value() != 1 {
+	if _, err := c.CreateMatch(t.Context(), "second", probeMatch()); !errors.Is(err, ErrNoRoom) || c.metrics.MatchesRefused.Value() != 1 {
 		t.Errorf("on an overloaded node: %v", err)
 	}
 	must(c.EndMatch(t.Context(), "first"))
@@ -207,7 +205,7 @@ func TestNodeMayStartBeforeEtcd(t *testing.T) {
 	r := newRig(t)
 	r.etcd.Stop()
 	c := r.start(new(storev1.Member), 1)
-	if _, err := c.CreateMatch(t.Context(), "early", probeMatch()); c.Ready() == nil || !errors.Is(err, control.ErrUnavailable) {
+	if _, err := c.CreateMatch(t.Context(), "early", probeMatch()); c.Ready() == nil || !errors.Is(err, ErrUnavailable) {
 		t.Errorf("without etcd: %v", err)
 	}
 	if err := r.etcd.Restart(); err != nil {

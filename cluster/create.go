@@ -7,9 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -23,7 +22,7 @@ func (c *Cluster) create(ctx context.Context, id string, request *peerv1.Create)
 	if err != nil {
 		return nil, 0, err
 	}
-	actor, err := c.host.Open(ctx, hosting.Spec{Start: start, Epoch: 1, Journal: h})
+	actor, err := c.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: h})
 	if err != nil {
 		c.locked(h.owner.Abandon)
 		return nil, 0, err
@@ -44,7 +43,7 @@ func (c *Cluster) create(ctx context.Context, id string, request *peerv1.Create)
 	case h.refusal != nil:
 		return nil, 0, unavailable(h.refusal)
 	default:
-		return nil, 0, control.ErrConflict
+		return nil, 0, ErrConflict
 	}
 }
 
@@ -58,11 +57,11 @@ func (c *Cluster) admit(ctx context.Context, id string, request *peerv1.Create) 
 		case earlier != nil && !isClosed(earlier.recorded):
 			return false
 		case earlier != nil:
-			err = control.ErrConflict
+			err = ErrConflict
 		case !c.storeUp.Load():
 			err = errStoreDown
 		case game == nil || !hasRoom(c.self, len(c.matches)):
-			err = control.ErrNoRoom
+			err = ErrNoRoom
 		default:
 			var record *storev1.Match
 			record, start = c.draft(ctx, id, request, game)
@@ -72,7 +71,7 @@ func (c *Cluster) admit(ctx context.Context, id string, request *peerv1.Create) 
 		return true
 	})
 	if !decided {
-		return nil, nil, fmt.Errorf("%w: an earlier attempt to create the match is still under way", control.ErrUnavailable)
+		return nil, nil, fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)
 	}
 	return h, start, err
 }

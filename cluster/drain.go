@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/control"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -32,7 +31,7 @@ func (c *Cluster) DrainNode(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("node %q: %w", name, control.ErrNotFound)
+	return fmt.Errorf("node %q: %w", name, ErrNotFound)
 }
 
 // DrainRequested is closed when the API asks this node to drain and exit.

@@ -5,19 +5,18 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/hosting"
+	"github.com/rally/rally/actors"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
 var (
-	errStoreDown   = fmt.Errorf("%w: etcd does not answer", control.ErrUnavailable)
-	errNotOwner    = fmt.Errorf("%w: the match is moving to another node", control.ErrUnavailable)
-	errUnreachable = fmt.Errorf("%w: a node does not answer", control.ErrUnavailable)
-	errUnknownCall = fmt.Errorf("%w: a node runs an older release, which lacks this call", control.ErrUnavailable)
+	errStoreDown   = fmt.Errorf("%w: etcd does not answer", ErrUnavailable)
+	errNotOwner    = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
+	errUnreachable = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
+	errUnknownCall = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
 )
 
-func unavailable(cause error) error { return fmt.Errorf("%w: %w", control.ErrUnavailable, cause) }
+func unavailable(cause error) error { return fmt.Errorf("%w: %w", ErrUnavailable, cause) }
 
 // failures pairs each error with its name between nodes, and with the actors' error if there is
 // one. The first that fits is used.
@@ -25,16 +24,16 @@ var failures = []struct {
 	failure     peerv1.Failure
 	err, actors error
 }{
-	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner, hosting.ErrClosed},
+	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner, actors.ErrClosed},
 	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall, nil},
-	{peerv1.Failure_FAILURE_NO_ROOM, control.ErrNoRoom, hosting.ErrUnknownGame},
-	{peerv1.Failure_FAILURE_CONFLICT, control.ErrConflict, nil},
-	{peerv1.Failure_FAILURE_INVALID, control.ErrInvalid, hosting.ErrRefused},
-	{peerv1.Failure_FAILURE_ENDED, control.ErrEnded, hosting.ErrEnded},
-	{peerv1.Failure_FAILURE_MATCH_FULL, control.ErrMatchFull, hosting.ErrFull},
-	{peerv1.Failure_FAILURE_KEY_REUSED, control.ErrKeyReused, hosting.ErrKeyReused},
-	{peerv1.Failure_FAILURE_ALREADY_SEATED, control.ErrAlreadySeated, hosting.ErrSeated},
-	{peerv1.Failure_FAILURE_NO_SEAT, control.ErrNoSeat, hosting.ErrNoSeat},
+	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom, actors.ErrUnknownGame},
+	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict, nil},
+	{peerv1.Failure_FAILURE_INVALID, ErrInvalid, actors.ErrRefused},
+	{peerv1.Failure_FAILURE_ENDED, ErrEnded, actors.ErrEnded},
+	{peerv1.Failure_FAILURE_MATCH_FULL, ErrMatchFull, actors.ErrFull},
+	{peerv1.Failure_FAILURE_KEY_REUSED, ErrKeyReused, actors.ErrKeyReused},
+	{peerv1.Failure_FAILURE_ALREADY_SEATED, ErrAlreadySeated, actors.ErrSeated},
+	{peerv1.Failure_FAILURE_NO_SEAT, ErrNoSeat, actors.ErrNoSeat},
 }
 
 // failed makes the reply to a call that was not carried out.
@@ -59,7 +58,7 @@ func errorOf(reply *peerv1.Reply) error {
 			return remoteError{known.err, reply.GetDetail()}
 		}
 	}
-	return remoteError{control.ErrUnavailable, reply.GetDetail()}
+	return remoteError{ErrUnavailable, reply.GetDetail()}
 }
 
 // remoteError is one of this package's errors, in the words of the node that met it.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/actors"
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/cluster/internal/replica"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -78,7 +78,7 @@ func isClosed(signal <-chan struct{}) bool {
 	}
 }
 
-// Append is part of hosting.Journal.
+// Append is part of actors.Journal.
 func (h *hosted) Append(tick uint64, entry []byte, urgent bool) {
 	kept := bytes.Clone(entry)
 	h.cluster.mu.Lock()
@@ -89,15 +89,15 @@ func (h *hosted) Append(tick uint64, entry []byte, urgent bool) {
 	h.owner.Append(tick, kept, urgent)
 }
 
-// Checkpoint is part of hosting.Journal.
+// Checkpoint is part of actors.Journal.
 func (h *hosted) Checkpoint(tick uint64, checkpoint []byte) {
 	h.cluster.locked(func() { h.owner.Checkpoint(tick, checkpoint) })
 }
 
-// SeatsChanged is part of hosting.Journal.
+// SeatsChanged is part of actors.Journal.
 func (h *hosted) SeatsChanged(uint64, []*logv1.Grant) { h.cluster.locked(h.summarize) }
 
-// Ended is part of hosting.Journal.
+// Ended is part of actors.Journal.
 func (h *hosted) Ended(tick uint64, ending *logv1.Ending) {
 	h.cluster.locked(func() {
 		h.ended = true

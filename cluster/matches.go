@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -22,23 +21,23 @@ const (
 
 // Status describes a live or ended match. If the owner cannot be reached, the summary is the last
 // that it stored.
-func (c *Cluster) Status(ctx context.Context, id string) (control.Status, error) {
+func (c *Cluster) Status(ctx context.Context, id string) (Status, error) {
 	liveCtx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
 	reply, _, err := c.callOwner(liveCtx, &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Inspect{Inspect: &peerv1.Inspect{}}})
-	if errors.Is(err, control.ErrUnavailable) {
+	if errors.Is(err, ErrUnavailable) {
 		reply = new(peerv1.Reply)
 		if reply.Match = c.directory.Match(id).Match; reply.Match != nil {
-			return control.Status{Match: reply.Match}, nil
+			return Status{Match: reply.Match}, nil
 		}
 		var record store.Match
 		record, reply.Result, err = c.lookUp(ctx, id)
 		reply.Match = record.Match
 	}
 	if result := reply.GetResult(); result != nil {
-		return control.Status{Match: result.GetMatch(), Result: result}, nil
+		return Status{Match: result.GetMatch(), Result: result}, nil
 	}
-	return control.Status{Match: reply.GetMatch(), Links: reply.GetLinks()}, err
+	return Status{Match: reply.GetMatch(), Links: reply.GetLinks()}, err
 }
 
 // EndMatch ends a match if it is live, and returns its stored result.
@@ -68,7 +67,7 @@ func (c *Cluster) AddSeats(ctx context.Context, matchID, key string, party []*st
 	}
 	reply, _, err := c.callOwner(ctx, &peerv1.Call{MatchId: matchID, Kind: &peerv1.Call_AddSeats{AddSeats: &peerv1.AddSeats{Key: key, Seats: party}}})
 	if reply.GetResult() != nil {
-		return nil, control.ErrEnded
+		return nil, ErrEnded
 	}
 	return reply.GetSeats(), err
 }
@@ -78,8 +77,8 @@ func (c *Cluster) RemoveSeat(ctx context.Context, matchID, playerID string) erro
 	reply, repeated, err := c.callOwner(ctx, &peerv1.Call{MatchId: matchID, Kind: &peerv1.Call_RemoveSeat{RemoveSeat: &peerv1.RemoveSeat{PlayerId: playerID}}})
 	switch {
 	case reply.GetResult() != nil:
-		return control.ErrEnded
-	case repeated && errors.Is(err, control.ErrNoSeat):
+		return ErrEnded
+	case repeated && errors.Is(err, ErrNoSeat):
 		// The attempt that got no answer has worked.
 		return nil
 	}
@@ -101,7 +100,7 @@ func (c *Cluster) callOwner(ctx context.Context, call *peerv1.Call) (reply *peer
 			}
 		}
 		reply, err = c.call(ctx, record.GetOwner(), call)
-		if !errors.Is(err, control.ErrUnavailable) || errors.Is(err, errUnknownCall) || !sleep(ctx, ownerRetry) {
+		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || !sleep(ctx, ownerRetry) {
 			return reply, repeated, err
 		}
 	}
@@ -120,7 +119,7 @@ func (c *Cluster) lookUp(ctx context.Context, id string) (store.Match, *storev1.
 	}
 	c.locked(func() { c.replica.Observe(id, record) })
 	if record.Match == nil && result == nil {
-		return record, nil, fmt.Errorf("match %q: %w", id, control.ErrNotFound)
+		return record, nil, fmt.Errorf("match %q: %w", id, ErrNotFound)
 	}
 	return record, result, nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -158,20 +157,20 @@ func (c *Cluster) Members() []*storev1.Member {
 }
 
 // Nodes lists the nodes by name, with their load. With etcd down it gives those last known.
-func (c *Cluster) Nodes(ctx context.Context) ([]control.Node, error) {
+func (c *Cluster) Nodes(ctx context.Context) ([]Node, error) {
 	if err := c.Ready(); err != nil {
 		return nil, unavailable(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	members := c.Members()
-	nodes := make([]control.Node, len(members))
+	nodes := make([]Node, len(members))
 	var asking sync.WaitGroup
 	for i, member := range members {
 		asking.Go(func() {
 			reply, _ := c.call(ctx, member.GetId(), &peerv1.Call{Kind: &peerv1.Call_ReportLoad{ReportLoad: &peerv1.ReportLoad{}}})
 			usage := c.directory.Usage(member.GetId())
-			nodes[i] = control.Node{Member: member, Matches: usage.Matches, Standbys: usage.Standbys, Load: reply.GetLoad()}
+			nodes[i] = Node{Member: member, Matches: usage.Matches, Standbys: usage.Standbys, Load: reply.GetLoad()}
 		})
 	}
 	asking.Wait()

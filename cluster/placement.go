@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -27,7 +26,7 @@ func (c *Cluster) CreateMatch(ctx context.Context, id string, request *peerv1.Cr
 	defer func() {
 		span.Set(telemetry.String("owner", match.GetOwnerName()), telemetry.String("standby", match.GetStandbyName()), telemetry.Epoch(match.GetEpoch()))
 		span.End(err)
-		if errors.Is(err, control.ErrNoRoom) {
+		if errors.Is(err, ErrNoRoom) {
 			c.metrics.MatchesRefused.Inc()
 		}
 	}()
@@ -65,10 +64,10 @@ func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, 
 		}
 		release()
 		switch {
-		case errors.Is(err, control.ErrNoRoom):
-		case errors.Is(err, control.ErrUnavailable):
+		case errors.Is(err, ErrNoRoom):
+		case errors.Is(err, ErrUnavailable):
 			unanswered = err
-		case errors.Is(err, control.ErrConflict) && unanswered != nil:
+		case errors.Is(err, ErrConflict) && unanswered != nil:
 			return c.findCreated(ctx, id, request)
 		default:
 			return reply.GetMatch(), err
@@ -77,7 +76,7 @@ func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, 
 	if unanswered == nil && len(nodes) > 0 {
 		unanswered = unavailable(ctx.Err())
 	}
-	return nil, cmp.Or(unanswered, control.ErrNoRoom)
+	return nil, cmp.Or(unanswered, ErrNoRoom)
 }
 
 // findCreated finds out whether a conflict was with this call's own earlier attempt.
@@ -87,7 +86,7 @@ func (c *Cluster) findCreated(ctx context.Context, id string, request *peerv1.Cr
 	case err != nil:
 		return nil, unavailable(err)
 	case record.Match == nil || !madeFrom(record.Match, request):
-		return nil, control.ErrConflict
+		return nil, ErrConflict
 	}
 	return record.Match, nil
 }
@@ -113,7 +112,7 @@ func unknownGame(request *peerv1.Create) error {
 	if region := request.GetRegion(); region != "" {
 		wanted += fmt.Sprintf(" in region %q", region)
 	}
-	return fmt.Errorf("%w %s", control.ErrUnknownGame, wanted)
+	return fmt.Errorf("%w %s", ErrUnknownGame, wanted)
 }
 
 // placer spreads a burst, by counting the placements that the directory does not show yet.

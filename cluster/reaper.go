@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/store"
-	"github.com/rally/rally/internal/token"
 	"github.com/rally/rally/internal/transport"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"

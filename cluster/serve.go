@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/hosting"
+	"github.com/rally/rally/actors"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -90,7 +90,7 @@ func (h *hosted) inspect(ctx context.Context, reply *peerv1.Reply) error {
 
 // end returns once the record is no longer this node's: as a rule, because the result is stored.
 func (h *hosted) end(ctx context.Context, reason logv1.Reason, detail string) error {
-	if _, err := h.actor.End(ctx, reason, detail); err != nil && !errors.Is(err, hosting.ErrEnded) {
+	if _, err := h.actor.End(ctx, reason, detail); err != nil && !errors.Is(err, actors.ErrEnded) {
 		return err
 	}
 	select {

@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/hosting"
+	"github.com/rally/rally/actors"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -63,7 +63,7 @@ func sameHolders(a, b *storev1.Summary) bool {
 	return slices.EqualFunc(a.GetSeats(), b.GetSeats(), func(x, y *storev1.Seat) bool { return x.GetGrant() == y.GetGrant() })
 }
 
-func summaryOf(status hosting.Status) *storev1.Summary {
+func summaryOf(status actors.Status) *storev1.Summary {
 	summary := &storev1.Summary{Running: status.Begun, Tick: status.Tick, Seats: make([]*storev1.Seat, len(status.Seats))}
 	for i, seat := range status.Seats {
 		summary.Seats[i] = seatOf(seat.Grant)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -44,7 +44,7 @@ func (h *hosted) restore(record *storev1.Match, log replica.Log, takeover replic
 	c := h.cluster
 	ctx, cancel := context.WithTimeout(telemetry.Under(c.ctx, record.GetTraceparent()), restoreTimeout)
 	defer cancel()
-	actor, err := c.host.Open(ctx, hosting.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Epoch: record.GetEpoch(), Journal: h})
+	actor, err := c.host.Open(ctx, actors.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Epoch: record.GetEpoch(), Journal: h})
 	if err != nil {
 		if c.ctx.Err() == nil {
 			c.log.ErrorContext(ctx, "match could not be restored", "match", h.id, "error", err)
@@ -77,7 +77,7 @@ func (e environment) TryLoad(checkpoint []byte, done func(loads bool)) {
 	e.spawn(func() {
 		ctx, cancel := context.WithTimeout(e.ctx, restoreTimeout)
 		defer cancel()
-		actor, err := e.host.Open(ctx, hosting.Spec{Checkpoint: checkpoint, Journal: noJournal{}})
+		actor, err := e.host.Open(ctx, actors.Spec{Checkpoint: checkpoint, Journal: noJournal{}})
 		if err == nil {
 			actor.Close(nil)
 		} else {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rally/rally/internal/replica"
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 )

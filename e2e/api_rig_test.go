@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/apiclient"
+	"github.com/rally/rally/internal/api/apiclient"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )

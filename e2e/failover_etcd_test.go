@@ -8,9 +8,9 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/child"
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/cli/load"
+	"github.com/rally/rally/internal/lab/child"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )

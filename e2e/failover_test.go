@@ -16,7 +16,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"

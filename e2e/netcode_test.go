@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/internal/load"
-	"github.com/rally/rally/internal/netsim"
+	"github.com/rally/rally/internal/cli/load"
+	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/testcluster"
 )
 

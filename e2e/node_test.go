@@ -19,8 +19,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/rally/rally/internal/child"
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
+	"github.com/rally/rally/internal/lab/child"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/testcluster"
 )
 

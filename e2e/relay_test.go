@@ -10,9 +10,9 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/child"
-	"github.com/rally/rally/internal/load"
-	"github.com/rally/rally/internal/netsim/proxy"
+	"github.com/rally/rally/internal/cli/load"
+	"github.com/rally/rally/internal/lab/child"
+	"github.com/rally/rally/internal/lab/netsim/proxy"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"

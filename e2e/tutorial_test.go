@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rally/rally/internal/child"
-	"github.com/rally/rally/internal/dev/devfile"
+	"github.com/rally/rally/internal/cli/dev/devfile"
+	"github.com/rally/rally/internal/lab/child"
 	"github.com/rally/rally/internal/testcluster"
 )
 

@@ -1,10 +1,10 @@
-// Bundles each page into internal/web/dist, which the Go binary embeds.
+// Bundles each page into internal/node/web/dist, which the Go binary embeds.
 import { rm } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const here = fileURLToPath(new URL(".", import.meta.url));
-const dist = fileURLToPath(new URL("../internal/web/dist", import.meta.url));
+const dist = fileURLToPath(new URL("../internal/node/web/dist", import.meta.url));
 
 await rm(dist, { recursive: true, force: true });
 await build({

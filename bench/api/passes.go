@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/internal/matchmaker/matching"
 )
 
 // measurePasses takes the CPU time of the matching core alone, on pools that it can mostly match and on one that it cannot.

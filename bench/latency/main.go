@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rally/rally/internal/netsim"
+	"github.com/rally/rally/internal/lab/netsim"
 )
 
 type condition struct {

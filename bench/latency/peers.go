@@ -14,7 +14,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/xtaci/kcp-go/v5"
 
-	"github.com/rally/rally/internal/netsim"
+	"github.com/rally/rally/internal/lab/netsim"
 )
 
 // connectKCP uses kcp-go's fastest mode, with AES-GCM and the given Reed-Solomon shards.

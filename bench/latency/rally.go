@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/datagram"
-	"github.com/rally/rally/internal/link"
-	"github.com/rally/rally/internal/netsim"
+	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/datagram"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -22,8 +22,8 @@ type rallyEnd struct {
 	start  time.Time
 
 	mu     sync.Mutex
-	conn   *link.Conn
-	outbox link.Outbox
+	conn   *reliable.Conn
+	outbox reliable.Outbox
 	sealer datagram.Sealer
 	timer  *time.Timer
 	closed bool
@@ -37,11 +37,11 @@ func connectRally(client, server *netsim.Socket) (a, b io.ReadWriteCloser, err e
 }
 
 func newRallyEnd(socket *netsim.Socket, send, receive [32]byte) *rallyEnd {
-	settings := link.DefaultSettings()
+	settings := reliable.DefaultSettings()
 	reader, writer := io.Pipe()
 	e := &rallyEnd{
 		PipeReader: reader, socket: socket, start: time.Now(),
-		conn: link.NewConn(&settings, 0), sealer: datagram.NewSealer(1, send),
+		conn: reliable.NewConn(&settings, 0), sealer: datagram.NewSealer(1, send),
 	}
 	e.conn.Attach(&e.outbox)
 	e.timer = time.AfterFunc(time.Hour, func() { e.step(func(time.Duration) {}) })
@@ -66,13 +66,13 @@ func (e *rallyEnd) step(change func(now time.Duration)) {
 }
 
 func (e *rallyEnd) Write(message []byte) (_ int, err error) {
-	e.step(func(time.Duration) { _, err = e.outbox.Push(link.Message{Payload: message}) })
+	e.step(func(time.Duration) { _, err = e.outbox.Push(reliable.Message{Payload: message}) })
 	return len(message), err
 }
 
 func (e *rallyEnd) receive(opener datagram.Opener, app io.Writer) error {
-	var decoder link.Decoder
-	var inbox link.Inbox
+	var decoder reliable.Decoder
+	var inbox reliable.Inbox
 	buffer := make([]byte, transport.MaxDatagram)
 	for {
 		n, err := e.socket.Read(buffer)
@@ -87,7 +87,7 @@ func (e *rallyEnd) receive(opener datagram.Opener, app io.Writer) error {
 		var payloads []byte
 		e.step(func(now time.Duration) {
 			if e.conn.Receive(envelope, now) == nil && inbox.Accept(envelope.Messages) == nil {
-				e.conn.Keep(envelope.Seq, link.WantsAck(envelope), now)
+				e.conn.Keep(envelope.Seq, reliable.WantsAck(envelope), now)
 			}
 			for message, ok := inbox.Pop(); ok; message, ok = inbox.Pop() {
 				payloads = append(payloads, message.Payload...)

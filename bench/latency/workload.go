@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/netsim"
+	"github.com/rally/rally/internal/lab/netsim"
 )
 
 const (

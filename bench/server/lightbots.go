@@ -15,11 +15,11 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	"github.com/rally/rally/internal/dial"
-	"github.com/rally/rally/internal/link"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/cli/load"
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/testcluster"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/transport/dial"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -50,7 +50,7 @@ type lightLoad struct {
 	snapshots uint64
 	err       error
 
-	decoder link.Decoder
+	decoder reliable.Decoder
 	packet  [maxDatagram]byte
 }
 
@@ -113,7 +113,7 @@ func (l *lightLoad) join(ctx context.Context, shared *sharedSocket, seatToken st
 	if bot.conn, err = dial.Over(ctx, bot.socket, seat); err != nil {
 		return err
 	}
-	bot.envelope.Control = &wirev1.Control{Hello: &wirev1.Hello{Version: link.Version, Session: 1, Generation: 1}}
+	bot.envelope.Control = &wirev1.Control{Hello: &wirev1.Hello{Version: reliable.Version, Session: 1, Generation: 1}}
 	bot.inputs = wirev1.Inputs{Round: 1, ViewLags: []byte{2, 2, 2, 2}}
 	for range bot.inputs.ViewLags {
 		bot.inputs.Data = append(bot.inputs.Data, make([]byte, 8))

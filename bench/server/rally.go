@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 )
 

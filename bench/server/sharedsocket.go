@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rally/rally/internal/udpsock"
+	"github.com/rally/rally/internal/transport/udpsock"
 )
 
 const maxDatagram = 1200

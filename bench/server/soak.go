@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rally/rally/internal/child"
+	"github.com/rally/rally/internal/lab/child"
 	"github.com/rally/rally/internal/testcluster"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/sim"
-	"github.com/rally/rally/internal/view"
+	"github.com/rally/rally/internal/sim/view"
 )
 
 const (

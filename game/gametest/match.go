@@ -13,7 +13,7 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
-	"github.com/rally/rally/internal/view"
+	"github.com/rally/rally/internal/sim/view"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 

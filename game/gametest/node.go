@@ -12,7 +12,7 @@ import (
 	"github.com/rally/rally"
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/apiclient"
+	"github.com/rally/rally/internal/api/apiclient"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )

@@ -9,10 +9,10 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/matchmaker"
-	"github.com/rally/rally/internal/results"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/results"
 )
 
 // bounds is the interceptor that limits each call, gives its error a code, and counts it.
@@ -63,15 +63,15 @@ var codes = []struct {
 	code  connect.Code
 	field string
 }{
-	{control.ErrNotFound, connect.CodeNotFound, ""},
-	{control.ErrNoSeat, connect.CodeNotFound, "playerId: "},
-	{control.ErrEnded, connect.CodeFailedPrecondition, ""},
-	{control.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
-	{control.ErrInvalid, connect.CodeInvalidArgument, "params: "},
-	{control.ErrNoRoom, connect.CodeResourceExhausted, ""},
-	{control.ErrMatchFull, connect.CodeResourceExhausted, ""},
-	{control.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
-	{control.ErrAlreadySeated, connect.CodeAlreadyExists, "seats: "},
+	{cluster.ErrNotFound, connect.CodeNotFound, ""},
+	{cluster.ErrNoSeat, connect.CodeNotFound, "playerId: "},
+	{cluster.ErrEnded, connect.CodeFailedPrecondition, ""},
+	{cluster.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
+	{cluster.ErrInvalid, connect.CodeInvalidArgument, "params: "},
+	{cluster.ErrNoRoom, connect.CodeResourceExhausted, ""},
+	{cluster.ErrMatchFull, connect.CodeResourceExhausted, ""},
+	{cluster.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
+	{cluster.ErrAlreadySeated, connect.CodeAlreadyExists, "seats: "},
 	{matchmaker.ErrNotFound, connect.CodeNotFound, "ticketId: "},
 	{matchmaker.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
 	{matchmaker.ErrAlreadyQueued, connect.CodeAlreadyExists, "players: "},
@@ -79,7 +79,7 @@ var codes = []struct {
 	{results.ErrBadCursor, connect.CodeInvalidArgument, "after: "},
 	{results.ErrCursorExpired, connect.CodeOutOfRange, "after: "},
 	{store.ErrNewerFormat, connect.CodeUnavailable, "ask a node of the newer release: "},
-	{control.ErrUnavailable, connect.CodeUnavailable, ""},
+	{cluster.ErrUnavailable, connect.CodeUnavailable, ""},
 }
 
 func withCode(ctx context.Context, err error) *connect.Error {

@@ -10,8 +10,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/control"
 	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -63,46 +63,46 @@ func parseCreate(request *rallyv1.CreateMatchRequest) (*peerv1.Create, error) {
 
 // createOnce takes the key in the transaction that writes the match, so a call that fails leaves
 // its key unused, and of calls that race one wins and the others find its match.
-func (s *Server) createOnce(ctx context.Context, key string, digest []byte, create *peerv1.Create) (control.Status, error) {
+func (s *Server) createOnce(ctx context.Context, key string, digest []byte, create *peerv1.Create) (cluster.Status, error) {
 	id := store.NewMatchID(key)
 	if key == "" {
 		return s.place(ctx, id, create)
 	}
 	earlier, err := s.options.Store.Creation(ctx, key)
 	if err != nil {
-		return control.Status{}, err
+		return cluster.Status{}, err
 	}
 	if earlier == nil {
 		if create.Rider, err = s.options.Store.CreationRider(id, digest); err != nil {
-			return control.Status{}, err
+			return cluster.Status{}, err
 		}
 		status, err := s.place(ctx, id, create)
-		if !errors.Is(err, control.ErrConflict) && !errors.Is(err, control.ErrNoRoom) {
+		if !errors.Is(err, cluster.ErrConflict) && !errors.Is(err, cluster.ErrNoRoom) {
 			return status, err
 		}
 		var readErr error
 		if earlier, readErr = s.options.Store.Creation(ctx, key); earlier == nil || readErr != nil {
-			return control.Status{}, cmp.Or(readErr, err)
+			return cluster.Status{}, cmp.Or(readErr, err)
 		}
 	}
 	if !bytes.Equal(earlier.GetDigest(), digest) {
-		return control.Status{}, control.ErrKeyReused
+		return cluster.Status{}, cluster.ErrKeyReused
 	}
 	return s.cluster.Status(ctx, earlier.GetMatchId())
 }
 
-func (s *Server) place(ctx context.Context, id string, create *peerv1.Create) (control.Status, error) {
+func (s *Server) place(ctx context.Context, id string, create *peerv1.Create) (cluster.Status, error) {
 	if fitToGame(create, s.cluster.Members()) != nil {
 		// This node may not have heard of the others yet.
 		if err := s.cluster.Sync(ctx); err != nil {
-			return control.Status{}, err
+			return cluster.Status{}, err
 		}
 		if err := fitToGame(create, s.cluster.Members()); err != nil {
-			return control.Status{}, err
+			return cluster.Status{}, err
 		}
 	}
 	match, err := s.cluster.CreateMatch(ctx, id, create)
-	return control.Status{Match: match}, err
+	return cluster.Status{Match: match}, err
 }
 
 // fitToGame names the field that no node could satisfy.
@@ -125,7 +125,7 @@ func fitToGame(create *peerv1.Create, members []*storev1.Member) error {
 	}
 	switch size := create.GetMaxSeats(); {
 	case len(members) == 0:
-		return control.ErrUnavailable
+		return cluster.ErrUnavailable
 	case len(versions) == 0:
 		return invalid("game", "no node hosts %q; the games are %q", create.GetGame(), distinct(names))
 	case len(regions) == 0:

@@ -10,14 +10,14 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/cluster"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
 // recordOf returns the record of a live match, or the last one of an ended match.
-func recordOf(status control.Status) *storev1.Match {
+func recordOf(status cluster.Status) *storev1.Match {
 	if status.Result != nil {
 		return status.Result.GetMatch()
 	}
@@ -28,7 +28,7 @@ func openSeats(match *storev1.Match) int32 {
 	return max(int32(match.GetMaxSeats())-int32(len(match.GetSummary().GetSeats())), 0)
 }
 
-func describe(status control.Status) *rallyv1.Match {
+func describe(status cluster.Status) *rallyv1.Match {
 	record := recordOf(status)
 	match := &rallyv1.Match{
 		Id: record.GetId(), Game: record.GetGame(), GameVersion: int32(record.GetGameVersion()),

@@ -11,7 +11,7 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/cluster"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -86,7 +86,7 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 				return nil, err
 			}
 		}
-		if status := (control.Status{Match: match.live, Result: ended[match.id]}); recordOf(status) != nil {
+		if status := (cluster.Status{Match: match.live, Result: ended[match.id]}); recordOf(status) != nil {
 			described := describe(status)
 			reply.Matches, bytes = append(reply.Matches, described), bytes+proto.Size(described)
 		}

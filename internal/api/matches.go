@@ -9,8 +9,8 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/auth/token"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -38,7 +38,7 @@ func (s *Server) EndMatch(ctx context.Context, call *connect.Request[rallyv1.End
 	if err != nil {
 		return nil, aboutMatch(id, err)
 	}
-	return connect.NewResponse(&rallyv1.EndMatchResponse{Match: describe(control.Status{Result: result})}), nil
+	return connect.NewResponse(&rallyv1.EndMatchResponse{Match: describe(cluster.Status{Result: result})}), nil
 }
 
 // AddSeats implements MatchService.
@@ -97,7 +97,7 @@ func (s *Server) FindPlayer(ctx context.Context, call *connect.Request[rallyv1.F
 		return nil, failure(connect.CodeNotFound, "playerId: %q has no seat in a running match", player)
 	}
 	return connect.NewResponse(&rallyv1.FindPlayerResponse{
-		Match: describe(control.Status{Match: match}), Seat: s.seatTokens(match.GetId(), s.terms(match, time.Now()), seat)[0],
+		Match: describe(cluster.Status{Match: match}), Seat: s.seatTokens(match.GetId(), s.terms(match, time.Now()), seat)[0],
 	}), nil
 }
 
@@ -115,7 +115,7 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 		return nil, err
 	}
 	if status.Result != nil {
-		return nil, control.ErrEnded
+		return nil, cluster.ErrEnded
 	}
 	// The match tells its spectators apart by their grants.
 	claims := token.Claims{MatchID: id, Grant: rand.Uint64(), Spectator: true, SpectatorDelay: delay}
@@ -123,18 +123,18 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 }
 
 // lookUp reads a match's record or result, without troubling its owner.
-func (s *Server) lookUp(ctx context.Context, id string) (control.Status, error) {
+func (s *Server) lookUp(ctx context.Context, id string) (cluster.Status, error) {
 	ctx, cancel := s.options.Store.Promptly(ctx)
 	defer cancel()
 	record, result, err := s.options.Store.LookUp(ctx, id)
 	if err == nil && record.Match == nil && result == nil {
-		err = aboutMatch(id, control.ErrNotFound)
+		err = aboutMatch(id, cluster.ErrNotFound)
 	}
-	return control.Status{Match: record.Match, Result: result}, err
+	return cluster.Status{Match: record.Match, Result: result}, err
 }
 
 func aboutMatch(id string, err error) error {
-	if errors.Is(err, control.ErrNotFound) {
+	if errors.Is(err, cluster.ErrNotFound) {
 		return failure(connect.CodeNotFound, "matchId: there is no match %q, or it ended longer ago than the retention", id)
 	}
 	return err

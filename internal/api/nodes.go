@@ -6,7 +6,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/cluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -30,7 +30,7 @@ func (s *Server) DrainNode(ctx context.Context, call *connect.Request[rallyv1.Dr
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cluster.DrainNode(ctx, name); errors.Is(err, control.ErrNotFound) {
+	if err := s.cluster.DrainNode(ctx, name); errors.Is(err, cluster.ErrNotFound) {
 		return nil, failure(connect.CodeNotFound, "name: there is no node %.128q", name)
 	} else if err != nil {
 		return nil, err

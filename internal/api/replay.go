@@ -8,7 +8,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/replay"
+	"github.com/rally/rally/internal/sim/replay"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/results"
+	"github.com/rally/rally/internal/store/results"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 

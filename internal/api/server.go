@@ -18,10 +18,10 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/rally/rally/cluster"
-	"github.com/rally/rally/internal/keyring"
+	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/matchmaker"
-	"github.com/rally/rally/internal/results"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/results"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/store"
-	"github.com/rally/rally/internal/token"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )

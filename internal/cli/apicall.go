@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/internal/api"
-	"github.com/rally/rally/internal/apiclient"
+	"github.com/rally/rally/internal/api/apiclient"
 )
 
 func (f *APIFlags) client() (*apiclient.Client, error) {

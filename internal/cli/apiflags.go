@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rally/rally/internal/dev/devfile"
-	"github.com/rally/rally/internal/tlsfiles"
+	"github.com/rally/rally/internal/auth/tlsfiles"
+	"github.com/rally/rally/internal/cli/dev/devfile"
 )
 
 const defaultAPI = "http://127.0.0.1:7400"

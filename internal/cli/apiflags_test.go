@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rally/rally/internal/dev/devfile"
+	"github.com/rally/rally/internal/cli/dev/devfile"
 )
 
 func TestADevClustersKeyGoesOnlyToThatCluster(t *testing.T) {

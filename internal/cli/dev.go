@@ -17,9 +17,9 @@ import (
 	"github.com/rally/rally/examples/arena"
 	"github.com/rally/rally/examples/arena/arenabot"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/config"
-	"github.com/rally/rally/internal/dev"
-	"github.com/rally/rally/internal/dev/devfile"
+	"github.com/rally/rally/internal/cli/dev"
+	"github.com/rally/rally/internal/cli/dev/devfile"
+	"github.com/rally/rally/internal/node/config"
 	"github.com/rally/rally/internal/telemetry/export"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/examples/arena/arenabot"
 	"github.com/rally/rally/examples/skirmish/skirmishbot"
-	"github.com/rally/rally/internal/load"
+	"github.com/rally/rally/internal/cli/load"
 )
 
 func init() {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/child"
+	"github.com/rally/rally/internal/lab/child"
 )
 
 // Main runs this process's command line and exits. The first SIGINT or SIGTERM asks the command to

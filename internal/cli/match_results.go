@@ -11,7 +11,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/rally/rally/internal/apiclient"
+	"github.com/rally/rally/internal/api/apiclient"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rally/rally/internal/netsim"
-	"github.com/rally/rally/internal/netsim/proxy"
+	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/lab/netsim/proxy"
 )
 
 func init() {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/rally/rally/internal/replay"
+	"github.com/rally/rally/internal/sim/replay"
 )
 
 func init() { register[replayCommand]("replay", "Check the replay of a match.") }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/matchmaker/matching"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -91,8 +91,8 @@ func (m *Matchmaker) join(ctx context.Context, ticket record, matchTrace string)
 			m.link(matched.Ticket, matchTrace)
 		}
 		return err
-	case errors.Is(err, control.ErrMatchFull), errors.Is(err, control.ErrAlreadySeated), errors.Is(err, control.ErrInvalid),
-		errors.Is(err, control.ErrEnded), errors.Is(err, control.ErrNotFound):
+	case errors.Is(err, cluster.ErrMatchFull), errors.Is(err, cluster.ErrAlreadySeated), errors.Is(err, cluster.ErrInvalid),
+		errors.Is(err, cluster.ErrEnded), errors.Is(err, cluster.ErrNotFound):
 		if _, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_WAITING, "", nil)); err != nil {
 			return err
 		}

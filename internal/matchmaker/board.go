@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/internal/matchmaker/matching"
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )

@@ -13,7 +13,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
-	"github.com/rally/rally/internal/control"
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -63,7 +63,7 @@ func TestAfterAFailedPlacementTicketsWaitAsOldAsTheyWere(t *testing.T) {
 	r.hook.Store(new(func(_ context.Context, step string) error {
 		if step == "before create" && !room.CompareAndSwap(1, 0) {
 			refusals.Add(1)
-			return control.ErrNoRoom
+			return cluster.ErrNoRoom
 		}
 		return nil
 	}))
@@ -143,7 +143,7 @@ func TestAMatchThatRefusesSeatsIsPassedOver(t *testing.T) {
 	r := newRig(t, open)
 	r.hook.Store(new(func(_ context.Context, step string) error {
 		if step == "before add" {
-			return control.ErrEnded
+			return cluster.ErrEnded
 		}
 		return nil
 	}))
@@ -158,7 +158,7 @@ func TestAFullRegionGivesWayToTheNextNearest(t *testing.T) {
 	r.inRegions("asia", "eu", "us")
 	r.hook.Store(new(func(_ context.Context, step string) error {
 		if step == "create in eu" {
-			return control.ErrNoRoom
+			return cluster.ErrNoRoom
 		}
 		return nil
 	}))

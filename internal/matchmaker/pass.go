@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/matchmaker/matching"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -186,7 +186,7 @@ func (l *leader) attempt(work func(context.Context) error) (err error) {
 func (l *leader) finish(done *job, err error) {
 	delete(l.jobs, done)
 	now := time.Now()
-	raced := errors.Is(err, errChanged) || errors.Is(err, control.ErrConflict)
+	raced := errors.Is(err, errChanged) || errors.Is(err, cluster.ErrConflict)
 	for _, e := range done.entries {
 		e.busy = false
 		if err == nil && !e.gone {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/matching"
+	"github.com/rally/rally/internal/matchmaker/matching"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 

@@ -14,9 +14,9 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -87,7 +87,7 @@ func (r *rig) holdAt(at string) (reached <-chan struct{}, release func()) {
 		case <-released:
 			return nil
 		case <-ctx.Done():
-			return control.ErrUnavailable
+			return cluster.ErrUnavailable
 		}
 	}))
 	return arrived, func() { close(released) }
@@ -116,7 +116,7 @@ func (r *rig) CreateMatch(ctx context.Context, id string, create *peerv1.Create)
 	}
 	r.mu.Unlock()
 	if !outcome.Won {
-		return nil, cmp.Or(err, control.ErrConflict)
+		return nil, cmp.Or(err, cluster.ErrConflict)
 	}
 	return match, r.step(ctx, "after create")
 }
@@ -135,7 +135,7 @@ func (r *rig) AddSeats(ctx context.Context, id, key string, party []*storev1.Sea
 	seats := r.receipts[key]
 	r.mu.Unlock()
 	if seats == nil {
-		return nil, control.ErrMatchFull
+		return nil, cluster.ErrMatchFull
 	}
 	return seats, r.step(ctx, "after add")
 }

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/rally/rally/internal/tlsfiles"
+	"github.com/rally/rally/internal/auth/tlsfiles"
 )
 
 func (e Etcd) clientConfig() (clientv3.Config, error) {

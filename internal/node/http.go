@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/api"
-	"github.com/rally/rally/internal/web"
+	"github.com/rally/rally/internal/node/web"
 )
 
 // callsLimit is how long API calls in progress may hold up an exit.

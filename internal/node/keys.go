@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/api"
-	"github.com/rally/rally/internal/keyring"
+	"github.com/rally/rally/internal/auth/keyring"
 )
 
 const keysRereadEvery = 2 * time.Second

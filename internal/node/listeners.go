@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rally/rally/internal/tlsfiles"
+	"github.com/rally/rally/internal/auth/tlsfiles"
 )
 
 // listeners are all bound before anything starts, so that a busy port is the only error shown.

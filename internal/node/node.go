@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/rally/rally/internal/config"
+	"github.com/rally/rally/internal/node/config"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/telemetry/export"
 	"github.com/rally/rally/internal/version"

@@ -10,12 +10,10 @@ import (
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
-	"github.com/rally/rally/internal/control"
-	"github.com/rally/rally/internal/gateway"
-	"github.com/rally/rally/internal/hosting"
-	"github.com/rally/rally/internal/replay"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/transport/gateway"
 	"github.com/rally/rally/internal/version"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -46,7 +44,7 @@ func (n *Node) localParts() (*parts, error) {
 	}
 	n.onClose(p.gateway.Close)
 
-	host := hosting.Config{
+	host := actors.Config{
 		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match,
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush,
 	}
@@ -56,7 +54,7 @@ func (n *Node) localParts() (*parts, error) {
 			return nil, fmt.Errorf("--replay-dir: %w", err)
 		}
 		n.onClose(recorder.Close)
-		host.Record = func(matchID string, epoch uint64) hosting.Recording { return recorder.Record(matchID, epoch) }
+		host.Record = func(matchID string, epoch uint64) actors.Recording { return recorder.Record(matchID, epoch) }
 	}
 	if p.host, err = actors.NewHost(host); err != nil {
 		return nil, err
@@ -72,7 +70,7 @@ func (n *Node) join(p *parts, etcd *clientv3.Client) (err error) {
 	if o.DrainTimeout > 0 {
 		tuning.Cluster.DrainTimeout = o.DrainTimeout
 	}
-	p.cluster, err = cluster.New(control.Config{
+	p.cluster, err = cluster.New(cluster.Config{
 		Self: &storev1.Member{
 			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
 			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/step"
-	"github.com/rally/rally/internal/view"
+	"github.com/rally/rally/internal/sim/step"
+	"github.com/rally/rally/internal/sim/view"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/step"
+	"github.com/rally/rally/internal/sim/step"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 

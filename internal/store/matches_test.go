@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/rally/rally/internal/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 

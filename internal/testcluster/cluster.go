@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rally/rally/internal/etcdembed"
+	"github.com/rally/rally/internal/store/etcdembed"
 )
 
 // The keys of every test cluster.

@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rally/rally/internal/child"
-	"github.com/rally/rally/internal/freeport"
+	"github.com/rally/rally/internal/lab/child"
+	"github.com/rally/rally/internal/lab/freeport"
 )
 
 // Node is one `rally node` process. Its addresses stay the same across restarts.

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
 )
 
 // Router knows where matches and nodes are.

@@ -9,7 +9,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
 )
 
 const (

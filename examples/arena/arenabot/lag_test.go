@@ -16,9 +16,9 @@ import (
 	"github.com/rally/rally/examples/arena/internal/model"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/game/gametest"
-	"github.com/rally/rally/internal/netsim"
-	"github.com/rally/rally/internal/netsim/proxy"
-	"github.com/rally/rally/internal/token"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/lab/netsim/proxy"
 )
 
 const (

@@ -1,0 +1,22 @@
+package actors
+
+import (
+	"log/slog"
+
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/telemetry"
+)
+
+// Config is what a Host needs. All but Games may be left out.
+type Config struct {
+	Node     string
+	Games    []game.Definition
+	Settings Settings
+	Metrics  *telemetry.Metrics
+	Tracer   *telemetry.Tracer
+	Log      *slog.Logger
+	// Flush sends the packets that a batch of work has queued.
+	Flush func()
+	// Record starts the recording of an owner's stretch of a match.
+	Record func(matchID string, epoch uint64) Recording
+}

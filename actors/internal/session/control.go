@@ -1,0 +1,115 @@
+package session
+
+import (
+	"strings"
+	"time"
+
+	"github.com/rally/rally/internal/netcode/reliable"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+const (
+	// maxJointControl is the size up to which the status shares an envelope with the welcome.
+	maxJointControl = reliable.FragmentSize
+	maxEndResult    = 512
+	// The match bounds what a client may leave unconfirmed. These are the backstop: past either,
+	// the link is closed, and the resume settles what the client has missed.
+	maxOutboxMessages = 1 << 17
+	maxOutboxBytes    = 32 << 20
+)
+
+// Admit seats the link, and reports whether it was still waiting. The round is nil before the game
+// has begun, and so is the standby of an unprotected match. Follow it with Push for what the client lacks.
+func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby *wirev1.Route, now time.Duration) bool {
+	if c.advance(now); c.state != seatless {
+		return false
+	}
+	c.state, c.welcome, c.round = seated, welcome, round
+	c.ticks.last, c.ticks.period = welcome.Tick, time.Second/time.Duration(max(welcome.TickRate, 1))
+	c.outbox.Renumber(welcome.NextMessage)
+	c.conn.Attach(&c.outbox)
+	c.conn.SetPosition(welcome.NextCommand-1, c.now)
+
+	c.status = &wirev1.Status{Revision: 1, Standby: standby}
+	answer := &wirev1.Control{Welcome: welcome, Start: round, Status: c.status}
+	if c.claim.Resume {
+		answer.Welcome, answer.Resumed = nil, welcome
+	}
+	c.conn.SendControl(answer)
+	if answer.SizeVT() > maxJointControl {
+		answer.Status = nil
+		c.conn.SendControl(&wirev1.Control{Status: c.status})
+	}
+	if c.early != nil {
+		c.port.Offer(*c.early)
+		c.early = nil
+	}
+	return true
+}
+
+// Push queues a committed message for the client. One that the link has had already is skipped.
+func (c *Connection) Push(message reliable.Message) {
+	if c.state != seated || message.Number < c.outbox.Next() {
+		return
+	}
+	if message.Number == c.outbox.Next() && c.outbox.Len() < maxOutboxMessages && c.outbox.Bytes() < maxOutboxBytes {
+		if _, err := c.outbox.Push(message); err == nil {
+			return
+		}
+	}
+	c.Close(wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED, c.now)
+}
+
+// Commit tells the client the number of its last command that has committed.
+func (c *Connection) Commit(position uint64, now time.Duration) {
+	if c.advance(now); c.state == seated {
+		c.conn.SetPosition(position, c.now)
+	}
+}
+
+// BeginRound sends the start, or the reset for a later round.
+func (c *Connection) BeginRound(round *wirev1.Round) {
+	if c.state == seated && round.Round > c.round.GetRound() {
+		c.round = round
+		clear(c.inputs.passed[:])
+		c.sendRound()
+	}
+}
+
+func (c *Connection) sendRound() {
+	if c.round.Round == 1 {
+		c.conn.SendControl(&wirev1.Control{Start: c.round})
+	} else {
+		c.conn.SendControl(&wirev1.Control{Reset_: c.round})
+	}
+}
+
+// SetStandby tells the client where to look if this node goes silent.
+func (c *Connection) SetStandby(standby *wirev1.Route) {
+	if c.state == seated {
+		c.sendStatus(standby)
+	}
+}
+
+func (c *Connection) sendStatus(standby *wirev1.Route) {
+	c.status = &wirev1.Status{Revision: c.status.Revision + 1, Level: wirev1.Level(c.meter.Level()), Standby: standby}
+	c.conn.SendControl(&wirev1.Control{Status: c.status})
+}
+
+// Finish sends the end of the match, which follows all that was pushed. The link goes on until the
+// client has everything and closes it.
+func (c *Connection) Finish(end *wirev1.End) {
+	if c.state != seated || c.finished {
+		return
+	}
+	c.finished, c.ticks.running = true, false
+	own := &wirev1.End{Reason: end.Reason, Tick: end.Tick, LastMessage: c.outbox.Next() - 1}
+	if len(end.Result) <= maxEndResult {
+		own.Result = end.Result
+	}
+	c.conn.SendControl(&wirev1.Control{End: own})
+}
+
+func reasonName(reason wirev1.CloseReason) string {
+	return strings.ToLower(strings.TrimPrefix(reason.String(), "CLOSE_REASON_"))
+}

@@ -1,0 +1,150 @@
+package session
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rally/rally/internal/netcode/reliable"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+// Receive takes an authenticated envelope, and keeps no reference to it.
+func (c *Connection) Receive(packet []byte, now time.Duration) {
+	c.advance(now)
+	if c.state == closed {
+		return
+	}
+	if !c.withinRate() {
+		c.metrics.Drops.Inc(dropRate)
+		return
+	}
+	work := borrow()
+	defer work.release()
+	envelope, err := work.decoder.Decode(packet)
+	position := c.outbox.Position()
+	if err == nil {
+		err = c.conn.Receive(envelope, c.now)
+	}
+	if err != nil {
+		c.countDrop(err)
+		return
+	}
+
+	if goodbye := envelope.Control.GetClose(); goodbye != nil {
+		// Its last commands come first.
+		defer c.end(closed, goodbye.Reason == wirev1.CloseReason_CLOSE_REASON_LEAVE)
+	}
+	switch c.state {
+	case seatless:
+		c.receiveClaim(envelope)
+	case seated:
+		c.receivePlay(envelope, &work.played, position)
+	default:
+	}
+}
+
+func (c *Connection) withinRate() bool {
+	cost := time.Second / time.Duration(max(c.settings.PacketRate, 1))
+	next := max(c.nextPacket, c.now) + cost
+	if next > c.now+time.Second {
+		return false
+	}
+	c.nextPacket = next
+	return true
+}
+
+func (c *Connection) countDrop(err error) {
+	reason := dropMalformed
+	switch {
+	case errors.Is(err, reliable.ErrOversized):
+		reason = dropOversized
+	case errors.Is(err, reliable.ErrRepeat):
+		reason = dropRepeat
+	case errors.Is(err, reliable.ErrBadAck):
+		reason = dropBadAck
+	}
+	c.metrics.Drops.Inc(reason)
+}
+
+func (c *Connection) receiveClaim(envelope *wirev1.Envelope) {
+	claim, version, ok := claimIn(envelope.Control)
+	switch {
+	case !ok:
+		if envelope.Control.GetClose() == nil {
+			c.metrics.Drops.Inc(dropNoSeat)
+		}
+		return
+	case version != reliable.Version:
+		c.Close(wirev1.CloseReason_CLOSE_REASON_WRONG_VERSION, c.now)
+		return
+	case claim.Session == 0 || claim.Generation == 0:
+		c.metrics.Drops.Inc(dropBadClaim)
+		return
+	case c.claim.Session != 0:
+		// A link makes one claim.
+	case !claim.Resume && c.now >= c.tokenExpires:
+		c.Close(wirev1.CloseReason_CLOSE_REASON_TOKEN_EXPIRED, c.now)
+		return
+	default:
+		claim.Expired = c.now >= c.tokenExpires
+		c.claim = claim
+	}
+	if len(envelope.Messages) == 0 {
+		c.conn.Keep(envelope.Seq, true, c.now)
+	} else if c.claim.Resume && c.early == nil {
+		batch := c.batchOf(envelope)
+		c.early = &batch
+	}
+	c.port.Claim(c.claim)
+}
+
+func claimIn(control *wirev1.Control) (claim Claim, version uint32, ok bool) {
+	if hello := control.GetHello(); hello != nil {
+		return Claim{Session: hello.Session, Generation: hello.Generation}, hello.Version, true
+	}
+	if r := control.GetResume(); r != nil {
+		return Claim{Session: r.Session, Generation: r.Generation, Resume: true, Position: r.Position}, r.Version, true
+	}
+	return Claim{}, 0, false
+}
+
+// receivePlay takes an envelope from a seated client, whose position was oldPosition before it.
+func (c *Connection) receivePlay(envelope *wirev1.Envelope, played *Played, oldPosition uint64) {
+	if len(envelope.Messages) > 0 {
+		c.port.Offer(c.batchOf(envelope))
+	} else {
+		c.conn.Keep(envelope.Seq, reliable.WantsAck(envelope), c.now)
+	}
+
+	if envelope.WantFullSnapshot {
+		if c.encoder.Acked() {
+			c.encoder.Reset()
+		}
+	} else if envelope.SnapshotAck != 0 {
+		c.encoder.Ack(envelope.SnapshotAck)
+	}
+
+	*played = Played{Session: c.claim.Session, Inputs: played.Inputs[:0]}
+	if position := c.outbox.Position(); position > oldPosition {
+		played.Position = position
+	}
+	if envelope.Inputs != nil {
+		c.receiveInputs(envelope.Seq, envelope.Inputs, played)
+	}
+	if played.Position != 0 || len(played.Inputs) > 0 {
+		c.port.Played(played)
+	}
+}
+
+func (c *Connection) batchOf(envelope *wirev1.Envelope) Batch {
+	messages := slices.Clone(envelope.Messages)
+	for _, message := range messages {
+		message.Payload = bytes.Clone(message.Payload)
+	}
+	return Batch{Seq: envelope.Seq, At: c.now, Messages: messages}
+}
+
+// Kept acknowledges the envelope of a batch that the channel has kept.
+func (c *Connection) Kept(batch Batch) { c.conn.Keep(batch.Seq, true, batch.At) }

@@ -1,0 +1,135 @@
+package token
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/sha256"
+	"slices"
+	"time"
+
+	"github.com/rally/rally/internal/auth/keyring"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+const (
+	purposeSeal   = "token seal"
+	purposeNonce  = "token nonce"
+	purposeSecret = "token secret"
+
+	idSize    = len(keyring.ID{})
+	nonceSize = 12
+)
+
+// Claims is what a token entitles its holder to.
+type Claims struct {
+	MatchID string
+	Seat    int
+	// Grant is never reused within a match, so the token of a removed seat is void.
+	Grant          uint64
+	Spectator      bool
+	SpectatorDelay time.Duration
+	// Expires is kept to the second. The zero time means never.
+	Expires time.Time
+}
+
+// Expired reports whether the token may no longer start a session. It may still resume one, so
+// opening a token does not check this.
+func (c Claims) Expired(now time.Time) bool {
+	return !c.Expires.IsZero() && !now.Before(c.Expires)
+}
+
+// Mint makes a token's text. The same signing key, claims and endpoints give the same token.
+// Empty and repeated endpoints are left out.
+func Mint(ring *keyring.Ring, claims Claims, endpoints []Endpoint) string {
+	message := wirev1.TokenClaims{
+		MatchId:          claims.MatchID,
+		Seat:             uint32(claims.Seat),
+		Grant:            claims.Grant,
+		Spectator:        claims.Spectator,
+		SpectatorDelayMs: uint32(claims.SpectatorDelay.Milliseconds()),
+	}
+	if !claims.Expires.IsZero() {
+		message.Expires = claims.Expires.Unix()
+	}
+	plain, _ := message.MarshalVT() // Encoding these fields cannot fail.
+
+	keys, ok := findKeys(ring, ring.Signing(purposeSeal).ID)
+	for !ok { // The ring changed between the two calls.
+		keys, ok = findKeys(ring, ring.Signing(purposeSeal).ID)
+	}
+	// A nonce that is a keyed hash of the claims repeats only when they do.
+	id, nonce := keys.seal.ID[:], sum(keys.nonce, plain)[:nonceSize]
+	minted := Token{Sealed: newAEAD(keys.seal).Seal(slices.Concat(id, nonce), nonce, plain, id)}
+	minted.Secret = Secret(sum(keys.secret, minted.Sealed))
+	for _, endpoint := range endpoints {
+		if endpoint != (Endpoint{}) && !slices.Contains(minted.Endpoints, endpoint) && len(minted.Endpoints) < MaxEndpoints {
+			minted.Endpoints = append(minted.Endpoints, endpoint)
+		}
+	}
+	return minted.Text()
+}
+
+// Unseal opens a token's sealed part, and gives the secret that its holder must prove to know.
+func Unseal(ring *keyring.Ring, sealed []byte) (Claims, Secret, error) {
+	if len(sealed) < idSize+nonceSize || len(sealed) > MaxSealed {
+		return Claims{}, Secret{}, ErrForeign
+	}
+	id, nonce, box := sealed[:idSize], sealed[idSize:idSize+nonceSize], sealed[idSize+nonceSize:]
+	keys, ok := findKeys(ring, keyring.ID(id))
+	if !ok {
+		return Claims{}, Secret{}, ErrForeign
+	}
+	plain, err := newAEAD(keys.seal).Open(nil, nonce, box, id)
+	var message wirev1.TokenClaims
+	if err != nil || message.UnmarshalVT(plain) != nil {
+		return Claims{}, Secret{}, ErrForeign
+	}
+	claims := Claims{
+		MatchID:        message.MatchId,
+		Seat:           int(int32(message.Seat)),
+		Grant:          message.Grant,
+		Spectator:      message.Spectator,
+		SpectatorDelay: time.Duration(message.SpectatorDelayMs) * time.Millisecond,
+	}
+	if message.Expires != 0 {
+		claims.Expires = time.Unix(message.Expires, 0)
+	}
+	return claims, Secret(sum(keys.secret, sealed)), nil
+}
+
+// Verify checks a whole token, its secret included.
+func Verify(ring *keyring.Ring, t Token) (Claims, error) {
+	claims, secret, err := Unseal(ring, t.Sealed)
+	if err != nil || !hmac.Equal(secret[:], t.Secret[:]) {
+		return Claims{}, ErrForeign
+	}
+	return claims, nil
+}
+
+type keySet struct{ seal, nonce, secret keyring.Key }
+
+func findKeys(ring *keyring.Ring, id keyring.ID) (keySet, bool) {
+	seal, hasSeal := ring.Find(purposeSeal, id)
+	nonce, hasNonce := ring.Find(purposeNonce, id)
+	secret, hasSecret := ring.Find(purposeSecret, id)
+	return keySet{seal, nonce, secret}, hasSeal && hasNonce && hasSecret
+}
+
+func sum(key keyring.Key, data []byte) []byte {
+	mac := hmac.New(sha256.New, key.Secret[:])
+	mac.Write(data)
+	return mac.Sum(nil)
+}
+
+func newAEAD(key keyring.Key) cipher.AEAD {
+	block, err := aes.NewCipher(key.Secret[:])
+	if err != nil {
+		panic(err) // The key's size is fixed.
+	}
+	aead, err := cipher.NewGCM(block)
+	if err != nil {
+		panic(err)
+	}
+	return aead
+}

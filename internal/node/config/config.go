@@ -1,0 +1,111 @@
+// Package config reads a node's YAML file of queues and tuning.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/api"
+	"github.com/rally/rally/internal/matchmaker"
+	"github.com/rally/rally/internal/sim/replay"
+	"github.com/rally/rally/internal/transport/gateway"
+)
+
+// maxFile is far more than any config needs.
+const maxFile = 1 << 20
+
+// DevYAML is the config of `rally dev`. In arena, whoever comes first gets a match at once, and
+// those who come later join it.
+const DevYAML = `queues:
+  arena: {game: arena, teams: 8, teamSize: 1, minPlayers: 1, backfill: true}
+  duel: {game: arena, teams: 2, teamSize: 1}
+  probe: {game: probe, teams: 2, teamSize: 2}
+`
+
+// Config is the whole file.
+type Config struct {
+	Queues map[string]matchmaker.Queue `yaml:"queues"`
+	Tuning Tuning                      `yaml:"tuning"`
+}
+
+// Tuning gathers the settings of each part of a node.
+type Tuning struct {
+	Match   actors.Settings  `yaml:"match"`
+	Gateway gateway.Settings `yaml:"gateway"`
+	Cluster cluster.Settings `yaml:"cluster"`
+	API     api.Settings     `yaml:"api"`
+	Replay  replay.Settings  `yaml:"replay"`
+}
+
+// Default is the config of a node without a file.
+func Default() Config {
+	return Config{Tuning: Tuning{
+		Match: actors.DefaultSettings(), Gateway: gateway.DefaultSettings(), Cluster: cluster.DefaultSettings(),
+		API: api.DefaultSettings(), Replay: replay.DefaultSettings(),
+	}}
+}
+
+// Load reads a file over the defaults. An empty path gives the defaults.
+func Load(path string) (Config, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("read the config: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if err != nil {
+		return Config{}, fmt.Errorf("read the config: %w", err)
+	}
+	if len(text) > maxFile {
+		return Config{}, fmt.Errorf("%s: a config may be at most 1 MiB", path)
+	}
+	config, err := Parse(text)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// Parse reads the text of a file over the defaults. An error names its line.
+func Parse(text []byte) (Config, error) {
+	config, found := Default(), false
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			return config, nil
+		} else if err != nil {
+			return Config{}, syntaxError(err)
+		}
+		if len(document.Content) == 0 || isNull(document.Content[0]) {
+			continue
+		}
+		root := place{node: document.Content[0]}
+		if found {
+			return Config{}, root.errorf("a second document begins here, and a config has one")
+		}
+		if err := root.decode(reflect.ValueOf(&config).Elem()); err != nil {
+			return Config{}, err
+		}
+		found = true
+	}
+}
+
+func syntaxError(err error) error {
+	reason := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(reason, "cannot start any token") {
+		reason += " (indent with spaces, not tabs)"
+	}
+	return fmt.Errorf("not valid YAML: %s", reason)
+}

@@ -1,0 +1,161 @@
+// Package gateway is a node's door for players. It ends UDP handshakes and WebSocket openings,
+// checks tokens, and then hands the link to the actors, redirects it, or relays it to the owner.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rally/rally/internal/auth/keyring"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/telemetry"
+	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/datagram"
+	"github.com/rally/rally/internal/transport/handshake"
+	"github.com/rally/rally/internal/transport/relay"
+	"github.com/rally/rally/internal/transport/udpsock"
+)
+
+// Config is what a gateway is made from. It takes the sockets over, and each may be nil.
+type Config struct {
+	// Name is the node's name in the cluster.
+	Name       string
+	UDP, Relay *net.UDPConn
+	WS         net.Listener
+	// TLS, if set, makes WS speak wss.
+	TLS *tls.Config
+	// Origins are the pages that may open a WebSocket, as patterns such as "*.example.com" or
+	// "https://example.com". With none, any page may: the token is the credential.
+	Origins []string
+	// Public is what clients are told of this node.
+	Public token.Endpoint
+	Keys   *keyring.Ring
+	// Settings, if zero, are the defaults.
+	Settings Settings
+	Metrics  *telemetry.Metrics
+	Log      *slog.Logger
+}
+
+// Gateway serves one node's sockets for players.
+type Gateway struct {
+	config   Config
+	tag      transport.NodeTag
+	metrics  *telemetry.Metrics
+	router   transport.Router
+	acceptor transport.Acceptor
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	public, peers *udpsock.Socket
+	web           *http.Server
+	tokenless     atomic.Int64
+	codec         *relay.Codec
+	resolver      relay.Resolver
+	// gate belongs to the public socket's goroutine.
+	gate *handshake.Gate
+
+	// exchanges bounds the key exchanges that run at once, so that ticks do not queue behind a crowd.
+	exchanges   chan struct{}
+	handshakeMu sync.Mutex
+	handshakes  *handshake.Table[path]
+
+	mu      sync.RWMutex
+	links   map[datagram.ID]*udpLink
+	tunnels map[uint64]*tunnel
+}
+
+// New makes a gateway that does not yet serve. If it fails, it closes the sockets.
+func New(config Config) (*Gateway, error) {
+	config.Settings = cmp.Or(config.Settings, DefaultSettings())
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	g := &Gateway{
+		config:     config,
+		tag:        transport.TagOf(config.Name),
+		metrics:    cmp.Or(config.Metrics, new(telemetry.Metrics)),
+		codec:      relay.NewCodec(config.Keys),
+		gate:       handshake.NewGate(config.Settings.CookieRate),
+		handshakes: handshake.NewTable[path](config.Settings.MaxPending),
+		exchanges:  make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
+		links:      map[datagram.ID]*udpLink{},
+		tunnels:    map[uint64]*tunnel{},
+	}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	g.web = g.newWebServer()
+	var publicErr, peersErr error
+	g.public, publicErr = g.takeOver(config.UDP, transport.MaxDatagram)
+	g.peers, peersErr = g.takeOver(config.Relay, relay.MaxFrame)
+	if err := errors.Join(publicErr, peersErr, config.Settings.Validate(), checkOrigins(config.Origins)); err != nil {
+		g.Close()
+		return nil, fmt.Errorf("gateway: %w", err)
+	}
+	return g, nil
+}
+
+func (g *Gateway) takeOver(conn *net.UDPConn, maxSize int) (*udpsock.Socket, error) {
+	if conn == nil {
+		return nil, nil
+	}
+	return udpsock.New(conn, udpsock.Options{
+		MaxSize: maxSize,
+		Cadence: g.config.Settings.ReadCadence,
+		Unsent:  func(count int) { g.metrics.Drops.Add(dropBackedUp, count) },
+	})
+}
+
+// Serve starts serving, and returns at once.
+func (g *Gateway) Serve(router transport.Router, acceptor transport.Acceptor) {
+	g.router, g.acceptor = router, acceptor
+	if g.public != nil {
+		g.running.Go(func() { g.public.Serve(g.readPublic) })
+	}
+	if g.peers != nil {
+		g.running.Go(func() { g.peers.Serve(g.readPeers) })
+	}
+	if g.config.WS != nil {
+		g.running.Go(g.serveWeb)
+	}
+}
+
+// Flush sends what all links have queued.
+func (g *Gateway) Flush() {
+	if g.public != nil {
+		g.public.Flush()
+	}
+	if g.peers != nil {
+		g.peers.Flush()
+	}
+}
+
+// Close tells every client that its link has ended, frees the ports and waits for its goroutines.
+func (g *Gateway) Close() {
+	g.mu.Lock()
+	g.cancel()
+	links := slices.Collect(maps.Values(g.links))
+	g.mu.Unlock()
+	for _, link := range links {
+		link.shutDown()
+	}
+	g.web.Close()
+	if g.config.WS != nil {
+		g.config.WS.Close()
+	}
+	for _, socket := range []*udpsock.Socket{g.public, g.peers} {
+		if socket != nil {
+			socket.Close()
+		}
+	}
+	g.running.Wait()
+}

@@ -1,0 +1,68 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/rally/rally/internal/auth/keyring"
+	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/datagram"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+// opening is what a WebSocket's first frame says.
+type opening struct {
+	seat   token.Token
+	claims token.Claims
+	// refusal is set, beside an error, if the frame deserves an answer.
+	refusal wirev1.OpenStatus
+}
+
+func readOpening(keys *keyring.Ring, frame []byte) (opening, error) {
+	var open wirev1.Open
+	if err := open.UnmarshalVT(frame); err != nil {
+		return opening{}, err
+	}
+	if open.Version != transport.Version {
+		return opening{refusal: wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION}, datagram.ErrVersion
+	}
+	var claims token.Claims
+	seat, err := token.Parse(open.Token)
+	if err == nil {
+		claims, err = token.Verify(keys, seat)
+	}
+	if err != nil {
+		return opening{refusal: wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN}, err
+	}
+	return opening{seat: seat, claims: claims}, nil
+}
+
+// open answers a WebSocket's first frame, and serves the link if it is accepted.
+func (g *Gateway) open(link *wsLink) {
+	ctx, cancel := context.WithTimeout(g.ctx, openTimeout)
+	frame, err := link.conn.ReceiveOpening(ctx)
+	cancel()
+	g.tokenless.Add(-1)
+	var opened opening
+	if err == nil {
+		opened, err = readOpening(g.config.Keys, frame)
+	}
+	if err != nil {
+		g.reject(err)
+		if opened.refusal != 0 {
+			g.countRefusal(opened.refusal)
+			link.reply(&wirev1.OpenReply{Status: opened.refusal})
+		}
+		return
+	}
+	link.claims = opened.claims
+	verdict := g.decide(link.claims.MatchID, transport.WebSocket, false)
+	if verdict.owner.IsValid() {
+		g.relayWebSocket(link, opened.seat, verdict.owner)
+		return
+	}
+	link.reply(verdict.reply)
+	if verdict.accepted() {
+		link.serve()
+	}
+}

@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	pathpattern "path"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/net/netutil"
+
+	"github.com/rally/rally/internal/transport/wsconn"
+)
+
+// openTimeout bounds each step of an opening: the upgrade, the token and the first envelope.
+const openTimeout = 5 * time.Second
+
+type rawConnKey struct{}
+
+func checkOrigins(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := pathpattern.Match(pattern, ""); err != nil {
+			return fmt.Errorf("origin %q: %w", pattern, err)
+		}
+	}
+	return nil
+}
+
+func (g *Gateway) newWebServer() *http.Server {
+	return &http.Server{
+		Handler:        http.HandlerFunc(g.upgrade),
+		ReadTimeout:    openTimeout,
+		WriteTimeout:   openTimeout,
+		MaxHeaderBytes: 16 << 10,
+		// Scanners and health checks fail TLS handshakes all day.
+		ErrorLog: slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			if secured, ok := conn.(*tls.Conn); ok {
+				conn = secured.NetConn()
+			}
+			return context.WithValue(ctx, rawConnKey{}, conn)
+		},
+	}
+}
+
+func (g *Gateway) serveWeb() {
+	listener := netutil.LimitListener(g.config.WS, g.config.Settings.MaxLinks)
+	if g.config.TLS != nil {
+		config := g.config.TLS.Clone()
+		config.NextProtos = []string{"http/1.1"}
+		listener = tls.NewListener(listener, config)
+	}
+	if err := g.web.Serve(listener); g.ctx.Err() == nil {
+		g.config.Log.Error("the WebSocket listener stopped", "error", err)
+	}
+}
+
+// enter counts a goroutine that Close must wait for, unless Close has begun.
+func (g *Gateway) enter() bool {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if g.ctx.Err() != nil {
+		return false
+	}
+	g.running.Add(1)
+	return true
+}
+
+func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
+	if g.tokenless.Add(1) > int64(g.config.Settings.MaxPending) || !g.enter() {
+		g.tokenless.Add(-1)
+		g.drop(dropHandshakeLimit)
+		http.Error(w, "this node takes no more connections just now", http.StatusServiceUnavailable)
+		return
+	}
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+		OriginPatterns:     g.config.Origins,
+		InsecureSkipVerify: len(g.config.Origins) == 0,
+	})
+	if err != nil {
+		g.tokenless.Add(-1)
+		g.running.Done()
+		g.drop(dropBadUpgrade)
+		return
+	}
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
+	link := &wsLink{gateway: g, conn: wsconn.New(socket, r.Context().Value(rawConnKey{}).(net.Conn)), remote: remote}
+	// Returning frees the request, and the deep stack that served it.
+	go func() {
+		defer g.running.Done()
+		defer context.AfterFunc(g.ctx, link.conn.Close)()
+		g.open(link)
+		link.conn.Close()
+		<-link.conn.Done()
+	}()
+}
