@@ -120,7 +120,7 @@ func TestAPausedMatchDoesNotJumpAheadAfterwards(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")
 		pass(time.Second)
-		tick, checkpoint, err := m.Pause(r.t.Context())
+		tick, checkpoint, err := m.Freeze(r.t.Context())
 		want(r.t, "error", err, nil)
 		pass(5 * time.Second)
 		wantTicks(r.t, m, tick, 0)

@@ -7,7 +7,8 @@ import (
 	"github.com/rally/rally/internal/telemetry"
 )
 
-// Config is what a Host needs. All but Games may be left out.
+// Config is what a Host needs. Games and Metrics are required. The type of Metrics is internal,
+// which keeps other programs from building a Host.
 type Config struct {
 	Node     string
 	Games    []game.Definition

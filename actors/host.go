@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -47,9 +48,12 @@ type Host struct {
 
 // NewHost checks the games and starts the clock.
 func NewHost(config Config) (*Host, error) {
+	if config.Metrics == nil {
+		return nil, errors.New("a host needs metrics")
+	}
 	h := &Host{
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
-		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), tracer: config.Tracer,
+		metrics: config.Metrics, tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, record: config.Record,
 		open: map[*Match]struct{}{}, running: map[string]*Match{},
 	}

@@ -17,9 +17,9 @@ type Journal interface {
 	// Checkpoint takes the state after a tick whose entry was appended, or that the match began
 	// from. It may keep the bytes, but not change them.
 	Checkpoint(tick uint64, checkpoint []byte)
-	// SeatsChanged gives the seats after a committed tick that granted or freed some, in which a
+	// SeatsChanged follows a committed tick that granted or freed seats, in which a
 	// player came or went, or in which the game began.
-	SeatsChanged(tick uint64, seats []*logv1.Grant)
+	SeatsChanged()
 	// Ended is called once, when the last tick has committed or the game has hung. The match stays
 	// for some seconds to hand its clients what they lack, and then closes itself.
 	Ended(tick uint64, ending *logv1.Ending)

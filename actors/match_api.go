@@ -79,9 +79,9 @@ func (m *Match) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-// Pause stops the ticks but keeps the clients, for a handover. It returns the last tick and the
+// Freeze stops the ticks but keeps the clients, for a handover. It returns the last tick and the
 // checkpoint after it, which the journal has been given too. Run undoes it.
-func (m *Match) Pause(ctx context.Context) (tick uint64, checkpoint []byte, err error) {
+func (m *Match) Freeze(ctx context.Context) (tick uint64, checkpoint []byte, err error) {
 	type paused struct {
 		tick       uint64
 		checkpoint []byte

@@ -150,8 +150,7 @@ func (o *owner) noteSeats() {
 		o.followGrants()
 	}
 	if o.entry.grantsChanged || o.entry.Begin || len(o.entry.SeatChanges) > 0 {
-		tick, grants := o.sim.Tick(), o.sim.Grants()
-		o.onCommit(func() { o.match.journal.use(func(j Journal) { j.SeatsChanged(tick, grants) }) })
+		o.onCommit(func() { o.match.journal.use(Journal.SeatsChanged) })
 	}
 	for number, seat := range o.sim.Seats() {
 		state := &o.seats[number]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -63,7 +64,7 @@ type rig struct {
 func withRig(t *testing.T, test func(*rig), games ...game.Definition) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		host, err := NewHost(Config{Node: "test", Games: games})
+		host, err := NewHost(Config{Node: "test", Games: games, Metrics: new(telemetry.Metrics)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -171,7 +172,7 @@ func (s *standby) Checkpoint(_ uint64, checkpoint []byte) {
 	s.checkpoint, s.entries = checkpoint, nil
 }
 
-func (s *standby) SeatsChanged(uint64, []*logv1.Grant) {}
+func (s *standby) SeatsChanged() {}
 
 func (s *standby) Ended(_ uint64, ending *logv1.Ending) {
 	s.mu.Lock()

@@ -83,8 +83,8 @@ func (r *rig) add(self *storev1.Member, version int) *Cluster {
 	return c
 }
 
-func probeMatch() *peerv1.Create {
-	return &peerv1.Create{Game: "probe", Params: []byte("{}"), Seats: []*storev1.Seat{{PlayerId: "ada"}}}
+func probeMatch() *MatchRequest {
+	return &MatchRequest{Game: "probe", Params: []byte("{}"), Seats: []*storev1.Seat{{PlayerId: "ada"}}}
 }
 
 func TestBurstFillsTheClusterAndNoMore(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -99,7 +100,7 @@ func (c *Cluster) draft(ctx context.Context, id string, request *peerv1.Create, 
 		Params: record.GetParams(), Traceparent: record.GetTraceparent(),
 	}
 	for i, seat := range request.GetSeats() {
-		grant := &logv1.Grant{Seat: uint32(i), Grant: uint32(i + 1), PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam())}
+		grant := &logv1.Grant{Seat: uint32(i), Grant: sim.FirstGrant(uint32(i)), PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam())}
 		start.Seats, record.Summary.Seats = append(start.Seats, grant), append(record.Summary.Seats, seatOf(grant))
 	}
 	return record, start

@@ -95,7 +95,7 @@ func (h *hosted) Checkpoint(tick uint64, checkpoint []byte) {
 }
 
 // SeatsChanged is part of actors.Journal.
-func (h *hosted) SeatsChanged(uint64, []*logv1.Grant) { h.cluster.locked(h.summarize) }
+func (h *hosted) SeatsChanged() { h.cluster.locked(h.summarize) }
 
 // Ended is part of actors.Journal.
 func (h *hosted) Ended(tick uint64, ending *logv1.Ending) {
@@ -153,7 +153,7 @@ func (h *hosted) Freeze() {
 		if !c.until(ctx, func() bool { return h.actor != nil }) {
 			return
 		}
-		tick, checkpoint, err := h.actor.Pause(ctx)
+		tick, checkpoint, err := h.actor.Freeze(ctx)
 		c.locked(func() {
 			if err == nil && h.frozen && h.freezes == freeze {
 				h.owner.Frozen(tick, checkpoint)

@@ -21,7 +21,8 @@ const watchWait = 250 * time.Millisecond
 
 // CreateMatch places a match on the least loaded node that can take it, and returns its record
 // once it can be joined.
-func (c *Cluster) CreateMatch(ctx context.Context, id string, request *peerv1.Create) (match *storev1.Match, err error) {
+func (c *Cluster) CreateMatch(ctx context.Context, id string, wanted *MatchRequest) (match *storev1.Match, err error) {
+	request := wanted.message()
 	ctx, span := c.tracer.Start(ctx, "match.place", telemetry.Match(id), telemetry.String("game", request.GetGame()))
 	defer func() {
 		span.Set(telemetry.String("owner", match.GetOwnerName()), telemetry.String("standby", match.GetStandbyName()), telemetry.Epoch(match.GetEpoch()))

@@ -90,7 +90,7 @@ func (e environment) TryLoad(checkpoint []byte, done func(loads bool)) {
 // noJournal is for a match that is built only to see that it can be.
 type noJournal struct{}
 
-func (noJournal) Append(uint64, []byte, bool)         {}
-func (noJournal) Checkpoint(uint64, []byte)           {}
-func (noJournal) SeatsChanged(uint64, []*logv1.Grant) {}
-func (noJournal) Ended(uint64, *logv1.Ending)         {}
+func (noJournal) Append(uint64, []byte, bool) {}
+func (noJournal) Checkpoint(uint64, []byte)   {}
+func (noJournal) SeatsChanged()               {}
+func (noJournal) Ended(uint64, *logv1.Ending) {}

@@ -92,8 +92,8 @@ func FuzzCreateMatchRequest(f *testing.F) {
 		if coded, ok := errors.AsType[*connect.Error](err); err != nil && (!ok || coded.Code() != connect.CodeInvalidArgument) {
 			t.Errorf("got %v", err)
 		}
-		if err == nil && (!strings.HasPrefix(string(create.GetParams()), "{") || len(create.GetParams()) > MaxParams) {
-			t.Errorf("the params are %.100s", create.GetParams())
+		if err == nil && (!strings.HasPrefix(string(create.Params), "{") || len(create.Params) > MaxParams) {
+			t.Errorf("the params are %.100s", create.Params)
 		}
 	})
 }

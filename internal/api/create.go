@@ -13,7 +13,6 @@ import (
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/store"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -35,11 +34,11 @@ func (s *Server) CreateMatch(ctx context.Context, call *connect.Request[rallyv1.
 		return nil, err
 	}
 	return connect.NewResponse(&rallyv1.CreateMatchResponse{
-		Match: describe(status), Seats: s.seatTokens(match.GetId(), terms, create.GetSeats()...),
+		Match: describe(status), Seats: s.seatTokens(match.GetId(), terms, create.Seats...),
 	}), nil
 }
 
-func parseCreate(request *rallyv1.CreateMatchRequest) (*peerv1.Create, error) {
+func parseCreate(request *rallyv1.CreateMatchRequest) (*cluster.MatchRequest, error) {
 	seats, seatsErr := parseSeats(request.GetSeats(), 0)
 	params, paramsErr := parseParams(request.GetParams())
 	if err := cmp.Or(
@@ -52,18 +51,17 @@ func parseCreate(request *rallyv1.CreateMatchRequest) (*peerv1.Create, error) {
 	if size := int(request.GetMaxSeats()); size > 0 && size < len(seats) {
 		return nil, invalid("maxSeats", "is %d, which is fewer than the %d seats given", size, len(seats))
 	}
-	for i, seat := range seats {
-		seat.Index, seat.Grant = uint32(i), uint64(i+1)
-	}
-	return &peerv1.Create{
+	create := &cluster.MatchRequest{
 		Game: request.GetGame(), GameVersion: uint32(request.GetGameVersion()), Region: request.GetRegion(),
-		MaxSeats: uint32(request.GetMaxSeats()), Params: params, Seats: seats,
-	}, nil
+		MaxSeats: uint32(request.GetMaxSeats()), Params: params,
+	}
+	create.Seat(seats...)
+	return create, nil
 }
 
 // createOnce takes the key in the transaction that writes the match, so a call that fails leaves
 // its key unused, and of calls that race one wins and the others find its match.
-func (s *Server) createOnce(ctx context.Context, key string, digest []byte, create *peerv1.Create) (cluster.Status, error) {
+func (s *Server) createOnce(ctx context.Context, key string, digest []byte, create *cluster.MatchRequest) (cluster.Status, error) {
 	id := store.NewMatchID(key)
 	if key == "" {
 		return s.place(ctx, id, create)
@@ -73,7 +71,7 @@ func (s *Server) createOnce(ctx context.Context, key string, digest []byte, crea
 		return cluster.Status{}, err
 	}
 	if earlier == nil {
-		if create.Rider, err = s.options.Store.CreationRider(id, digest); err != nil {
+		if create.SideWrites, err = s.options.Store.CreationRider(id, digest); err != nil {
 			return cluster.Status{}, err
 		}
 		status, err := s.place(ctx, id, create)
@@ -91,7 +89,7 @@ func (s *Server) createOnce(ctx context.Context, key string, digest []byte, crea
 	return s.cluster.Status(ctx, earlier.GetMatchId())
 }
 
-func (s *Server) place(ctx context.Context, id string, create *peerv1.Create) (cluster.Status, error) {
+func (s *Server) place(ctx context.Context, id string, create *cluster.MatchRequest) (cluster.Status, error) {
 	if fitToGame(create, s.cluster.Members()) != nil {
 		// This node may not have heard of the others yet.
 		if err := s.cluster.Sync(ctx); err != nil {
@@ -106,34 +104,34 @@ func (s *Server) place(ctx context.Context, id string, create *peerv1.Create) (c
 }
 
 // fitToGame names the field that no node could satisfy.
-func fitToGame(create *peerv1.Create, members []*storev1.Member) error {
+func fitToGame(create *cluster.MatchRequest, members []*storev1.Member) error {
 	var names, regions []string
 	var versions []uint32
 	least, most := uint32(math.MaxUint32), uint32(0)
 	for _, member := range members {
 		for _, hosted := range member.GetGames() {
-			if names = append(names, hosted.GetName()); hosted.GetName() != create.GetGame() {
+			if names = append(names, hosted.GetName()); hosted.GetName() != create.Game {
 				continue
 			}
-			if versions = append(versions, hosted.GetVersion()); create.GetGameVersion() != 0 && hosted.GetVersion() != create.GetGameVersion() {
+			if versions = append(versions, hosted.GetVersion()); create.GameVersion != 0 && hosted.GetVersion() != create.GameVersion {
 				continue
 			}
-			if regions = append(regions, member.GetRegion()); create.GetRegion() == "" || member.GetRegion() == create.GetRegion() {
+			if regions = append(regions, member.GetRegion()); create.Region == "" || member.GetRegion() == create.Region {
 				least, most = min(least, hosted.GetMinSeats()), max(most, hosted.GetMaxSeats())
 			}
 		}
 	}
-	switch size := create.GetMaxSeats(); {
+	switch size := create.MaxSeats; {
 	case len(members) == 0:
 		return cluster.ErrUnavailable
 	case len(versions) == 0:
-		return invalid("game", "no node hosts %q; the games are %q", create.GetGame(), distinct(names))
+		return invalid("game", "no node hosts %q; the games are %q", create.Game, distinct(names))
 	case len(regions) == 0:
-		return invalid("gameVersion", "no node hosts version %d; the versions are %v", create.GetGameVersion(), distinct(versions))
+		return invalid("gameVersion", "no node hosts version %d; the versions are %v", create.GameVersion, distinct(versions))
 	case most == 0:
-		return invalid("region", "no node in %q hosts the game; its regions are %q", create.GetRegion(), distinct(regions))
-	case len(create.GetSeats()) > int(most):
-		return invalid("seats", "has %d players, and the game takes at most %d", len(create.GetSeats()), most)
+		return invalid("region", "no node in %q hosts the game; its regions are %q", create.Region, distinct(regions))
+	case len(create.Seats) > int(most):
+		return invalid("seats", "has %d players, and the game takes at most %d", len(create.Seats), most)
 	case size != 0 && (size < least || size > most):
 		return invalid("maxSeats", "is %d, and the game takes from %d to %d", size, least, most)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/rally/rally/internal/matchmaker/matching"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -22,25 +21,22 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 	id, queue := store.NewMatchID(""), m.config.Queues[name]
 	ctx, span := m.config.Tracer.Start(ctx, "matchmaker.form", telemetry.Match(id), telemetry.String("queue", name))
 	defer func() { span.End(err) }()
-	create := &peerv1.Create{
+	create := &cluster.MatchRequest{
 		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
-		Queue: name, Skill: lineup.Skill, Rider: new(storev1.Rider),
+		Queue: name, Skill: lineup.Skill, SideWrites: new(storev1.Rider),
 	}
 	matched := make([]*storev1.Ticket, len(records))
 	for i, ticket := range records {
 		seats := ticket.seatsIn(lineup.Parties[i].Team)
-		for _, seat := range seats {
-			seat.Index, seat.Grant = uint32(len(create.Seats)), uint64(len(create.Seats)+1)
-			create.Seats = append(create.Seats, seat)
-		}
+		create.Seat(seats...)
 		matched[i] = ticket.with(storev1.TicketState_TICKET_STATE_MATCHED, id, seats)
 		value, err := store.Encode(matched[i])
 		if err != nil {
 			return err
 		}
 		key := m.config.Store.Key(tickets, ticket.GetId())
-		create.Rider.Conditions = append(create.Rider.Conditions, &storev1.Condition{Key: key, Revision: ticket.revision})
-		create.Rider.Writes = append(create.Rider.Writes, &storev1.Write{Key: key, Value: value, Lease: int64(ticket.lease)})
+		create.SideWrites.Conditions = append(create.SideWrites.Conditions, &storev1.Condition{Key: key, Revision: ticket.revision})
+		create.SideWrites.Writes = append(create.SideWrites.Writes, &storev1.Write{Key: key, Value: value, Lease: int64(ticket.lease)})
 		span.Link(ticket.GetTraceparent(), telemetry.String("ticket", ticket.GetId()))
 	}
 	if _, err := m.config.Allocator.CreateMatch(ctx, id, create); err != nil {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -32,7 +32,7 @@ func DefaultSettings() Settings { return Settings{MaxTickets: 100_000, KeepClose
 
 // Allocator is the part of the cluster that the matchmaker uses: the operations behind MatchService.
 type Allocator interface {
-	CreateMatch(ctx context.Context, id string, create *peerv1.Create) (*storev1.Match, error)
+	CreateMatch(ctx context.Context, id string, create *cluster.MatchRequest) (*storev1.Match, error)
 	AddSeats(ctx context.Context, id, key string, seats []*storev1.Seat) ([]*storev1.Seat, error)
 	Sync(ctx context.Context) error
 	Matches() []*storev1.Match

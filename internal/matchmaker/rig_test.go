@@ -18,7 +18,6 @@ import (
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	"github.com/rally/rally/internal/telemetry"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -100,17 +99,17 @@ func (r *rig) step(ctx context.Context, step string) error {
 	return nil
 }
 
-func (r *rig) CreateMatch(ctx context.Context, id string, create *peerv1.Create) (*storev1.Match, error) {
-	if err := cmp.Or(r.step(ctx, "before create"), r.step(ctx, "create in "+create.GetRegion())); err != nil {
+func (r *rig) CreateMatch(ctx context.Context, id string, create *cluster.MatchRequest) (*storev1.Match, error) {
+	if err := cmp.Or(r.step(ctx, "before create"), r.step(ctx, "create in "+create.Region)); err != nil {
 		return nil, err
 	}
 	match := &storev1.Match{
-		Format: store.Format, Id: id, Game: create.GetGame(), Queue: create.GetQueue(), Region: create.GetRegion(), Skill: create.GetSkill(),
-		MaxSeats: create.GetMaxSeats(), CreatedUnixMs: time.Now().UnixMilli(), Summary: &storev1.Summary{Seats: create.GetSeats()},
+		Format: store.Format, Id: id, Game: create.Game, Queue: create.Queue, Region: create.Region, Skill: create.Skill,
+		MaxSeats: create.MaxSeats, CreatedUnixMs: time.Now().UnixMilli(), Summary: &storev1.Summary{Seats: create.Seats},
 		Traceparent: telemetry.Traceparent(ctx),
 	}
 	r.mu.Lock()
-	outcome, err := r.config.Store.CreateMatch(context.WithoutCancel(ctx), match, create.GetRider())
+	outcome, err := r.config.Store.CreateMatch(context.WithoutCancel(ctx), match, create.SideWrites)
 	if outcome.Won {
 		r.matches = append(r.matches, match)
 	}

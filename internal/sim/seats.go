@@ -29,6 +29,10 @@ type Seat struct {
 	behind    uint32
 }
 
+// FirstGrant is the grant of a seat that a match is created with. It is fixed, so that tokens and
+// tickets can be written before the match exists.
+func FirstGrant(seat uint32) uint32 { return seat + 1 }
+
 // Joined tells whether the player has ever arrived.
 func (seat *Seat) Joined() bool { return seat.Session != 0 }
 

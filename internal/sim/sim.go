@@ -61,7 +61,7 @@ func New(def game.Definition, start *logv1.Start) (*Sim, error) {
 		return nil, fmt.Errorf("%d seats do not fit a match of %d", len(start.Seats), len(s.seats))
 	}
 	for i, seat := range start.Seats {
-		s.grant(&logv1.Grant{Seat: uint32(i), Grant: uint32(i + 1), PlayerId: seat.PlayerId, Team: seat.Team})
+		s.grant(&logv1.Grant{Seat: uint32(i), Grant: FirstGrant(uint32(i)), PlayerId: seat.PlayerId, Team: seat.Team})
 	}
 	return s, nil
 }

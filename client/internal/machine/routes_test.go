@@ -60,7 +60,7 @@ func TestARedirectIsFollowedAtOnce(t *testing.T) {
 		a.chatter(time.Second)
 		a.send()
 		old := w.match
-		if _, _, err := old.Pause(w.t.Context()); err != nil {
+		if _, _, err := old.Freeze(w.t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		w.takeOver(2)

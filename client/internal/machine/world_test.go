@@ -16,6 +16,7 @@ import (
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -64,7 +65,7 @@ func play(t *testing.T, params string, test func(w *world)) {
 			return state, json.Unmarshal(setup.Params, state)
 		}}
 		for _, name := range []string{"a", "b", "c"} {
-			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}})
+			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}, Metrics: new(telemetry.Metrics)})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -120,8 +121,8 @@ func (j *journal) Append(tick uint64, entry []byte, _ bool) {
 func (j *journal) Checkpoint(_ uint64, checkpoint []byte) {
 	j.w.log = actors.Spec{Checkpoint: checkpoint}
 }
-func (*journal) SeatsChanged(uint64, []*logv1.Grant) {}
-func (*journal) Ended(uint64, *logv1.Ending)         {}
+func (*journal) SeatsChanged()               {}
+func (*journal) Ended(uint64, *logv1.Ending) {}
 
 func (w *world) now() time.Duration { return time.Since(w.began) }
 
