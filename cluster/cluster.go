@@ -22,6 +22,7 @@ import (
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
@@ -136,7 +137,7 @@ func (c *Cluster) spawn(task func()) {
 
 // keepTime drives the replica's timers.
 func (c *Cluster) keepTime() {
-	for sleep(c.ctx, replica.TickEvery) {
+	for wait.Sleep(c.ctx, replica.TickEvery) {
 		c.locked(func() {
 			c.replica.Tick(time.Now())
 			c.calls.failWhere(c.replica.Suspects)
@@ -147,7 +148,7 @@ func (c *Cluster) keepTime() {
 // keepHouse does what is due once a second.
 func (c *Cluster) keepHouse() {
 	gauge, reaper := newLoadGauge(c), newReaper(c)
-	for sleep(c.ctx, time.Second) {
+	for wait.Sleep(c.ctx, time.Second) {
 		gauge.sample()
 		reaper.sweep()
 		c.locked(func() {
@@ -158,18 +159,6 @@ func (c *Cluster) keepHouse() {
 	}
 }
 
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return false
-	case <-timer.C:
-		return true
-	}
-}
-
 // pollEvery paces the short waits for a match to move, which are too rare to need signals.
 const pollEvery = 5 * time.Millisecond
 
@@ -177,7 +166,7 @@ const pollEvery = 5 * time.Millisecond
 func (c *Cluster) until(ctx context.Context, condition func() bool) (met bool) {
 	for {
 		c.locked(func() { met = condition() })
-		if met || c.ctx.Err() != nil || !sleep(ctx, pollEvery) {
+		if met || c.ctx.Err() != nil || !wait.Sleep(ctx, pollEvery) {
 			return met
 		}
 	}

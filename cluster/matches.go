@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -100,7 +101,7 @@ func (c *Cluster) callOwner(ctx context.Context, call *peerv1.Call) (reply *peer
 			}
 		}
 		reply, err = c.call(ctx, record.GetOwner(), call)
-		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || !sleep(ctx, ownerRetry) {
+		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || !wait.Sleep(ctx, ownerRetry) {
 			return reply, repeated, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -108,7 +109,7 @@ func (c *Cluster) amend(change func(*storev1.Member)) {
 func (c *Cluster) keepDirectory() {
 	for {
 		err := c.directory.Follow(c.ctx)
-		if !sleep(c.ctx, storeRetry) {
+		if !wait.Sleep(c.ctx, storeRetry) {
 			return
 		}
 		c.log.Debug("listing the cluster again", "cause", err)

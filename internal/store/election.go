@@ -6,6 +6,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
+
+	"github.com/rally/rally/internal/base/wait"
 )
 
 // Leaders holds, for each duty, the name of the node that does it.
@@ -21,7 +23,7 @@ func (s *Store) Lead(ctx context.Context, duty, node string, serve func(context.
 	key := s.Key(Leaders, duty)
 	for ctx.Err() == nil {
 		if !s.awaitVacancy(ctx, key) || !s.serveTerm(ctx, key, node, serve) {
-			rest(ctx)
+			wait.Sleep(ctx, retryPause)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/rally/rally/internal/base/wait"
 )
 
 const (
@@ -33,7 +35,7 @@ func (s *Store) Mirror(ctx context.Context, kind Kind, mirror Mirror) {
 	prefix := s.Prefix(kind)
 	for ctx.Err() == nil {
 		_ = s.mirrorRange(ctx, prefix, clientv3.GetPrefixRangeEnd(prefix), mirror)
-		rest(ctx)
+		wait.Sleep(ctx, retryPause)
 	}
 }
 
@@ -73,12 +75,5 @@ func (s *Store) listRange(ctx context.Context, from, end string, mirror Mirror) 
 			return revision, nil
 		}
 		from = string(page.Kvs[len(page.Kvs)-1].Key) + "\x00"
-	}
-}
-
-func rest(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(retryPause):
 	}
 }

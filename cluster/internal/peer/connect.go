@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/rally/rally/internal/base/wait"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
@@ -37,7 +38,7 @@ func (n *Network) accept() {
 		}
 		if err != nil {
 			// Out of file descriptors, most likely.
-			sleep(n.ctx, lastRedial)
+			wait.Sleep(n.ctx, lastRedial)
 			continue
 		}
 		select {
@@ -78,7 +79,7 @@ func (l *link) keepDialing(address string) {
 				warned = true
 			}
 		}
-		sleep(l.ctx, pause)
+		wait.Sleep(l.ctx, pause)
 	}
 }
 
@@ -143,11 +144,4 @@ func (c *connection) readHello(self uint64) error {
 	}
 	c.peer = hello.GetFrom()
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
@@ -55,7 +56,7 @@ func (a *api) call(ctx context.Context, f func(context.Context, *apiclient.Clien
 		} else {
 			unreachable = 0
 		}
-		if err == nil || !transient(err) || unreachable == len(a.nodes) || time.Now().After(deadline) || !sleep(ctx, retryPause) {
+		if err == nil || !transient(err) || unreachable == len(a.nodes) || time.Now().After(deadline) || !wait.Sleep(ctx, retryPause) {
 			return err
 		}
 	}
@@ -64,14 +65,4 @@ func (a *api) call(ctx context.Context, f func(context.Context, *apiclient.Clien
 func transient(err error) bool {
 	code := connect.CodeOf(err)
 	return code == connect.CodeUnavailable || code == connect.CodeDeadlineExceeded || code == connect.CodeAborted
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

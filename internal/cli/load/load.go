@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/internal/base/wait"
 )
 
 const (
@@ -117,7 +118,7 @@ func (r *run) awaitFirstSnapshots(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	waiting := func(b *bot) bool { return !b.done.Load() && b.lastSnapshot.Load() == 0 }
-	for r.Game == probeGame && slices.ContainsFunc(r.bots, waiting) && sleep(ctx, 10*time.Millisecond) {
+	for r.Game == probeGame && slices.ContainsFunc(r.bots, waiting) && wait.Sleep(ctx, 10*time.Millisecond) {
 	}
 }
 
@@ -135,7 +136,7 @@ func (r *run) play(ctx context.Context, report *Report) {
 			senders.Go(func() { b.sendCommands(ctx) })
 		}
 	}
-	for slices.ContainsFunc(r.bots, func(b *bot) bool { return !b.done.Load() }) && sleep(ctx, 250*time.Millisecond) {
+	for slices.ContainsFunc(r.bots, func(b *bot) bool { return !b.done.Load() }) && wait.Sleep(ctx, 250*time.Millisecond) {
 		if r.OnProgress != nil {
 			r.OnProgress(Progress{Joined: int(r.joined.Load()), Played: time.Since(start), CommandsSent: r.commandsSent(), Snapshots: r.gaps.count()})
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/base/wait"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -34,7 +35,7 @@ func (r *run) queueUp(ctx context.Context) error {
 		tickets[i].bot = b
 	}
 	tickets, err := r.eachTicket(ctx, tickets, r.createTicket)
-	for progress := time.Now(); err == nil && len(tickets) > 0 && time.Since(progress) < queueTimeout && sleep(ctx, ticketPoll); {
+	for progress := time.Now(); err == nil && len(tickets) > 0 && time.Since(progress) < queueTimeout && wait.Sleep(ctx, ticketPoll); {
 		before := len(tickets)
 		if tickets, err = r.eachTicket(ctx, tickets, getTicket); len(tickets) < before {
 			progress = time.Now()

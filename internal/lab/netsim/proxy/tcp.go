@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/lab/netsim"
 )
 
@@ -36,7 +37,7 @@ func (p *Proxy) serveTCP(targets []string) {
 			return
 		}
 		if err != nil {
-			sleep(p.ctx, outagePoll) // Out of descriptors.
+			wait.Sleep(p.ctx, outagePoll) // Out of descriptors.
 			continue
 		}
 		p.running.Go(func() { p.join(client, targets[turn%len(targets)]) })
@@ -108,22 +109,12 @@ func (p *Proxy) arrive(ctx context.Context, to net.Conn, way direction, segments
 	for open := true; open; {
 		var next segment
 		next, open = <-segments // The end of the stream waits out an outage too.
-		sleep(ctx, time.Until(next.arrival))
+		wait.Sleep(ctx, time.Until(next.arrival))
 		for p.current().down[way] && ctx.Err() == nil {
-			sleep(ctx, outagePoll)
+			wait.Sleep(ctx, outagePoll)
 		}
 		if _, err := to.Write(next.data); err != nil {
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
