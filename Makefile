@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SHELL := /usr/bin/env bash
 
-MODULES := . bench deploy/k8s/check
+MODULES := . bench compat deploy/k8s/check
 GENERATED := proto client/ts/src/gen web/src/gen internal/node/web/dist
 RELEASED_PROTOS := proto/released.binpb
 CROSS_TARGETS := darwin/arm64 windows/amd64 linux/arm64
@@ -14,8 +14,11 @@ CHAOS ?= 3m
 # $(call with,TOOL,WHAT,COMMAND) runs COMMAND if TOOL is installed. In CI a missing tool is a failure.
 with = @if command -v $(1) >/dev/null; then $(3); else echo "SKIPPED $(2): $(1) is not installed"; [[ -z "$$CI" ]]; fi
 
-.PHONY: help build test test-go test-deploy test-web lint lint-go lint-proto lint-web generate check-generated \
-	release-protos cross-compile bench chaos image kube-test
+# $(call with_release,WHAT,COMMAND) runs COMMAND with the last release's source in $$released. In CI missing history is a failure.
+with_release = @if released=$$(bash compat/released.sh); then $(2); else [[ $$? == 3 && -z "$$CI" ]] && echo "SKIPPED $(1): the release is not in git's history"; fi
+
+.PHONY: help build test test-go test-deploy test-web lint lint-go lint-proto lint-web lint-compat generate \
+	check-generated release-protos cross-compile bench chaos image kube-test
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
@@ -46,7 +49,7 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@
 
-lint: lint-go lint-proto lint-web ## Run every linter, and check the protos against the last release
+lint: lint-go lint-proto lint-web lint-compat ## Run every linter, and check the protos and public types against the last release
 
 lint-go:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [[ -z $$unformatted ]] || { echo "needs gofmt:" $$unformatted; exit 1; }
@@ -60,6 +63,10 @@ lint-proto:
 lint-web: node_modules
 	npm run lint
 	npm run typecheck
+
+lint-compat: node_modules
+	go -C compat test ./...
+	$(call with_release,the comparison with the released types,go -C compat run ./goapi "$$released" "$(CURDIR)" && npm run test:compat)
 
 generate: node_modules ## Generate code from the protos, and build the web pages
 	buf generate

@@ -13,6 +13,7 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
+      { extends: true, test: { name: "compat", include: ["compat/tsapi/*.test.ts"], testTimeout: 60_000 } },
       {
         extends: true,
         test: {
