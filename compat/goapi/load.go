@@ -64,7 +64,7 @@ func readTypes(listed *packages.Package, imports map[string]*types.Package) (*ty
 		return nil, err
 	}
 	defer file.Close()
-	data, err := gcexportdata.NewReader(file)
+	data, err := gcexportdata.NewReader(file) //nolint:staticcheck // Before Go 1.28, export data comes inside an archive.
 	if err != nil {
 		return nil, err
 	}
