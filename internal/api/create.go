@@ -71,7 +71,7 @@ func (s *Server) createOnce(ctx context.Context, key string, digest []byte, crea
 		return cluster.Status{}, err
 	}
 	if earlier == nil {
-		if create.SideWrites, err = s.options.Store.CreationRider(id, digest); err != nil {
+		if create.SideWrites, err = s.options.Store.CreationWrites(id, digest); err != nil {
 			return cluster.Status{}, err
 		}
 		status, err := s.place(ctx, id, create)
@@ -86,20 +86,20 @@ func (s *Server) createOnce(ctx context.Context, key string, digest []byte, crea
 	if !bytes.Equal(earlier.GetDigest(), digest) {
 		return cluster.Status{}, cluster.ErrKeyReused
 	}
-	return s.cluster.Status(ctx, earlier.GetMatchId())
+	return s.options.Cluster.Status(ctx, earlier.GetMatchId())
 }
 
 func (s *Server) place(ctx context.Context, id string, create *cluster.MatchRequest) (cluster.Status, error) {
-	if fitToGame(create, s.cluster.Members()) != nil {
+	if fitToGame(create, s.options.Cluster.Members()) != nil {
 		// This node may not have heard of the others yet.
-		if err := s.cluster.Sync(ctx); err != nil {
+		if err := s.options.Cluster.Sync(ctx); err != nil {
 			return cluster.Status{}, err
 		}
-		if err := fitToGame(create, s.cluster.Members()); err != nil {
+		if err := fitToGame(create, s.options.Cluster.Members()); err != nil {
 			return cluster.Status{}, err
 		}
 	}
-	match, err := s.cluster.CreateMatch(ctx, id, create)
+	match, err := s.options.Cluster.CreateMatch(ctx, id, create)
 	return cluster.Status{Match: match}, err
 }
 

@@ -19,7 +19,7 @@ func (ready health) Check(_ context.Context, request *grpchealth.CheckRequest) (
 	if request.Service != "" && !slices.Contains(services, request.Service) {
 		return nil, failure(connect.CodeNotFound, "service: no such service")
 	}
-	if ready != nil && !ready() {
+	if !ready() {
 		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil
 	}
 	return &grpchealth.CheckResponse{Status: grpchealth.StatusServing}, nil

@@ -100,14 +100,14 @@ func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest
 		return at.compare(after) > 0 && cmp.Or(request.GetGame(), game) == game && cmp.Or(request.GetNode(), node) == node &&
 			cmp.Or(request.GetRegion(), region) == region && cmp.Or(request.GetQueue(), queue) == queue
 	}
-	if err := s.cluster.Sync(ctx); err != nil {
+	if err := s.options.Cluster.Sync(ctx); err != nil {
 		return nil, err
 	}
 	// The live ones are read first: a match that ends meanwhile is then found twice, not missed.
-	live := s.cluster.Matches()
+	live := s.options.Cluster.Matches()
 	var found []listed
 	if request.GetIncludeEnded() && request.GetMinOpenSeats() == 0 {
-		entries, err := s.results.Entries(ctx)
+		entries, err := s.options.Results.Entries(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +137,7 @@ func (s *Server) resultsOf(ctx context.Context, matches []listed) (map[string]*s
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	stored, err := s.results.Fetch(ctx, ids)
+	stored, _, err := s.options.Store.ReadResults(ctx, ids)
 	ended := make(map[string]*storev1.Result, len(stored))
 	for _, result := range stored {
 		ended[result.GetMatch().GetId()] = result

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -21,7 +22,7 @@ func (s *Server) GetMatch(ctx context.Context, call *connect.Request[rallyv1.Get
 	if err := checkID("matchId", id); err != nil {
 		return nil, err
 	}
-	status, err := s.cluster.Status(ctx, id)
+	status, err := s.options.Cluster.Status(ctx, id)
 	if err != nil {
 		return nil, aboutMatch(id, err)
 	}
@@ -34,7 +35,7 @@ func (s *Server) EndMatch(ctx context.Context, call *connect.Request[rallyv1.End
 	if err := checkID("matchId", id); err != nil {
 		return nil, err
 	}
-	result, err := s.cluster.EndMatch(ctx, id)
+	result, err := s.options.Cluster.EndMatch(ctx, id)
 	if err != nil {
 		return nil, aboutMatch(id, err)
 	}
@@ -48,15 +49,15 @@ func (s *Server) AddSeats(ctx context.Context, call *connect.Request[rallyv1.Add
 	if err := cmp.Or(checkLength("key", key, maxKey), checkID("matchId", id), err); err != nil {
 		return nil, err
 	}
-	seats, err := s.cluster.AddSeats(ctx, id, key, party)
+	seats, err := s.options.Cluster.AddSeats(ctx, id, key, party)
 	if err != nil {
 		return nil, aboutMatch(id, err)
 	}
-	match, err := s.lookUp(ctx, id)
+	match, _, err := s.options.Store.LastRecord(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, aboutMatch(id, err)
 	}
-	terms, err := s.keyedTerms(ctx, recordOf(match), "add", key)
+	terms, err := s.keyedTerms(ctx, match, "add", key)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (s *Server) RemoveSeat(ctx context.Context, call *connect.Request[rallyv1.R
 	if err := cmp.Or(checkID("matchId", id), checkID("playerId", player)); err != nil {
 		return nil, err
 	}
-	if err := s.cluster.RemoveSeat(ctx, id, player); err != nil {
+	if err := s.options.Cluster.RemoveSeat(ctx, id, player); err != nil {
 		return nil, aboutMatch(id, err)
 	}
 	return connect.NewResponse(new(rallyv1.RemoveSeatResponse)), nil
@@ -81,12 +82,12 @@ func (s *Server) FindPlayer(ctx context.Context, call *connect.Request[rallyv1.F
 	if err := checkID("playerId", player); err != nil {
 		return nil, err
 	}
-	if err := s.cluster.Sync(ctx); err != nil {
+	if err := s.options.Cluster.Sync(ctx); err != nil {
 		return nil, err
 	}
 	var match *storev1.Match
 	var seat *storev1.Seat
-	for _, live := range s.cluster.Matches() {
+	for _, live := range s.options.Cluster.Matches() {
 		for _, held := range live.GetSummary().GetSeats() {
 			if held.GetPlayerId() == player && (match == nil || positionOf(match).compare(positionOf(live)) < 0) {
 				match, seat = live, held
@@ -110,31 +111,20 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 	if delay < 0 || delay > maxSpectatorDelay {
 		return nil, invalid("delay", "must be from 0s to %gs", maxSpectatorDelay.Seconds())
 	}
-	status, err := s.lookUp(ctx, id)
+	match, ended, err := s.options.Store.LastRecord(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, aboutMatch(id, err)
 	}
-	if status.Result != nil {
+	if ended {
 		return nil, cluster.ErrEnded
 	}
 	// The match tells its spectators apart by their grants.
 	claims := token.Claims{MatchID: id, Grant: rand.Uint64(), Spectator: true, SpectatorDelay: delay}
-	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, s.terms(status.Match, time.Now()))}), nil
-}
-
-// lookUp reads a match's record or result, without troubling its owner.
-func (s *Server) lookUp(ctx context.Context, id string) (cluster.Status, error) {
-	ctx, cancel := s.options.Store.Promptly(ctx)
-	defer cancel()
-	record, result, err := s.options.Store.LookUp(ctx, id)
-	if err == nil && record.Match == nil && result == nil {
-		err = aboutMatch(id, cluster.ErrNotFound)
-	}
-	return cluster.Status{Match: record.Match, Result: result}, err
+	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, s.terms(match, time.Now()))}), nil
 }
 
 func aboutMatch(id string, err error) error {
-	if errors.Is(err, cluster.ErrNotFound) {
+	if errors.Is(err, cluster.ErrNotFound) || errors.Is(err, store.ErrNoMatch) {
 		return failure(connect.CodeNotFound, "matchId: there is no match %q, or it ended longer ago than the retention", id)
 	}
 	return err

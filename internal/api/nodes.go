@@ -30,7 +30,7 @@ func (s *Server) DrainNode(ctx context.Context, call *connect.Request[rallyv1.Dr
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cluster.DrainNode(ctx, name); errors.Is(err, cluster.ErrNotFound) {
+	if err := s.options.Cluster.DrainNode(ctx, name); errors.Is(err, cluster.ErrNotFound) {
 		return nil, failure(connect.CodeNotFound, "name: there is no node %.128q", name)
 	} else if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (s *Server) DrainNode(ctx context.Context, call *connect.Request[rallyv1.Dr
 }
 
 func (s *Server) nodes(ctx context.Context) ([]*rallyv1.Node, error) {
-	members, err := s.cluster.Nodes(ctx)
+	members, err := s.options.Cluster.Nodes(ctx)
 	nodes := make([]*rallyv1.Node, len(members))
 	for i, node := range members {
 		member := node.Member

@@ -22,9 +22,9 @@ func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.
 	var page results.Page
 	switch {
 	case !call.Msg.GetLatest():
-		page, err = s.results.After(ctx, call.Msg.GetAfter(), size)
+		page, err = s.options.Results.After(ctx, call.Msg.GetAfter(), size)
 	case call.Msg.GetAfter() == "":
-		page, err = s.results.Latest(ctx, size)
+		page, err = s.options.Results.Latest(ctx, size)
 	default:
 		err = invalid("latest", "cannot be combined with after")
 	}
@@ -37,7 +37,7 @@ func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.
 // WatchResults implements MatchService.
 func (s *Server) WatchResults(ctx context.Context, call *connect.Request[rallyv1.WatchResultsRequest], stream *connect.ServerStream[rallyv1.WatchResultsResponse]) error {
 	for cursor := call.Msg.GetAfter(); ; {
-		page, err := s.results.After(ctx, cursor, defaultPage)
+		page, err := s.options.Results.After(ctx, cursor, defaultPage)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (s *Server) WatchResults(ctx context.Context, call *connect.Request[rallyv1
 			return err
 		}
 		idle, cancel := context.WithTimeout(ctx, keepAlive)
-		s.results.Await(idle, cursor)
+		s.options.Results.Await(idle, cursor)
 		cancel()
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,35 +25,30 @@ import (
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
-// Settings are the API's limits, and those of what runs behind it.
+// Settings are the API's limits.
 type Settings struct {
 	// TokenLife is how long a token can start a session. It can resume one for longer.
 	TokenLife time.Duration `yaml:"tokenLife"`
 	// CallTimeout bounds a call that is not a stream.
 	CallTimeout time.Duration `yaml:"callTimeout"`
 	// MaxStreams bounds the streams that are open on one node.
-	MaxStreams int                 `yaml:"maxStreams"`
-	Results    results.Settings    `yaml:"results"`
-	Tickets    matchmaker.Settings `yaml:"tickets"`
+	MaxStreams int `yaml:"maxStreams"`
 }
 
 // DefaultSettings returns the usual limits.
 func DefaultSettings() Settings {
-	return Settings{
-		TokenLife: time.Hour, CallTimeout: 5 * time.Second, MaxStreams: 20_000,
-		Results: results.DefaultSettings(), Tickets: matchmaker.DefaultSettings(),
-	}
+	return Settings{TokenLife: time.Hour, CallTimeout: 5 * time.Second, MaxStreams: 20_000}
 }
 
-// Options is what a Server works with. The first four are required.
+// Options is what a Server works with. Only ReplayDir and Tracer may be left out.
 type Options struct {
-	Cluster *cluster.Cluster
-	Store   *store.Store
-	Keyring *keyring.Ring
-	Keys    *Keys
+	Cluster    *cluster.Cluster
+	Store      *store.Store
+	Results    *results.Reader
+	Matchmaker *matchmaker.Matchmaker
+	Keyring    *keyring.Ring
+	Keys       *Keys
 
-	NodeName  string
-	Queues    map[string]matchmaker.Queue
 	Settings  Settings
 	ReplayDir string
 	// Ready answers gRPC health checks.
@@ -64,14 +58,10 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// Server is one node's control API.
+// Server is one node's control API. It only answers calls, and runs nothing between them.
 type Server struct {
-	options    Options
-	cluster    *cluster.Cluster
-	matchmaker *matchmaker.Matchmaker
-	results    *results.Reader
-	leases     *store.Leases
-	tracing    connect.Interceptor
+	options Options
+	tracing connect.Interceptor
 
 	// open ends with Close, and takes the streams with it.
 	open    context.Context
@@ -81,21 +71,13 @@ type Server struct {
 
 // New returns a server that works without waiting for etcd.
 func New(options Options) (*Server, error) {
-	options.Settings = cmp.Or(options.Settings, DefaultSettings())
-	options.Metrics = cmp.Or(options.Metrics, new(telemetry.Metrics))
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	tracing, err := otelconnect.NewInterceptor(otelconnect.WithTracerProvider(options.Tracer.Provider()),
 		otelconnect.WithPropagator(propagation.TraceContext{}), otelconnect.WithTrustRemote(), otelconnect.WithoutMetrics())
 	if err != nil {
 		return nil, fmt.Errorf("trace the API: %w", err)
 	}
-	s := &Server{options: options, cluster: options.Cluster, leases: store.NewLeases(options.Store), tracing: tracing}
+	s := &Server{options: options, tracing: tracing}
 	s.open, s.close = context.WithCancel(context.Background())
-	s.results = results.NewReader(s.open, options.Store)
-	s.matchmaker = matchmaker.New(matchmaker.Config{
-		Node: options.NodeName, Queues: options.Queues, Settings: options.Settings.Tickets, Store: options.Store,
-		Allocator: options.Cluster, Metrics: options.Metrics, Tracer: options.Tracer, Log: options.Log,
-	})
 	return s, nil
 }
 
@@ -121,16 +103,6 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	open(grpcreflect.NewHandlerV1(reflector, wire))
 	open(grpcreflect.NewHandlerV1Alpha(reflector, wire))
 	open(grpchealth.NewHandler(health(s.options.Ready), wire))
-}
-
-// Run stands for the duties that one node does for all, until ctx ends: the matchmaker, and the
-// clearing of old records.
-func (s *Server) Run(ctx context.Context) {
-	var duties sync.WaitGroup
-	duties.Go(func() { s.matchmaker.Run(ctx) })
-	sweeper := results.Sweeper{Reader: s.results, Settings: s.options.Settings.Results, Log: s.options.Log}
-	s.options.Store.Lead(ctx, "sweeper", s.options.NodeName, sweeper.Run)
-	duties.Wait()
 }
 
 // Close ends the open streams with the code unavailable, so that their callers go to another node.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/rally/rally/internal/matchmaker"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -23,7 +25,7 @@ func (s *Server) CreateTicket(ctx context.Context, call *connect.Request[rallyv1
 	for _, player := range call.Msg.GetPlayers() {
 		request.Players = append(request.Players, &storev1.TicketPlayer{PlayerId: player.GetPlayerId(), Skill: player.GetSkill()})
 	}
-	stored, err := s.matchmaker.Create(ctx, request)
+	stored, err := s.options.Matchmaker.Create(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +38,7 @@ func (s *Server) CreateTicket(ctx context.Context, call *connect.Request[rallyv1
 
 // GetTicket implements TicketService.
 func (s *Server) GetTicket(ctx context.Context, call *connect.Request[rallyv1.GetTicketRequest]) (*connect.Response[rallyv1.GetTicketResponse], error) {
-	ticket, err := s.onTicket(ctx, call.Msg.GetTicketId(), s.matchmaker.Get)
+	ticket, err := s.onTicket(ctx, call.Msg.GetTicketId(), s.options.Matchmaker.Get)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (s *Server) GetTicket(ctx context.Context, call *connect.Request[rallyv1.Ge
 
 // CancelTicket implements TicketService.
 func (s *Server) CancelTicket(ctx context.Context, call *connect.Request[rallyv1.CancelTicketRequest]) (*connect.Response[rallyv1.CancelTicketResponse], error) {
-	ticket, err := s.onTicket(ctx, call.Msg.GetTicketId(), s.matchmaker.Cancel)
+	ticket, err := s.onTicket(ctx, call.Msg.GetTicketId(), s.options.Matchmaker.Cancel)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (s *Server) WatchTicket(ctx context.Context, call *connect.Request[rallyv1.
 	if err := checkID("ticketId", call.Msg.GetTicketId()); err != nil {
 		return err
 	}
-	return s.matchmaker.Watch(ctx, call.Msg.GetTicketId(), func(stored *storev1.Ticket) error {
+	return s.options.Matchmaker.Watch(ctx, call.Msg.GetTicketId(), func(stored *storev1.Ticket) error {
 		ticket, err := s.describeTicket(ctx, stored)
 		if err != nil {
 			return err
@@ -68,13 +70,13 @@ func (s *Server) WatchTicket(ctx context.Context, call *connect.Request[rallyv1.
 
 // ListQueues implements TicketService.
 func (s *Server) ListQueues(ctx context.Context, _ *connect.Request[rallyv1.ListQueuesRequest]) (*connect.Response[rallyv1.ListQueuesResponse], error) {
-	depths, err := s.matchmaker.Depths(ctx)
+	depths, err := s.options.Matchmaker.Depths(ctx)
 	if err != nil {
 		return nil, err
 	}
-	reply := new(rallyv1.ListQueuesResponse)
-	for _, name := range slices.Sorted(maps.Keys(s.options.Queues)) {
-		queue, depth := s.options.Queues[name], depths.GetQueues()[name]
+	reply, queues := new(rallyv1.ListQueuesResponse), s.options.Matchmaker.Queues()
+	for _, name := range slices.Sorted(maps.Keys(queues)) {
+		queue, depth := queues[name], depths.GetQueues()[name]
 		var waited time.Duration
 		if depth.GetTickets() > 0 {
 			waited = max(time.Since(time.UnixMilli(depth.GetOldestUnixMs())), 0).Round(time.Millisecond)
@@ -117,12 +119,12 @@ func (s *Server) describeTicket(ctx context.Context, stored *storev1.Ticket) (*r
 		return ticket, nil
 	}
 	ticket.MatchId = stored.GetMatchId()
-	status, err := s.lookUp(ctx, ticket.MatchId)
-	if connect.CodeOf(err) == connect.CodeNotFound { // The ticket has outlived even the match's result.
+	match, _, err := s.options.Store.LastRecord(ctx, ticket.MatchId)
+	if errors.Is(err, store.ErrNoMatch) { // The ticket has outlived even the match's result.
 		return ticket, nil
 	} else if err != nil {
 		return nil, err
 	}
-	ticket.Seats = s.seatTokens(ticket.MatchId, s.terms(recordOf(status), time.UnixMilli(stored.GetClosedUnixMs())), stored.GetSeats()...)
+	ticket.Seats = s.seatTokens(ticket.MatchId, s.terms(match, time.UnixMilli(stored.GetClosedUnixMs())), stored.GetSeats()...)
 	return ticket, nil
 }

@@ -13,7 +13,7 @@ import (
 // terms is what goes into a token besides its seat: the nodes of the moment, and an expiry.
 func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms {
 	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(s.options.Settings.TokenLife).Unix() + 1}
-	for _, member := range s.cluster.Endpoints(match) {
+	for _, member := range s.options.Cluster.Endpoints(match) {
 		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()})
 	}
 	return terms
@@ -26,15 +26,7 @@ func (s *Server) keyedTerms(ctx context.Context, match *storev1.Match, call, key
 	if key == "" {
 		return offer, nil
 	}
-	ctx, cancel := s.options.Store.Promptly(ctx)
-	defer cancel()
-	lease, err := s.leases.Lasting(ctx, s.options.Settings.TokenLife)
-	if err != nil {
-		return nil, err
-	}
-	terms, err := s.options.Store.SettleTerms(ctx, match.GetId(), call+" "+key, offer, lease)
-	s.leases.Failed(err)
-	return terms, err
+	return s.options.Store.SettleTerms(ctx, match.GetId(), call+" "+key, offer, s.options.Settings.TokenLife)
 }
 
 func (s *Server) mint(claims token.Claims, terms *storev1.TokenTerms) string {

@@ -17,26 +17,22 @@ var errNoSeats = errors.New("the match gave no seats")
 
 // create makes a match. Its tickets close in the transaction that writes its record, on condition
 // that none has changed, so a crash or a cancellation leaves all of the match or none.
-func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Lineup, records []record) (err error) {
+func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Lineup, tickets []store.Ticket) (err error) {
 	id, queue := store.NewMatchID(""), m.config.Queues[name]
 	ctx, span := m.config.Tracer.Start(ctx, "matchmaker.form", telemetry.Match(id), telemetry.String("queue", name))
 	defer func() { span.End(err) }()
 	create := &cluster.MatchRequest{
 		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
-		Queue: name, Skill: lineup.Skill, SideWrites: new(storev1.Rider),
+		Queue: name, Skill: lineup.Skill, SideWrites: new(store.SideWrites),
 	}
-	matched := make([]*storev1.Ticket, len(records))
-	for i, ticket := range records {
-		seats := ticket.seatsIn(lineup.Parties[i].Team)
+	matched := make([]*storev1.Ticket, len(tickets))
+	for i, ticket := range tickets {
+		seats := seatsOf(ticket, lineup.Parties[i].Team)
 		create.Seat(seats...)
-		matched[i] = ticket.with(storev1.TicketState_TICKET_STATE_MATCHED, id, seats)
-		value, err := store.Encode(matched[i])
-		if err != nil {
+		matched[i] = inState(ticket, storev1.TicketState_TICKET_STATE_MATCHED, id, seats)
+		if err := m.config.Store.AddTicketSwap(create.SideWrites, ticket, matched[i]); err != nil {
 			return err
 		}
-		key := m.config.Store.Key(tickets, ticket.GetId())
-		create.SideWrites.Conditions = append(create.SideWrites.Conditions, &storev1.Condition{Key: key, Revision: ticket.revision})
-		create.SideWrites.Writes = append(create.SideWrites.Writes, &storev1.Write{Key: key, Value: value, Lease: int64(ticket.lease)})
 		span.Link(ticket.GetTraceparent(), telemetry.String("ticket", ticket.GetId()))
 	}
 	if _, err := m.config.Allocator.CreateMatch(ctx, id, create); err != nil {
@@ -44,7 +40,7 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 	}
 	for _, ticket := range matched {
 		m.report(ticket)
-		m.link(ticket, telemetry.Traceparent(ctx))
+		m.traceMatched(ticket, telemetry.Traceparent(ctx))
 	}
 	if queue.Backfill {
 		m.catchUp(ctx)
@@ -54,8 +50,8 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 
 // backfill seats a party in a running match. Seats are granted outside etcd, so the ticket first
 // records the intent, from which any later matchmaker can finish.
-func (m *Matchmaker) backfill(ctx context.Context, ticket record, match *storev1.Match, team int) error {
-	joining, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_JOINING, match.GetId(), ticket.seatsIn(team)))
+func (m *Matchmaker) backfill(ctx context.Context, ticket store.Ticket, match *storev1.Match, team int) error {
+	joining, err := m.swap(ctx, ticket, inState(ticket, storev1.TicketState_TICKET_STATE_JOINING, match.GetId(), seatsOf(ticket, team)))
 	if err != nil {
 		return err
 	}
@@ -64,32 +60,32 @@ func (m *Matchmaker) backfill(ctx context.Context, ticket record, match *storev1
 
 // rejoin finishes a backfill whose outcome is unknown. The actor's copy may be behind, and asking
 // again for a ticket that has gone back to waiting could leave a seat that nobody is told of.
-func (m *Matchmaker) rejoin(ctx context.Context, ticket record) error {
-	current, err := m.read(ctx, ticket.GetId())
+func (m *Matchmaker) rejoin(ctx context.Context, ticket store.Ticket) error {
+	current, err := m.config.Store.Ticket(ctx, ticket.GetId())
 	if err != nil {
 		return err
 	}
-	if current.revision != ticket.revision {
-		return errChanged
+	if current.Revision != ticket.Revision {
+		return store.ErrTicketChanged
 	}
 	return m.join(ctx, ticket, "")
 }
 
 // join asks for a joining ticket's seats. It may run any number of times: its key is the same.
-func (m *Matchmaker) join(ctx context.Context, ticket record, matchTrace string) error {
-	key := fmt.Sprintf("\x00ticket %s %d", ticket.GetId(), ticket.revision)
+func (m *Matchmaker) join(ctx context.Context, ticket store.Ticket, matchTrace string) error {
+	key := fmt.Sprintf("\x00ticket %s %d", ticket.GetId(), ticket.Revision)
 	seats, err := m.config.Allocator.AddSeats(ctx, ticket.GetMatchId(), key, ticket.GetSeats())
 	defer m.catchUp(ctx)
 	switch {
 	case err == nil:
-		matched, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_MATCHED, ticket.GetMatchId(), seats))
+		matched, err := m.swap(ctx, ticket, inState(ticket, storev1.TicketState_TICKET_STATE_MATCHED, ticket.GetMatchId(), seats))
 		if err == nil {
-			m.link(matched.Ticket, matchTrace)
+			m.traceMatched(matched.Ticket, matchTrace)
 		}
 		return err
 	case errors.Is(err, cluster.ErrMatchFull), errors.Is(err, cluster.ErrAlreadySeated), errors.Is(err, cluster.ErrInvalid),
 		errors.Is(err, cluster.ErrEnded), errors.Is(err, cluster.ErrNotFound):
-		if _, err := m.swap(ctx, ticket, ticket.with(storev1.TicketState_TICKET_STATE_WAITING, "", nil)); err != nil {
+		if _, err := m.swap(ctx, ticket, inState(ticket, storev1.TicketState_TICKET_STATE_WAITING, "", nil)); err != nil {
 			return err
 		}
 		return errNoSeats

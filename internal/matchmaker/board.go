@@ -12,7 +12,7 @@ import (
 
 // entry is an open ticket.
 type entry struct {
-	record
+	store.Ticket
 	party matching.Party
 	// busy is set while an allocation holds the ticket.
 	busy bool
@@ -31,36 +31,37 @@ type board struct {
 func newBoard() board { return board{map[string]*entry{}, map[string][]*entry{}} }
 
 // replace takes a whole listing. Tickets that are in both keep their marks.
-func (b *board) replace(listing []update) {
+func (b *board) replace(listing []store.TicketUpdate) {
+	listing = slices.DeleteFunc(listing, func(update store.TicketUpdate) bool { return update.Open == nil })
 	listed := make(map[string]bool, len(listing))
-	for _, news := range listing {
-		listed[news.id] = true
+	for _, update := range listing {
+		listed[update.ID] = true
 	}
 	for id := range b.byID {
 		if !listed[id] {
 			b.remove(id)
 		}
 	}
-	slices.SortFunc(listing, func(x, y update) int { return cmp.Compare(x.born, y.born) })
+	slices.SortFunc(listing, func(x, y store.TicketUpdate) int { return cmp.Compare(x.Open.Born, y.Open.Born) })
 	b.apply(listing)
 }
 
-func (b *board) apply(updates []update) {
-	for _, news := range updates {
-		known := b.byID[news.id]
-		if known != nil && news.Ticket != nil && known.born == news.born {
-			known.record = news.record
+func (b *board) apply(updates []store.TicketUpdate) {
+	for _, update := range updates {
+		known := b.byID[update.ID]
+		if known != nil && update.Open != nil && known.Born == update.Open.Born {
+			known.Ticket = *update.Open
 			continue
 		}
-		b.remove(news.id)
-		if news.Ticket != nil {
-			b.add(news.record)
+		b.remove(update.ID)
+		if update.Open != nil {
+			b.add(*update.Open)
 		}
 	}
 }
 
-func (b *board) add(ticket record) {
-	added := &entry{record: ticket, party: matching.Party{
+func (b *board) add(ticket store.Ticket) {
+	added := &entry{Ticket: ticket, party: matching.Party{
 		ID: ticket.GetId(), Created: time.UnixMilli(ticket.GetCreatedUnixMs()), Regions: ticket.GetRegions(),
 	}}
 	for _, player := range ticket.GetPlayers() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -38,8 +39,8 @@ type leader struct {
 
 	board board
 	jobs  map[*job]bool
-	// shunned are the regions and matches that have just failed a queue, and until when.
-	shunned map[target]time.Time
+	// backoff holds the regions and matches that have just failed a queue, and until when it avoids them.
+	backoff map[target]time.Time
 	warned  time.Time
 
 	timer              *time.Timer
@@ -53,7 +54,7 @@ type (
 		body any
 	}
 	news struct {
-		updates []update
+		updates []store.TicketUpdate
 		whole   bool
 		taken   chan struct{}
 	}
@@ -85,20 +86,26 @@ func (l *leader) start(root *actor.RootContext, self *actor.PID) {
 	l.life, l.end = context.WithCancel(l.term)
 	l.send = func(body any) { root.Send(self, letter{l, body}) }
 	l.workers, l.counts = make(chan struct{}, maxWorkers), make(chan *storev1.QueueDepths, 1)
-	l.board, l.jobs, l.shunned = newBoard(), map[*job]bool{}, map[target]time.Time{}
+	l.board, l.jobs, l.backoff = newBoard(), map[*job]bool{}, map[target]time.Time{}
 	l.timer = time.AfterFunc(time.Hour, func() { l.send(passDue{}) })
 	l.timer.Stop()
 	l.helpers.Go(func() { l.publishDepths(l.life, l.counts) })
 	l.helpers.Go(func() {
-		l.config.Store.Mirror(l.life, tickets, &feed{deliver: func(updates []update, whole bool) {
-			taken := make(chan struct{})
-			l.send(news{updates, whole, taken})
-			select {
-			case <-taken:
-			case <-l.life.Done():
-			}
-		}})
+		l.config.Store.MirrorOpenTickets(l.life, store.Mirror[store.TicketUpdate]{
+			Replace: func(listing []store.TicketUpdate, _ int64) { l.deliver(listing, true) },
+			Apply:   func(changes []store.TicketUpdate, _ int64) { l.deliver(changes, false) },
+		})
 	})
+}
+
+// deliver returns once the actor has taken the updates, which keeps its mailbox short.
+func (l *leader) deliver(updates []store.TicketUpdate, whole bool) {
+	taken := make(chan struct{})
+	l.send(news{updates, whole, taken})
+	select {
+	case <-taken:
+	case <-l.life.Done():
+	}
 }
 
 func (l *leader) stop() {

@@ -54,7 +54,6 @@ type Config struct {
 // Matchmaker is one node's access to the tickets.
 type Matchmaker struct {
 	config Config
-	leases *store.Leases
 
 	mu         sync.Mutex
 	depths     *storev1.QueueDepths
@@ -63,8 +62,11 @@ type Matchmaker struct {
 
 // New returns a Matchmaker that serves tickets at once, and matches them while Run has the lead.
 func New(config Config) *Matchmaker {
-	return &Matchmaker{config: config, leases: store.NewLeases(config.Store)}
+	return &Matchmaker{config: config}
 }
+
+// Queues returns this node's queues, by name. The caller must not change them.
+func (m *Matchmaker) Queues() map[string]Queue { return m.config.Queues }
 
 // Run stands for election until ctx ends. A node without queues does not stand.
 func (m *Matchmaker) Run(ctx context.Context) {
@@ -77,7 +79,7 @@ func (m *Matchmaker) Run(ctx context.Context) {
 	}))
 	defer system.Shutdown()
 	root := system.Root.Copy().WithGuardian(restarter{m})
-	m.config.Store.Lead(ctx, "matchmaker", m.config.Node, func(term context.Context) {
+	m.config.Store.Lead(ctx, store.Matchmaker, m.config.Node, func(term context.Context) {
 		m.config.Log.Info("this node now runs the matchmaker")
 		stopped := make(chan struct{})
 		pid := root.Spawn(actor.PropsFromProducer(func() actor.Actor {

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -234,12 +235,13 @@ func TestAPlayerIsInOneOpenTicket(t *testing.T) {
 			racers.Go(func() {
 				if ticket, err := r.Create(t.Context(), request("a"+string(friend))); err == nil {
 					winners <- ticket.GetId()
-				} else if !errors.Is(err, ErrAlreadyQueued) {
+				} else if !errors.Is(err, store.ErrAlreadyQueued) {
 					t.Error(err)
 				}
 			})
 		}
-		if racers.Wait(); len(winners) != 1 {
+		racers.Wait()
+		if len(winners) != 1 {
 			t.Fatalf("round %d made %d tickets", round, len(winners))
 		}
 		if _, err := r.Cancel(t.Context(), <-winners); err != nil {

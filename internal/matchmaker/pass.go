@@ -11,6 +11,7 @@ import (
 
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/matchmaker/matching"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -39,7 +40,7 @@ func (l *leader) pass(now time.Time) {
 	}
 	l.counts <- depths
 	l.config.Metrics.TicketsWaiting.Set(len(l.board.byID))
-	maps.DeleteFunc(l.shunned, func(_ target, until time.Time) bool { return now.After(until) })
+	maps.DeleteFunc(l.backoff, func(_ target, until time.Time) bool { return now.After(until) })
 
 	for name, entries := range l.board.queues {
 		parties := l.triage(entries, now)
@@ -54,15 +55,15 @@ func (l *leader) pass(now time.Time) {
 func (l *leader) triage(entries []*entry, now time.Time) []*matching.Party {
 	parties := make([]*matching.Party, 0, len(entries))
 	for _, e := range entries {
-		ticket := e.record
+		ticket := e.Ticket
 		switch {
 		case e.busy || now.Before(e.notBefore):
-		case ticket.waiting() && now.UnixMilli() < ticket.GetDeadlineUnixMs():
+		case isWaiting(ticket) && now.UnixMilli() < ticket.GetDeadlineUnixMs():
 			parties = append(parties, &e.party)
 		case len(l.jobs) >= maxJobs:
-		case ticket.waiting():
+		case isWaiting(ticket):
 			l.launch(target{}, []*entry{e}, func(ctx context.Context) error {
-				_, err := l.swap(ctx, ticket, ticket.closed(storev1.TicketState_TICKET_STATE_EXPIRED))
+				_, err := l.swap(ctx, ticket, inState(ticket, storev1.TicketState_TICKET_STATE_EXPIRED, "", nil))
 				return err
 			})
 		default:
@@ -78,7 +79,7 @@ func (l *leader) match(name string, queue Queue, parties []*matching.Party, now 
 	members := l.config.Allocator.Members()
 	pool := matching.Pool{Parties: parties, Limit: maxJobs - len(l.jobs)}
 	pool.Regions = slices.DeleteFunc(queue.regions(members), func(region string) bool {
-		return !l.shunned[target{queue: name, region: region, creates: true}].IsZero()
+		return !l.backoff[target{queue: name, region: region, creates: true}].IsZero()
 	})
 	var running map[string]*storev1.Match
 	if queue.Backfill {
@@ -94,19 +95,19 @@ func (l *leader) match(name string, queue Queue, parties []*matching.Party, now 
 	plan := matching.Pass(queue.rules(), pool, now)
 	for _, fill := range plan.Fills {
 		e := l.board.byID[fill.Party.ID]
-		ticket := e.record
+		ticket := e.Ticket
 		l.launch(target{queue: name, match: fill.Room}, []*entry{e}, func(ctx context.Context) error {
 			return l.backfill(ctx, ticket, running[fill.Room], fill.Team)
 		})
 	}
 	for _, lineup := range plan.Lineups {
-		entries, records := make([]*entry, len(lineup.Parties)), make([]record, len(lineup.Parties))
+		entries, tickets := make([]*entry, len(lineup.Parties)), make([]store.Ticket, len(lineup.Parties))
 		for i, placed := range lineup.Parties {
 			entries[i] = l.board.byID[placed.Party.ID]
-			records[i] = entries[i].record
+			tickets[i] = entries[i].Ticket
 		}
 		l.launch(target{queue: name, region: lineup.Region, creates: true}, entries, func(ctx context.Context) error {
-			return l.create(ctx, name, lineup, records)
+			return l.create(ctx, name, lineup, tickets)
 		})
 	}
 }
@@ -116,7 +117,7 @@ func (l *leader) rooms(name string, queue Queue, members []*storev1.Member) ([]m
 	running := map[string]*storev1.Match{}
 	for _, match := range l.config.Allocator.Matches() {
 		if match.GetQueue() == name && match.GetGame() == queue.Game && len(match.GetSummary().GetSeats()) < int(match.GetMaxSeats()) &&
-			l.shunned[target{queue: name, match: match.GetId()}].IsZero() {
+			l.backoff[target{queue: name, match: match.GetId()}].IsZero() {
 			running[match.GetId()] = match
 		}
 	}
@@ -186,7 +187,7 @@ func (l *leader) attempt(work func(context.Context) error) (err error) {
 func (l *leader) finish(done *job, err error) {
 	delete(l.jobs, done)
 	now := time.Now()
-	raced := errors.Is(err, errChanged) || errors.Is(err, cluster.ErrConflict)
+	raced := errors.Is(err, store.ErrTicketChanged) || errors.Is(err, cluster.ErrConflict)
 	for _, e := range done.entries {
 		e.busy = false
 		if err == nil && !e.gone {
@@ -198,7 +199,7 @@ func (l *leader) finish(done *job, err error) {
 	if err == nil || raced {
 		return
 	}
-	l.shunned[done.target] = now.Add(2 * retryAfter)
+	l.backoff[done.target] = now.Add(2 * retryAfter)
 	if !errors.Is(err, errNoSeats) && l.life.Err() == nil && now.Sub(l.warned) > 10*time.Second {
 		l.warned = now
 		l.config.Log.Warn("tickets could not be placed, and go on waiting", "queue", done.entries[0].GetQueue(), "error", err)

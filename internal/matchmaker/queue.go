@@ -121,7 +121,8 @@ func (q Queue) regions(members []*storev1.Member) []string {
 		}
 	}
 	slices.Sort(regions)
-	if regions = slices.Compact(regions); len(regions) > 1 && regions[0] == "" {
+	regions = slices.Compact(regions)
+	if len(regions) > 1 && regions[0] == "" {
 		return regions[1:]
 	}
 	return regions

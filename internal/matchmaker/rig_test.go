@@ -33,6 +33,7 @@ const (
 type rig struct {
 	*testing.T
 	*Matchmaker
+	etcd *clientv3.Client
 	// hook runs at each step, and its error fails the call.
 	hook atomic.Pointer[func(ctx context.Context, step string) error]
 
@@ -45,14 +46,15 @@ type rig struct {
 func newRig(t *testing.T, change func(*Queue)) *rig {
 	t.Parallel()
 	queue := DefaultQueue()
-	if queue.Game = "chess"; change != nil {
+	queue.Game = "chess"
+	if change != nil {
 		change(&queue)
 	}
-	r := &rig{T: t, receipts: map[string][]*storev1.Seat{}}
+	r := &rig{T: t, etcd: etcdtest.Client(t, etcdtest.Start(t)), receipts: map[string][]*storev1.Seat{}}
 	r.inRegions("")
 	r.Matchmaker = New(Config{
 		Queues: map[string]Queue{"q": queue}, Settings: DefaultSettings(), Allocator: r, Metrics: new(telemetry.Metrics),
-		Store: store.New(etcdtest.Client(t, etcdtest.Start(t)), "/rally"), Log: slog.New(slog.DiscardHandler),
+		Store: store.New(r.etcd, "/rally"), Log: slog.New(slog.DiscardHandler),
 	})
 	return r
 }
@@ -214,10 +216,10 @@ func (r *rig) eventually(what string, condition func() bool) {
 
 // unleased lists the tickets and players' entries that etcd would keep for ever.
 func (r *rig) unleased() (keys []string) {
-	for _, kind := range []store.Kind{tickets, queued} {
-		reply, err := r.config.Store.Client().Get(r.Context(), r.config.Store.Prefix(kind), clientv3.WithPrefix())
-		if err != nil {
-			r.Fatal(err)
+	for _, prefix := range []string{"/rally/tickets/", "/rally/queued/"} {
+		reply, err := r.etcd.Get(r.Context(), prefix, clientv3.WithPrefix())
+		if err != nil || len(reply.Kvs) == 0 {
+			r.Fatalf("nothing is under %s: %v", prefix, err)
 		}
 		for _, stored := range reply.Kvs {
 			if stored.Lease == 0 {

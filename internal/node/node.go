@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rally/rally/internal/node/config"
+	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/telemetry/export"
 	"github.com/rally/rally/internal/version"
@@ -117,7 +118,11 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(func() { _ = etcd.Close() })
-	if err := n.join(p, etcd); err != nil {
+	records := store.New(etcd, n.options.Etcd.Prefix)
+	if err := n.join(p, records); err != nil {
+		return err
+	}
+	if err := n.serveAPI(p, records); err != nil {
 		return err
 	}
 	n.parts.Store(p)

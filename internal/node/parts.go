@@ -4,15 +4,16 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
+	"sync"
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
 	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/results"
 	"github.com/rally/rally/internal/transport/gateway"
 	"github.com/rally/rally/internal/version"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -63,10 +64,9 @@ func (n *Node) localParts() (*parts, error) {
 	return p, nil
 }
 
-// join adds the cluster and the API, and opens the node to players.
-func (n *Node) join(p *parts, etcd *clientv3.Client) (err error) {
+// join adds the cluster, and opens the node to players.
+func (n *Node) join(p *parts, records *store.Store) (err error) {
 	o, l, tuning := n.options, n.listeners, n.config.Tuning
-	records := store.New(etcd, o.Etcd.Prefix)
 	if o.DrainTimeout > 0 {
 		tuning.Cluster.DrainTimeout = o.DrainTimeout
 	}
@@ -83,28 +83,38 @@ func (n *Node) join(p *parts, etcd *clientv3.Client) (err error) {
 	}
 	n.onClose(p.cluster.Close)
 	p.gateway.Serve(p.cluster, p.host)
+	return nil
+}
 
+// serveAPI adds the control API, and stands for the duties behind it: the matchmaker, and the
+// sweeping of old results.
+func (n *Node) serveAPI(p *parts, records *store.Store) error {
+	name, tuning := n.options.Name, n.config.Tuning.API
+	reader := results.NewReader(n.life, records)
+	sweeper := results.Sweeper{Reader: reader, Settings: tuning.Results, Log: n.log}
+	maker := matchmaker.New(matchmaker.Config{
+		Node: name, Queues: n.config.Queues, Settings: tuning.Tickets, Store: records, Allocator: p.cluster,
+		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
+	})
 	server, err := api.New(api.Options{
-		Cluster: p.cluster, Store: records, Keyring: n.keys.ring, Keys: n.keys.api,
-		NodeName: o.Name, Queues: n.config.Queues, Settings: tuning.API, ReplayDir: o.ReplayDir,
-		Ready:   func() bool { return n.ready() == nil },
+		Cluster: p.cluster, Store: records, Results: reader, Matchmaker: maker, Keyring: n.keys.ring, Keys: n.keys.api,
+		Settings: tuning.Settings, ReplayDir: n.options.ReplayDir, Ready: func() bool { return n.ready() == nil },
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
 	})
 	if err != nil {
 		return err
 	}
 	server.Mount(p.routes)
-	duties, stopDuties := context.WithCancel(n.life)
-	resigned := make(chan struct{})
-	go func() {
-		defer close(resigned)
-		server.Run(duties)
-	}()
+
+	ctx, stopDuties := context.WithCancel(n.life)
 	p.stopDuties = stopDuties
+	var duties sync.WaitGroup
+	duties.Go(func() { maker.Run(ctx) })
+	duties.Go(func() { records.Lead(ctx, store.Sweeper, name, sweeper.Run) })
 	n.onClose(func() {
 		server.Close()
 		n.stopHTTP()
-		<-resigned
+		duties.Wait()
 	})
 	return nil
 }

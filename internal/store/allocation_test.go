@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"os"
@@ -7,11 +7,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-var allocationRecords = map[string]store.Record{
+var allocationRecords = map[string]record{
 	"creation": &storev1.Creation{Format: 1, Digest: []byte{1, 2}, MatchId: "m"},
 	"terms":    &storev1.TokenTerms{Format: 1, ExpiresUnix: 1_800_000_000, Endpoints: []*storev1.TokenEndpoint{{Udp: "h:1", Ws: "ws://h:2"}}},
 	"depths":   &storev1.QueueDepths{Format: 1, Queues: map[string]*storev1.QueueDepth{"duel": {Tickets: 3, OldestUnixMs: 4}}},
@@ -29,7 +28,7 @@ func TestAllocationRecordsOfFormat1StillRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := proto.CloneOf(want)
-		if err := store.Decode(stored, got); err != nil || !proto.Equal(got, want) {
+		if err := decode(stored, got); err != nil || !proto.Equal(got, want) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
@@ -37,7 +36,7 @@ func TestAllocationRecordsOfFormat1StillRead(t *testing.T) {
 
 // A later release must find the match of a key that this one stored.
 func TestAKeyHasAFixedStem(t *testing.T) {
-	if got := store.Stem("lobby-42"); got != "q2yvfcmmnqw3nvef" {
+	if got := Stem("lobby-42"); got != "q2yvfcmmnqw3nvef" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -15,10 +15,6 @@ import (
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// marker is a key between the matches and the members, so the directory's one watch covers it.
-// Writing it moves every directory up to the present.
-const marker Kind = "matches-seen"
-
 // Observer hears of changes after the directory has them, one call at a time.
 type Observer interface {
 	MembersChanged(members []*storev1.Member)
@@ -124,7 +120,7 @@ func (d *Directory) Reach(ctx context.Context, revision int64) error {
 
 // Sync waits until the directory has all that etcd held when it was called.
 func (d *Directory) Sync(ctx context.Context) error {
-	key := d.store.Key(marker)
+	key := d.store.key(kindMatchesSeen)
 	read, err := d.store.client.Get(ctx, key, clientv3.WithCountOnly())
 	if err != nil {
 		return fmt.Errorf("read etcd's revision: %w", err)
@@ -144,22 +140,48 @@ func (d *Directory) Sync(ctx context.Context) error {
 	return d.Reach(ctx, written.Header.GetRevision())
 }
 
-// change is a key's new value, or with none its deletion.
-type change struct {
-	kv      *mvccpb.KeyValue
-	deleted bool
+// Follow keeps the members and matches current until ctx ends or etcd fails it. The caller then
+// calls it again.
+func (d *Directory) Follow(ctx context.Context) error {
+	first, end := d.store.key(kindMatches), clientv3.GetPrefixRangeEnd(d.store.prefixOf(kindMembers))
+	return mirrorRange(ctx, d.store.client, first, end, func(c change) change { return c }, Mirror[change]{d.replace, d.apply})
+}
+
+// replace applies a listing as one set of changes, so that nobody sees half of it.
+func (d *Directory) replace(listing []change, revision int64) {
+	gone := d.keys()
+	for _, c := range listing {
+		delete(gone, string(c.kv.Key))
+	}
+	for key := range gone {
+		listing = append(listing, change{kv: &mvccpb.KeyValue{Key: []byte(key), ModRevision: revision}, deleted: true})
+	}
+	d.apply(listing, revision)
+}
+
+func (d *Directory) keys() map[string]bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	keys := make(map[string]bool, len(d.members)+len(d.matches))
+	for id := range d.members {
+		keys[d.store.key(kindMembers, id)] = true
+	}
+	for id := range d.matches {
+		keys[d.store.key(kindMatches, id)] = true
+	}
+	return keys
 }
 
 // apply takes every change up to a revision.
 func (d *Directory) apply(changes []change, revision int64) {
 	var notices []func()
 	membersChanged := false
-	memberPrefix, matchPrefix := d.store.Prefix(Members), d.store.Prefix(Matches)
-	decode := func(c change, record Record) bool {
+	memberPrefix, matchPrefix := d.store.prefixOf(kindMembers), d.store.prefixOf(kindMatches)
+	read := func(c change, into record) bool {
 		if c.deleted {
 			return false
 		}
-		err := Decode(c.kv.Value, record)
+		err := decode(c.kv.Value, into)
 		if err != nil {
 			notices = append(notices, func() { d.observer.Unreadable(string(c.kv.Key), err) })
 		}
@@ -167,17 +189,17 @@ func (d *Directory) apply(changes []change, revision int64) {
 	}
 	d.mu.Lock()
 	for _, c := range changes {
-		switch key, id := string(c.kv.Key), LastID(c.kv.Key); {
+		switch key, id := string(c.kv.Key), lastID(c.kv.Key); {
 		case key == memberPrefix+id:
 			membersChanged = true
 			delete(d.members, id)
-			if member := new(storev1.Member); decode(c, member) {
+			if member := new(storev1.Member); read(c, member) {
 				d.members[id] = member
 			}
-		case strings.HasPrefix(key, matchPrefix) && key == d.store.Key(Matches, id):
+		case strings.HasPrefix(key, matchPrefix) && key == d.store.key(kindMatches, id):
 			match := Match{Revision: c.kv.ModRevision}
-			if record := new(storev1.Match); decode(c, record) {
-				match.Match = record
+			if stored := new(storev1.Match); read(c, stored) {
+				match.Match = stored
 			}
 			d.setMatch(id, match)
 			notices = append(notices, func() { d.observer.MatchChanged(id, match) })
@@ -211,7 +233,8 @@ func (d *Directory) count(match *storev1.Match, sign int) {
 	add := func(node uint64, more Usage) {
 		u := d.usage[node]
 		u = Usage{u.Matches + more.Matches, u.Seats + more.Seats, u.Standbys + more.Standbys}
-		if d.usage[node] = u; node == 0 || u == (Usage{}) {
+		d.usage[node] = u
+		if node == 0 || u == (Usage{}) {
 			delete(d.usage, node)
 		}
 	}

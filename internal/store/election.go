@@ -10,8 +10,14 @@ import (
 	"github.com/rally/rally/internal/base/wait"
 )
 
-// Leaders holds, for each duty, the name of the node that does it.
-const Leaders Kind = "leaders"
+// Duty is a job that one node does for all.
+type Duty string
+
+// The duties.
+const (
+	Matchmaker Duty = "matchmaker"
+	Sweeper    Duty = "sweeper"
+)
 
 // leaderTTL, in seconds, is how long a duty goes undone after its node dies.
 const leaderTTL = 3
@@ -19,8 +25,8 @@ const leaderTTL = 3
 // Lead stands for a duty until ctx ends, and calls serve each time that this node is elected.
 // serve must return when its context ends. A paused node may not know that it has been replaced,
 // so what serve writes must be safe with two at work.
-func (s *Store) Lead(ctx context.Context, duty, node string, serve func(context.Context)) {
-	key := s.Key(Leaders, duty)
+func (s *Store) Lead(ctx context.Context, duty Duty, node string, serve func(context.Context)) {
+	key := s.key(kindLeaders, string(duty))
 	for ctx.Err() == nil {
 		if !s.awaitVacancy(ctx, key) || !s.serveTerm(ctx, key, node, serve) {
 			wait.Sleep(ctx, retryPause)

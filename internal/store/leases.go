@@ -14,9 +14,9 @@ import (
 // leaseReuse is how long one lease is handed out for.
 const leaseReuse = time.Minute
 
-// Leases lets etcd delete records that are wanted only for a time. Records share leases, since
+// leases let etcd delete records that are wanted only for a time. Records share leases, since
 // granting one costs a write.
-type Leases struct {
+type leases struct {
 	client *clientv3.Client
 	mu     sync.Mutex
 	recent map[time.Duration]sharedLease
@@ -27,13 +27,12 @@ type sharedLease struct {
 	granted time.Time
 }
 
-// NewLeases returns leases in the store's etcd.
-func NewLeases(s *Store) *Leases {
-	return &Leases{client: s.client, recent: map[time.Duration]sharedLease{}}
+func newLeases(client *clientv3.Client) *leases {
+	return &leases{client: client, recent: map[time.Duration]sharedLease{}}
 }
 
-// Lasting returns a lease with at least that long to run, and about a minute more at most.
-func (l *Leases) Lasting(ctx context.Context, life time.Duration) (clientv3.LeaseID, error) {
+// lasting returns a lease with at least that long to run, and about a minute more at most.
+func (l *leases) lasting(ctx context.Context, life time.Duration) (clientv3.LeaseID, error) {
 	l.mu.Lock()
 	lease := l.recent[life]
 	l.mu.Unlock()
@@ -51,8 +50,8 @@ func (l *Leases) Lasting(ctx context.Context, life time.Duration) (clientv3.Leas
 	return reply.ID, nil
 }
 
-// Failed takes the error of a write, and forgets the leases if etcd has, as after a restore.
-func (l *Leases) Failed(err error) {
+// failed takes the error of a write, and forgets the leases if etcd has, as after a restore.
+func (l *leases) failed(err error) {
 	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 		l.mu.Lock()
 		defer l.mu.Unlock()

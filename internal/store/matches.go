@@ -35,19 +35,26 @@ type Outcome struct {
 	Current Match
 }
 
+// SideWrites are conditions and writes on other keys, which commit with a new match's record or
+// not at all. They are a message because they travel to the node that writes the record.
+type SideWrites = storev1.Rider
+
+// ErrNoMatch means that a match has neither a record nor a result.
+var ErrNoMatch = errors.New("no such match")
+
 // MaxSwaps is how many swaps fit one transaction. etcd charges a nested transaction's operations
 // against what its parent leaves of the limit.
 const MaxSwaps = MaxOps / 2
 
 // LookUp reads a match's record or its result, whichever exists. Both are nil if neither does.
 func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, error) {
-	reply, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.Key(Matches, id)), clientv3.OpGet(s.Key(Results, id))).Commit()
+	reply, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.key(kindMatches, id)), clientv3.OpGet(s.key(kindResults, id))).Commit()
 	if err != nil {
 		return Match{}, nil, fmt.Errorf("read a match: %w", err)
 	}
 	if ended := reply.Responses[1].GetResponseRange().GetKvs(); len(ended) > 0 {
 		result := new(storev1.Result)
-		if err := Decode(ended[0].Value, result); err != nil {
+		if err := decode(ended[0].Value, result); err != nil {
 			return Match{}, nil, err
 		}
 		return Match{Revision: ended[0].ModRevision}, result, nil
@@ -56,20 +63,34 @@ func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, 
 	return match, nil, err
 }
 
-// CreateMatch writes a new record together with the rider's writes, if the match has never existed
-// and the rider's conditions hold. After an error the outcome is unknown.
-func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, rider *storev1.Rider) (Outcome, error) {
-	value, err := Encode(match)
+// LastRecord reads the record of a live match, or the last one of a match that has ended.
+func (s *Store) LastRecord(ctx context.Context, id string) (match *storev1.Match, ended bool, err error) {
+	ctx, cancel := s.WithTimeout(ctx)
+	defer cancel()
+	live, result, err := s.LookUp(ctx, id)
+	if result != nil {
+		return result.GetMatch(), true, nil
+	}
+	if err == nil && live.Match == nil {
+		err = ErrNoMatch
+	}
+	return live.Match, false, err
+}
+
+// CreateMatch writes a new record together with its side writes, if the match has never existed
+// and their conditions hold. After an error the outcome is unknown.
+func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, side *SideWrites) (Outcome, error) {
+	value, err := encode(match)
 	if err != nil {
 		return Outcome{}, err
 	}
-	key := s.Key(Matches, match.GetId())
-	conditions := []clientv3.Cmp{changedAt(key, 0), changedAt(s.Key(Results, match.GetId()), 0)}
-	for _, condition := range rider.GetConditions() {
+	key := s.key(kindMatches, match.GetId())
+	conditions := []clientv3.Cmp{changedAt(key, 0), changedAt(s.key(kindResults, match.GetId()), 0)}
+	for _, condition := range side.GetConditions() {
 		conditions = append(conditions, changedAt(condition.GetKey(), condition.GetRevision()))
 	}
 	writes := []clientv3.Op{clientv3.OpPut(key, string(value))}
-	for _, write := range rider.GetWrites() {
+	for _, write := range side.GetWrites() {
 		if write.GetDelete() {
 			writes = append(writes, clientv3.OpDelete(write.GetKey()))
 			continue
@@ -81,13 +102,13 @@ func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, rider *st
 
 // EndMatch replaces a record that is still at a revision with its result.
 func (s *Store) EndMatch(ctx context.Context, revision int64, result *storev1.Result) (Outcome, error) {
-	value, err := Encode(result)
+	value, err := encode(result)
 	if err != nil {
 		return Outcome{}, err
 	}
 	id := result.GetMatch().GetId()
-	key := s.Key(Matches, id)
-	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.Key(Results, id), string(value)), clientv3.OpPut(s.Key(ResultsHead), "")}
+	key := s.key(kindMatches, id)
+	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.key(kindResults, id), string(value)), clientv3.OpPut(s.key(kindResultsHead), "")}
 	return s.commit(ctx, key, nil, []clientv3.Cmp{changedAt(key, revision)}, writes)
 }
 
@@ -108,11 +129,11 @@ func (s *Store) commit(ctx context.Context, key string, next *storev1.Match, con
 func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error) {
 	ops := make([]clientv3.Op, len(swaps))
 	for i, swap := range swaps {
-		value, err := Encode(swap.Next)
+		value, err := encode(swap.Next)
 		if err != nil {
 			return nil, err
 		}
-		key := s.Key(Matches, swap.ID)
+		key := s.key(kindMatches, swap.ID)
 		ops[i] = clientv3.OpTxn([]clientv3.Cmp{changedAt(key, swap.Revision)},
 			[]clientv3.Op{clientv3.OpPut(key, string(value))}, []clientv3.Op{clientv3.OpGet(key)})
 	}
@@ -145,16 +166,12 @@ func Refused(err error) bool {
 	}, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
-func changedAt(key string, revision int64) clientv3.Cmp {
-	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
-}
-
 func decodeMatch(found []*mvccpb.KeyValue, readAt int64) (Match, error) {
 	if len(found) == 0 {
 		return Match{Revision: readAt}, nil
 	}
 	match := new(storev1.Match)
-	if err := Decode(found[0].Value, match); err != nil {
+	if err := decode(found[0].Value, match); err != nil {
 		return Match{Revision: readAt}, err
 	}
 	return Match{match, found[0].ModRevision}, nil

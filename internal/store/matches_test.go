@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -15,35 +14,35 @@ import (
 type deafObserver struct{ unreadable chan string }
 
 func (deafObserver) MembersChanged([]*storev1.Member) {}
-func (deafObserver) MatchChanged(string, store.Match) {}
+func (deafObserver) MatchChanged(string, Match)       {}
 func (o deafObserver) Unreadable(key string, _ error) { o.unreadable <- key }
 
 func TestMatchRecords(t *testing.T) {
-	s, ctx := store.New(etcdtest.Client(t, etcdtest.Start(t)), "/rally"), t.Context()
+	s, ctx := New(etcdtest.Client(t, etcdtest.Start(t)), "/rally"), t.Context()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	record := func(id string, owner uint64) *storev1.Match {
-		return &storev1.Match{Format: store.Format, Id: id, Owner: owner}
+	owned := func(id string, owner uint64) *storev1.Match {
+		return &storev1.Match{Format: Format, Id: id, Owner: owner}
 	}
-	create := func(id string, rider *storev1.Rider) store.Outcome {
+	create := func(id string, side *SideWrites) Outcome {
 		t.Helper()
-		outcome, err := s.CreateMatch(ctx, record(id, 1), rider)
+		outcome, err := s.CreateMatch(ctx, owned(id, 1), side)
 		check(err)
 		return outcome
 	}
 
-	t.Run("a rider commits with the match or not at all", func(t *testing.T) {
-		key := s.Key("keys", "k")
-		rider := &storev1.Rider{Conditions: []*storev1.Condition{{Key: key}}, Writes: []*storev1.Write{{Key: key}}}
-		if first, second := create("first", rider), create("second", rider); !first.Won || second.Won || second.Current.Match != nil {
+	t.Run("side writes commit with the match or not at all", func(t *testing.T) {
+		key := s.key("keys", "k")
+		side := &SideWrites{Conditions: []*storev1.Condition{{Key: key}}, Writes: []*storev1.Write{{Key: key}}}
+		if first, second := create("first", side), create("second", side); !first.Won || second.Won || second.Current.Match != nil {
 			t.Errorf("the outcomes are %v and %v", first, second)
 		}
-		_, err := s.CreateMatch(ctx, record("third", 1), &storev1.Rider{Writes: []*storev1.Write{{Key: key, Lease: 12345}}})
-		if !store.Refused(err) || store.Refused(context.DeadlineExceeded) {
+		_, err := s.CreateMatch(ctx, owned("third", 1), &SideWrites{Writes: []*storev1.Write{{Key: key, Lease: 12345}}})
+		if !Refused(err) || Refused(context.DeadlineExceeded) {
 			t.Errorf("an unknown lease gave %v", err)
 		}
 	})
@@ -51,22 +50,24 @@ func TestMatchRecords(t *testing.T) {
 	t.Run("a result is written once, and its match never again", func(t *testing.T) {
 		revision := create("ended", nil).Current.Revision
 		for i, reason := range []storev1.EndReason{storev1.EndReason_END_REASON_FINISHED, storev1.EndReason_END_REASON_LOST} {
-			outcome, err := s.EndMatch(ctx, revision, &storev1.Result{Match: record("ended", 1), Reason: reason})
-			if check(err); outcome.Won != (i == 0) || outcome.Current.Revision <= revision {
+			outcome, err := s.EndMatch(ctx, revision, &storev1.Result{Match: owned("ended", 1), Reason: reason})
+			check(err)
+			if outcome.Won != (i == 0) || outcome.Current.Revision <= revision {
 				t.Errorf("attempt %d gave %v", i, outcome)
 			}
 		}
 		_, result, err := s.LookUp(ctx, "ended")
-		if check(err); result.GetReason() != storev1.EndReason_END_REASON_FINISHED || create("ended", nil).Won {
+		check(err)
+		if result.GetReason() != storev1.EndReason_END_REASON_FINISHED || create("ended", nil).Won {
 			t.Errorf("the result is %v, or the match was made again", result)
 		}
 	})
 
 	t.Run("each swap of a full batch wins or loses alone", func(t *testing.T) {
-		swaps := make([]store.Swap, store.MaxSwaps)
+		swaps := make([]Swap, MaxSwaps)
 		for i := range swaps {
 			id := fmt.Sprint("batch/", i)
-			swaps[i] = store.Swap{ID: id, Revision: create(id, nil).Current.Revision - int64(i%2), Next: record(id, 2)}
+			swaps[i] = Swap{ID: id, Revision: create(id, nil).Current.Revision - int64(i%2), Next: owned(id, 2)}
 		}
 		outcomes, err := s.SwapMatches(ctx, swaps)
 		check(err)
@@ -79,16 +80,16 @@ func TestMatchRecords(t *testing.T) {
 
 	t.Run("the directory follows odd ids, and skips newer formats", func(t *testing.T) {
 		observer := deafObserver{make(chan string, 1)}
-		directory := store.NewDirectory(s, observer)
+		directory := NewDirectory(s, observer)
 		go func() { _ = directory.Follow(t.Context()) }()
 		ids := []string{"a/b", "a%2Fb", "../members/x", "对局 1"}
 		for _, id := range ids {
-			_, err := s.CreateMatch(ctx, record(id, 9), nil)
+			_, err := s.CreateMatch(ctx, owned(id, 9), nil)
 			check(err)
 		}
-		_, err := s.CreateMatch(ctx, &storev1.Match{Format: store.Format + 1, Id: "newer", Owner: 9}, nil)
+		_, err := s.CreateMatch(ctx, &storev1.Match{Format: Format + 1, Id: "newer", Owner: 9}, nil)
 		check(err)
-		_, err = s.Client().Put(ctx, s.Key("tickets", "outside the watch"), "")
+		_, err = s.client.Put(ctx, s.key("tickets", "outside the watch"), "")
 		check(err)
 		check(directory.Sync(ctx))
 		for _, id := range ids {
@@ -96,10 +97,10 @@ func TestMatchRecords(t *testing.T) {
 				t.Errorf("%q is listed as %q", id, got)
 			}
 		}
-		if usage := directory.Usage(9); usage.Matches != len(ids) || len(directory.Members()) > 0 || <-observer.unreadable != s.Key(store.Matches, "newer") {
+		if usage := directory.Usage(9); usage.Matches != len(ids) || len(directory.Members()) > 0 || <-observer.unreadable != s.key(kindMatches, "newer") {
 			t.Errorf("the usage is %+v, and the members %v", usage, directory.Members())
 		}
-		if _, _, err := s.LookUp(ctx, "newer"); !errors.Is(err, store.ErrNewerFormat) {
+		if _, _, err := s.LookUp(ctx, "newer"); !errors.Is(err, ErrNewerFormat) {
 			t.Errorf("looking up a newer format: %v", err)
 		}
 	})
@@ -107,10 +108,10 @@ func TestMatchRecords(t *testing.T) {
 
 func TestReadsFormat1OfMembersAndResults(t *testing.T) {
 	member, result := new(storev1.Member), new(storev1.Result)
-	for name, record := range map[string]store.Record{"member": member, "result": result} {
+	for name, into := range map[string]record{"member": member, "result": result} {
 		value, err := os.ReadFile("testdata/" + name + "-1.bin")
 		if err == nil {
-			err = store.Decode(value, record)
+			err = decode(value, into)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -47,12 +47,12 @@ func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error 
 	if r.written != nil && proto.Equal(r.written, member) {
 		return nil
 	}
-	value, err := Encode(member)
+	value, err := encode(member)
 	if err != nil {
 		return err
 	}
 	r.written = nil
-	if _, err := client.Put(ctx, r.store.Key(Members, memberKey(member.GetId())), string(value), clientv3.WithLease(r.lease)); err != nil {
+	if _, err := client.Put(ctx, r.store.key(kindMembers, memberKey(member.GetId())), string(value), clientv3.WithLease(r.lease)); err != nil {
 		return fmt.Errorf("register the node: %w", err)
 	}
 	r.written = member
@@ -69,12 +69,3 @@ func (r *Registration) Release(ctx context.Context) error {
 	}
 	return nil
 }
-
-// Redial makes the client try etcd again now. Left alone, gRPC backs off for up to two minutes.
-func (s *Store) Redial() {
-	if conn := s.client.ActiveConnection(); conn != nil {
-		conn.ResetConnectBackoff()
-	}
-}
-
-func memberKey(id uint64) string { return fmt.Sprintf("%016x", id) }

@@ -17,6 +17,7 @@ import (
 	"github.com/rally/rally/internal/api"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
+	"github.com/rally/rally/internal/store/results"
 	"github.com/rally/rally/internal/transport/gateway"
 )
 
@@ -42,15 +43,23 @@ type Tuning struct {
 	Match   actors.Settings  `yaml:"match"`
 	Gateway gateway.Settings `yaml:"gateway"`
 	Cluster cluster.Settings `yaml:"cluster"`
-	API     api.Settings     `yaml:"api"`
+	API     API              `yaml:"api"`
 	Replay  replay.Settings  `yaml:"replay"`
+}
+
+// API gathers the limits of the control API, and of what it reads and writes.
+type API struct {
+	api.Settings
+	Results results.Settings    `yaml:"results"`
+	Tickets matchmaker.Settings `yaml:"tickets"`
 }
 
 // Default is the config of a node without a file.
 func Default() Config {
 	return Config{Tuning: Tuning{
 		Match: actors.DefaultSettings(), Gateway: gateway.DefaultSettings(), Cluster: cluster.DefaultSettings(),
-		API: api.DefaultSettings(), Replay: replay.DefaultSettings(),
+		API:    API{api.DefaultSettings(), results.DefaultSettings(), matchmaker.DefaultSettings()},
+		Replay: replay.DefaultSettings(),
 	}}
 }
 

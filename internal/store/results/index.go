@@ -10,85 +10,44 @@ import (
 	"slices"
 	"sort"
 	"sync"
-	"unique"
-
-	"go.etcd.io/etcd/api/v3/mvccpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rally/rally/internal/store"
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// Entry is what the index knows of a result: enough to filter, page and expire it.
-type Entry struct {
-	MatchID                   string
-	CreatedUnixMs             int64
-	Game, Node, Region, Queue string
-
-	revision    int64
-	endedUnixMs int64
-	size        int
-}
-
-func entryOf(stored *mvccpb.KeyValue) Entry {
-	var result storev1.Result
-	_ = store.Decode(stored.Value, &result) // One that cannot be read still has its place in the order.
-	match := result.GetMatch()
-	shared := func(text string) string { return unique.Make(text).Value() }
-	return Entry{
-		MatchID: store.LastID(stored.Key), CreatedUnixMs: match.GetCreatedUnixMs(),
-		Game: shared(match.GetGame()), Node: shared(match.GetOwnerName()),
-		Region: shared(match.GetRegion()), Queue: shared(match.GetQueue()),
-		revision: stored.ModRevision, endedUnixMs: result.GetEndedUnixMs(), size: len(stored.Value),
-	}
-}
-
-// index is a store.Mirror of the results.
+// index is a copy of the results' entries.
 type index struct {
-	listing []Entry
-
 	mu sync.Mutex
 	// entries is in order of revision. An element is never overwritten, so readers share the array.
-	entries  []Entry
+	entries  []store.ResultEntry
 	revision int64
 	changed  chan struct{}
 }
 
-func (x *index) Begin() { x.listing = nil }
-
-func (x *index) List(page []*mvccpb.KeyValue) {
-	for _, stored := range page {
-		x.listing = append(x.listing, entryOf(stored))
-	}
+func (x *index) replace(listing []store.ResultEntry, revision int64) {
+	slices.SortFunc(listing, func(a, b store.ResultEntry) int { return cmp.Compare(a.Revision, b.Revision) })
+	x.publish(listing, revision)
 }
 
-func (x *index) Listed(revision int64) {
-	slices.SortFunc(x.listing, func(a, b Entry) int { return cmp.Compare(a.revision, b.revision) })
-	x.publish(x.listing, revision)
-	x.listing = nil
-}
-
-func (x *index) Change(events []*clientv3.Event) {
-	entries, revision, _ := x.current()
+func (x *index) apply(changes []store.ResultEntry, revision int64) {
+	entries, _, _ := x.current()
 	deleted := map[string]bool{}
-	for _, event := range events {
-		revision = event.Kv.ModRevision
-		if event.Type == mvccpb.PUT {
-			entries = append(entries, entryOf(event.Kv))
+	for _, change := range changes {
+		if change.Deleted {
+			deleted[change.MatchID] = true
 		} else {
-			deleted[store.LastID(event.Kv.Key)] = true
+			entries = append(entries, change)
 		}
 	}
 	for ; len(entries) > 0 && deleted[entries[0].MatchID]; entries = entries[1:] {
 		delete(deleted, entries[0].MatchID)
 	}
 	if len(deleted) > 0 { // Someone has deleted a result by hand.
-		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return deleted[e.MatchID] })
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e store.ResultEntry) bool { return deleted[e.MatchID] })
 	}
 	x.publish(entries, revision)
 }
 
-func (x *index) publish(entries []Entry, revision int64) {
+func (x *index) publish(entries []store.ResultEntry, revision int64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.entries, x.revision = entries, revision
@@ -96,14 +55,14 @@ func (x *index) publish(entries []Entry, revision int64) {
 	x.changed = make(chan struct{})
 }
 
-func (x *index) current() ([]Entry, int64, <-chan struct{}) {
+func (x *index) current() ([]store.ResultEntry, int64, <-chan struct{}) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.entries, x.revision, x.changed
 }
 
 // await returns the entries once the index has heard of a revision.
-func (x *index) await(ctx context.Context, revision int64) ([]Entry, error) {
+func (x *index) await(ctx context.Context, revision int64) ([]store.ResultEntry, error) {
 	for {
 		entries, heard, changed := x.current()
 		if heard >= revision {
@@ -117,6 +76,6 @@ func (x *index) await(ctx context.Context, revision int64) ([]Entry, error) {
 	}
 }
 
-func after(entries []Entry, revision int64) []Entry {
-	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].revision > revision }):]
+func after(entries []store.ResultEntry, revision int64) []store.ResultEntry {
+	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].Revision > revision }):]
 }

@@ -32,7 +32,7 @@ func must[T any](value T, err error) T {
 // end creates and ends a keyed match, as the API and an owner would.
 func (f fixture) end(key string, ended time.Time, size int) string {
 	match := &storev1.Match{Format: store.Format, Id: store.NewMatchID(key)}
-	created := must(f.store.CreateMatch(f.Context(), match, must(f.store.CreationRider(match.Id, nil))))
+	created := must(f.store.CreateMatch(f.Context(), match, must(f.store.CreationWrites(match.Id, nil))))
 	result := &storev1.Result{Format: store.Format, Match: match, EndedUnixMs: ended.UnixMilli(), Data: make([]byte, size)}
 	if !created.Won || !must(f.store.EndMatch(f.Context(), created.Current.Revision, result)).Won {
 		f.Fatalf("the match of key %q was not stored", key)

@@ -7,20 +7,14 @@ import (
 	"encoding/base32"
 	"fmt"
 	"strings"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-const (
-	// Creations holds a Creation under the stem of each keyed match's id.
-	Creations Kind = "creations"
-	// Terms holds the TokenTerms of each keyed call, until its tokens expire.
-	Terms Kind = "terms"
-
-	stemLength = 16
-)
+const stemLength = 16
 
 // Stem stands for an idempotency key in ids and etcd keys. Without a key it is random.
 func Stem(key string) string {
@@ -35,16 +29,16 @@ func Stem(key string) string {
 // key's record is found when the match's result is deleted.
 func NewMatchID(key string) string { return Stem(key) + Stem("")[:8] }
 
-// CreationKey is where the Creation of a match is, if it has one.
-func (s *Store) CreationKey(matchID string) string {
-	return s.Key(Creations, matchID[:min(len(matchID), stemLength)])
+// creationKey is where the Creation of a match is, if it has one.
+func (s *Store) creationKey(matchID string) string {
+	return s.key(kindCreations, matchID[:min(len(matchID), stemLength)])
 }
 
 // Creation returns what an idempotency key has made, or nil.
 func (s *Store) Creation(ctx context.Context, key string) (*storev1.Creation, error) {
-	ctx, cancel := s.Promptly(ctx)
+	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
-	reply, err := s.client.Get(ctx, s.Key(Creations, Stem(key)))
+	reply, err := s.client.Get(ctx, s.key(kindCreations, Stem(key)))
 	if err != nil {
 		return nil, fmt.Errorf("read an idempotency key: %w", err)
 	}
@@ -52,34 +46,42 @@ func (s *Store) Creation(ctx context.Context, key string) (*storev1.Creation, er
 		return nil, nil
 	}
 	creation := new(storev1.Creation)
-	return creation, Decode(reply.Kvs[0].Value, creation)
+	return creation, decode(reply.Kvs[0].Value, creation)
 }
 
-// CreationRider takes a match's idempotency key in the transaction that creates the match.
-func (s *Store) CreationRider(matchID string, digest []byte) (*storev1.Rider, error) {
-	value, err := Encode(&storev1.Creation{Format: Format, Digest: digest, MatchId: matchID})
-	key := s.CreationKey(matchID)
-	return &storev1.Rider{
+// CreationWrites take a match's idempotency key, if it is free, when the match is created.
+func (s *Store) CreationWrites(matchID string, digest []byte) (*SideWrites, error) {
+	value, err := encode(&storev1.Creation{Format: Format, Digest: digest, MatchId: matchID})
+	key := s.creationKey(matchID)
+	return &SideWrites{
 		Conditions: []*storev1.Condition{{Key: key}},
 		Writes:     []*storev1.Write{{Key: key, Value: value}},
 	}, err
 }
 
-// SettleTerms returns the first terms that were offered for one call on a match.
-func (s *Store) SettleTerms(ctx context.Context, matchID, call string, offer *storev1.TokenTerms, lease clientv3.LeaseID) (*storev1.TokenTerms, error) {
-	value, err := Encode(offer)
+// SettleTerms returns the first terms that were offered for one call on a match. They are kept
+// for at least life.
+func (s *Store) SettleTerms(ctx context.Context, matchID, call string, offer *storev1.TokenTerms, life time.Duration) (*storev1.TokenTerms, error) {
+	ctx, cancel := s.WithTimeout(ctx)
+	defer cancel()
+	value, err := encode(offer)
 	if err != nil {
 		return nil, err
 	}
-	key := s.Key(Terms, matchID, Stem(call))
+	lease, err := s.leases.lasting(ctx, life)
+	if err != nil {
+		return nil, err
+	}
+	key := s.key(kindTerms, matchID, Stem(call))
 	reply, err := s.client.Txn(ctx).If(changedAt(key, 0)).
 		Then(clientv3.OpPut(key, string(value), clientv3.WithLease(lease))).Else(clientv3.OpGet(key)).Commit()
 	if err != nil {
+		s.leases.failed(err)
 		return nil, fmt.Errorf("store the terms of tokens: %w", err)
 	}
 	if reply.Succeeded {
 		return offer, nil
 	}
 	first := new(storev1.TokenTerms)
-	return first, Decode(reply.Responses[0].GetResponseRange().GetKvs()[0].Value, first)
+	return first, decode(reply.Responses[0].GetResponseRange().GetKvs()[0].Value, first)
 }

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// kind is a family of keys. The package comment says what each holds.
+type kind string
+
+const (
+	// These three sort together, with no other kind between them, so that one watch covers them.
+	kindMatches     kind = "matches"
+	kindMatchesSeen kind = "matches-seen"
+	kindMembers     kind = "members"
+
+	kindResults      kind = "results"
+	kindResultsHead  kind = "results-head"
+	kindResultsFloor kind = "results-floor"
+	kindCreations    kind = "creations"
+	kindTerms        kind = "terms"
+	kindTickets      kind = "tickets"
+	kindQueued       kind = "queued"
+	kindQueueDepths  kind = "queue-depths"
+	kindLeaders      kind = "leaders"
+)
+
+// key names one record. No id can reach into another's key, since slashes are escaped.
+func (s *Store) key(of kind, ids ...string) string {
+	key := s.prefix + string(of)
+	for _, id := range ids {
+		key += "/" + url.PathEscape(id)
+	}
+	return key
+}
+
+// prefixOf covers the keys of a kind that has ids.
+func (s *Store) prefixOf(of kind) string { return s.key(of) + "/" }
+
+// lastID returns the id that a key ends in.
+func lastID(key []byte) string {
+	escaped := string(key)
+	escaped = escaped[strings.LastIndexByte(escaped, '/')+1:]
+	id, err := url.PathUnescape(escaped)
+	if err != nil {
+		return escaped
+	}
+	return id
+}
+
+func memberKey(id uint64) string { return fmt.Sprintf("%016x", id) }
+
+// changedAt holds if a key was last written at a revision. Revision 0 means that it is absent.
+func changedAt(key string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
