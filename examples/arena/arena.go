@@ -21,8 +21,10 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/rally/rally/examples/arena/arenabot"
 	"github.com/rally/rally/examples/arena/internal/model"
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/cli/bots"
 )
 
 // Game is the arena.
@@ -34,6 +36,8 @@ var Game = game.Definition{
 	New:           newState,
 	ValidateInput: model.ValidateInput,
 }
+
+func init() { bots.ByGame[Game.Name] = arenabot.Play }
 
 type state struct {
 	saved

@@ -14,9 +14,8 @@ import (
 	"strings"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/examples/arena"
-	"github.com/rally/rally/examples/arena/arenabot"
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/cli/bots"
 	"github.com/rally/rally/internal/cli/dev"
 	"github.com/rally/rally/internal/cli/dev/devfile"
 	"github.com/rally/rally/internal/node/config"
@@ -25,7 +24,11 @@ import (
 
 func init() { register[devCommand]("dev", "Run a whole cluster on this machine, with etcd built in.") }
 
-const maxDevNodes = 32
+const (
+	maxDevNodes = 32
+	// arenaGame is the game of the play page.
+	arenaGame = "arena"
+)
 
 type devCommand struct {
 	Nodes     int      `default:"3" help:"Number of node processes."`
@@ -55,7 +58,8 @@ func (c *devCommand) Run(env *Env) error {
 		NodeOutput: env.Stderr,
 		Log:        export.Logger(env.Stderr, "text", slog.LevelInfo),
 	}
-	hasArena := slices.ContainsFunc(env.Games, func(linked game.Definition) bool { return linked.Name == arena.Game.Name })
+	hasArena := bots.ByGame[arenaGame] != nil &&
+		slices.ContainsFunc(env.Games, func(linked game.Definition) bool { return linked.Name == arenaGame })
 	if hasArena {
 		options.DefaultConfig, options.ArenaBot = config.DevYAML, playArena
 	}
@@ -76,7 +80,7 @@ func playArena(ctx context.Context, token string) error {
 		return err
 	}
 	defer bot.Close()
-	return arenabot.Play(ctx, bot)
+	return bots.ByGame[arenaGame](ctx, bot)
 }
 
 func printGuide(w io.Writer, cluster devfile.Cluster, hasArena bool) {

@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/examples/arena/arenabot"
-	"github.com/rally/rally/examples/skirmish/skirmishbot"
+	"github.com/rally/rally/internal/cli/bots"
 	"github.com/rally/rally/internal/cli/load"
 )
 
@@ -17,14 +16,11 @@ func init() {
 	register[loadCommand]("load", "Play matches with bots, and check that nothing is lost.")
 }
 
-// bots play the bundled games. In any other game but probe, the clients join and watch.
-var bots = map[string]load.Bot{"arena": arenabot.Play, "skirmish": skirmishbot.Play}
-
 var transports = map[string]client.Transport{"auto": client.Auto, "udp": client.UDP, "ws": client.WebSocket}
 
 type loadCommand struct {
 	APIFlags
-	Game       string        `default:"probe" help:"Game to play. Bots can play probe, arena and skirmish, and only watch any other."`
+	Game       string        `default:"probe" help:"Game to play. Bots play probe, and arena and skirmish if this binary has them. They only watch any other."`
 	Queue      string        `placeholder:"NAME" help:"Go through this matchmaker queue, which sets the game and the match size."`
 	Players    int           `default:"200" help:"Number of bots."`
 	MatchSize  int           `default:"4" help:"Bots in each match."`
@@ -42,7 +38,7 @@ func (c *loadCommand) Run(env *Env) error {
 	}
 	options := load.Options{
 		APIs: target.URLs, HTTP: target.HTTP, Game: c.Game, Queue: c.Queue, Players: c.Players, MatchSize: c.MatchSize,
-		Duration: c.Duration, Transport: transports[c.Transport], CommandsHz: c.CommandsHz, SnapshotHz: c.SnapshotHz, Bots: bots,
+		Duration: c.Duration, Transport: transports[c.Transport], CommandsHz: c.CommandsHz, SnapshotHz: c.SnapshotHz, Bots: bots.ByGame,
 	}
 	const clearLine = "\r\x1b[K"
 	if !c.JSON && showsProgress(env.Stderr) {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/cli/bots"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // Bot plays one seat until ctx or the match ends.
-type Bot func(ctx context.Context, c *client.Client) error
+type Bot = bots.Bot
 
 // Options describe a run.
 type Options struct {
