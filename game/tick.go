@@ -50,7 +50,7 @@ type Player struct {
 	Input  []byte
 	Source InputSource
 	// Saw is the tick that was on the player's screen when Input was made. It is at most
-	// MaxRewind ago, whatever the client claims. Judge a shot against where things were then.
+	// MaxRewind ago, whatever the client reports. Judge a shot against where things were then.
 	Saw uint64
 }
 

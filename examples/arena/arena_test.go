@@ -111,7 +111,7 @@ func TestTheRailIsJudgedAgainstWhatTheShooterSaw(t *testing.T) {
 		{"lagging", "", 12, 12, true},
 		{"with compensation off", `,"lagCompensation":false`, 12, 12, false},
 		{"aiming at the past with no lag", "", 12, 0, false},
-		{"claiming more lag than the limit", "", 30, 30, false},
+		{"reporting more lag than the limit", "", 30, 30, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := duel(t, test.params)
@@ -134,10 +134,12 @@ func TestAMatchWarmsUpAloneTakesLateJoinersAndGoesToTheLastOneLeft(t *testing.T)
 		match, _ := model.DecodeMatch(m.View(game.Spectator)[model.MatchID])
 		return match.Phase
 	}
-	if m.Join("ada"); phase() != model.WarmUp {
+	m.Join("ada")
+	if phase() != model.WarmUp {
 		t.Fatal("play began with one player")
 	}
-	if m.Join("bob"); phase() != model.Playing {
+	m.Join("bob")
+	if phase() != model.Playing {
 		t.Fatal("play did not begin with two")
 	}
 	if late := m.Join("cy"); phase() != model.Playing || fighter(m, late).Health != 100 {
@@ -145,7 +147,8 @@ func TestAMatchWarmsUpAloneTakesLateJoinersAndGoesToTheLastOneLeft(t *testing.T)
 	}
 	m.Leave(ada)
 	m.Leave(bob)
-	if m.Step(5); !strings.HasPrefix(string(m.Result()), `{"winner":"cy"`) {
+	m.Step(5)
+	if !strings.HasPrefix(string(m.Result()), `{"winner":"cy"`) {
 		t.Errorf("the result is %s", m.Result())
 	}
 }

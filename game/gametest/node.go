@@ -17,8 +17,8 @@ import (
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
-// patience bounds every wait on a Node. It is long, for the sake of busy test machines.
-const patience = time.Minute
+// waitTimeout bounds every wait on a Node. It is long, for the sake of busy test machines.
+const waitTimeout = time.Minute
 
 // Node is a real node, with an etcd of its own, on free loopback ports. Its methods fail the test
 // on any error.
@@ -32,7 +32,7 @@ type Node struct {
 // StartNode starts a node that hosts the given games until the test ends.
 func StartNode(t testing.TB, games ...game.Definition) *Node {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	node, err := rally.Start(ctx, rally.Config{Games: games})
 	if err != nil {
@@ -53,7 +53,7 @@ func (n *Node) CreateMatch(gameName, params string, playerIDs ...string) (matchI
 	for _, id := range playerIDs {
 		request.Seats = append(request.Seats, &rallyv1.SeatRequest{PlayerId: id})
 	}
-	ctx, cancel := context.WithTimeout(n.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(n.t.Context(), waitTimeout)
 	defer cancel()
 	reply, err := n.Matches.CreateMatch(ctx, connect.NewRequest(request))
 	if err != nil {
@@ -68,7 +68,7 @@ func (n *Node) CreateMatch(gameName, params string, playerIDs ...string) (matchI
 // Join connects a client, which is closed when the test ends.
 func (n *Node) Join(token string, options ...client.Option) *client.Client {
 	n.t.Helper()
-	ctx, cancel := context.WithTimeout(n.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(n.t.Context(), waitTimeout)
 	defer cancel()
 	c, err := client.Join(ctx, token, options...)
 	if err != nil {
@@ -81,7 +81,7 @@ func (n *Node) Join(token string, options ...client.Option) *client.Client {
 // Result waits up to a minute for a match to end.
 func (n *Node) Result(matchID string) *rallyv1.Result {
 	n.t.Helper()
-	ctx, cancel := context.WithTimeout(n.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(n.t.Context(), waitTimeout)
 	defer cancel()
 	for {
 		reply, err := n.Matches.GetMatch(ctx, connect.NewRequest(&rallyv1.GetMatchRequest{MatchId: matchID}))

@@ -69,7 +69,7 @@ func (m *Match) SetInput(seat game.Seat, input []byte) {
 	m.controls[seat].input = bytes.Clone(input)
 }
 
-// SetLag makes a seat claim that its screen is this many ticks old, for Player.Saw.
+// SetLag makes a seat report that its screen is this many ticks old, for Player.Saw.
 func (m *Match) SetLag(seat game.Seat, ticks int) {
 	m.t.Helper()
 	m.taken(seat)

@@ -29,7 +29,7 @@ func TestEveryCallHasAScope(t *testing.T) {
 }
 
 func TestBadKeysLeaveTheOldOnesAndAreNotShown(t *testing.T) {
-	good := strings.Repeat("k", MinKeyLength)
+	good := strings.Repeat("k", 32)
 	keys, err := NewKeys(KeySet{Admin: []string{good + "\n"}})
 	if err != nil {
 		t.Fatal(err)

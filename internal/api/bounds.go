@@ -73,7 +73,6 @@ var codes = []struct {
 	{cluster.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
 	{cluster.ErrAlreadySeated, connect.CodeAlreadyExists, "seats: "},
 	{store.ErrNoTicket, connect.CodeNotFound, "ticketId: "},
-	{matchmaker.ErrKeyReused, connect.CodeAlreadyExists, "key: "},
 	{store.ErrAlreadyQueued, connect.CodeAlreadyExists, "players: "},
 	{matchmaker.ErrQueueFull, connect.CodeResourceExhausted, ""},
 	{results.ErrBadCursor, connect.CodeInvalidArgument, "after: "},

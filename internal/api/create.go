@@ -110,13 +110,16 @@ func fitToGame(create *cluster.MatchRequest, members []*storev1.Member) error {
 	least, most := uint32(math.MaxUint32), uint32(0)
 	for _, member := range members {
 		for _, hosted := range member.GetGames() {
-			if names = append(names, hosted.GetName()); hosted.GetName() != create.Game {
+			names = append(names, hosted.GetName())
+			if hosted.GetName() != create.Game {
 				continue
 			}
-			if versions = append(versions, hosted.GetVersion()); create.GameVersion != 0 && hosted.GetVersion() != create.GameVersion {
+			versions = append(versions, hosted.GetVersion())
+			if create.GameVersion != 0 && hosted.GetVersion() != create.GameVersion {
 				continue
 			}
-			if regions = append(regions, member.GetRegion()); create.Region == "" || member.GetRegion() == create.Region {
+			regions = append(regions, member.GetRegion())
+			if create.Region == "" || member.GetRegion() == create.Region {
 				least, most = min(least, hosted.GetMinSeats()), max(most, hosted.GetMaxSeats())
 			}
 		}

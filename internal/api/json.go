@@ -31,7 +31,8 @@ func (strictJSON) Unmarshal(data []byte, value any) error {
 	if !ok {
 		return fmt.Errorf("%T is not a protobuf message", value)
 	}
-	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
 	strict := protojson.UnmarshalOptions{RecursionLimit: maxDepth}

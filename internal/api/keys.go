@@ -11,11 +11,9 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
-
-// MinKeyLength is the least number of characters in an API key.
-const MinKeyLength = 32
 
 // Scope is a set of the rights that a key can have.
 type Scope uint8
@@ -89,8 +87,9 @@ func (k *Keys) Set(set KeySet) error {
 		{"operate", set.Operate, ScopeRead | ScopeOperate},
 	} {
 		for i, secret := range group.secrets {
-			if secret = strings.TrimSpace(secret); len(secret) < MinKeyLength {
-				return fmt.Errorf("%s key %d has %d characters, and needs at least %d", group.name, i+1, len(secret), MinKeyLength)
+			secret = strings.TrimSpace(secret)
+			if len(secret) < keyring.MinLength {
+				return fmt.Errorf("%s key %d has %d characters, and needs at least %d", group.name, i+1, len(secret), keyring.MinLength)
 			}
 			known = append(known, knownKey{sha256.Sum256([]byte(secret)), group.scope})
 		}
@@ -113,7 +112,8 @@ func (k *Keys) guard(needs func(*http.Request) Scope, refused func(connect.Code)
 			next.ServeHTTP(w, r)
 			return
 		}
-		if refused(err.Code()); err.Code() == connect.CodeUnauthenticated {
+		refused(err.Code())
+		if err.Code() == connect.CodeUnauthenticated {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
 		_ = writer.Write(w, r, err) // The caller has gone.

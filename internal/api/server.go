@@ -83,12 +83,12 @@ func New(options Options) (*Server, error) {
 
 // Mount adds the three services, and gRPC's health and reflection, which need no key.
 func (s *Server) Mount(mux *http.ServeMux) {
-	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(MaxBody), connect.WithCompressMinBytes(4<<10),
+	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxBody), connect.WithCompressMinBytes(4<<10),
 		connect.WithCodec(strictJSON("json")), connect.WithCodec(strictJSON("json; charset=utf-8")))
 	calls := connect.WithHandlerOptions(wire, connect.WithInterceptors(s.tracing, bounds{s}), connect.WithRecover(s.recovered))
 	open := func(path string, handler http.Handler) {
 		// The slack is for a stream's framing.
-		mux.Handle(path, http.MaxBytesHandler(handler, MaxBody+64))
+		mux.Handle(path, http.MaxBytesHandler(handler, maxBody+64))
 	}
 	keyed := func(path string, handler http.Handler) {
 		open(path, s.options.Keys.guard(

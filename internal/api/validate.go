@@ -20,7 +20,7 @@ import (
 
 // The limits on a request. Sizes are in bytes.
 const (
-	MaxBody   = 1 << 20
+	maxBody   = 1 << 20
 	MaxParams = 64 << 10
 
 	maxID             = 128

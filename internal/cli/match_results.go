@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/base/wait"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -52,7 +53,8 @@ func (c *matchResults) watch(env *Env, api *apiclient.Client) error {
 		if err == nil {
 			for stream.Receive() {
 				page := stream.Msg()
-				if cursor, worked = page.GetCursor(), true; len(page.GetResults()) == 0 {
+				cursor, worked = page.GetCursor(), true
+				if len(page.GetResults()) == 0 {
 					continue
 				}
 				if err := c.show(env, page, func(t *table) { t.results(page.GetResults()) }); err != nil {
@@ -68,10 +70,7 @@ func (c *matchResults) watch(env *Env, api *apiclient.Client) error {
 			return err
 		}
 		fmt.Fprintf(env.Stderr, "rally: the stream broke, and goes on from %s: %v\n", cursor, err)
-		select {
-		case <-time.After(time.Second):
-		case <-env.Context.Done():
-		}
+		wait.Sleep(env.Context, time.Second)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/base/wait"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -93,9 +94,7 @@ func (c *drainCommand) awaitExit(ctx context.Context, api *apiclient.Client, bef
 		if err == nil && !slices.ContainsFunc(reply.Msg.GetNodes(), drained) {
 			return nil
 		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, 200*time.Millisecond) {
 			return fmt.Errorf("%s was not seen to leave within %s; --api must name a node that stays", c.Node, c.Wait)
 		}
 	}

@@ -264,7 +264,7 @@ func TestAKeyGivesItsTicketAgainEvenWhenTheQueueIsFull(t *testing.T) {
 	if again := r.submit(first); again != id {
 		t.Errorf("got %s, then %s", id, again)
 	}
-	if _, err := r.Create(t.Context(), other); !errors.Is(err, ErrKeyReused) {
+	if _, err := r.Create(t.Context(), other); !errors.Is(err, cluster.ErrKeyReused) {
 		t.Errorf("another request gave %v", err)
 	}
 	if _, err := r.Create(t.Context(), request("c")); !errors.Is(err, ErrQueueFull) {

@@ -9,16 +9,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// The ways in which a call on a ticket can fail, besides a *Refusal and the store's errors.
-var (
-	ErrKeyReused = errors.New("the key was used for another request")
-	ErrQueueFull = errors.New("the queue is full")
-)
+// ErrQueueFull means that a queue has its limit of tickets.
+var ErrQueueFull = errors.New("the queue is full")
 
 // Request asks for a ticket. Its players are distinct, and there is at least one.
 type Request struct {
@@ -50,7 +48,7 @@ func (m *Matchmaker) Create(ctx context.Context, request Request) (*storev1.Tick
 	case readErr != nil:
 		return nil, readErr
 	case !bytes.Equal(earlier.GetDigest(), request.Digest):
-		return nil, ErrKeyReused
+		return nil, cluster.ErrKeyReused
 	}
 	return earlier.Ticket, nil
 }
@@ -90,7 +88,7 @@ func (m *Matchmaker) enqueue(ctx context.Context, ticket *storev1.Ticket) error 
 	life := m.config.Queues[ticket.GetQueue()].Timeout + m.config.Settings.KeepClosed
 	stored, err := m.config.Store.Enqueue(ctx, ticket, life)
 	if err == nil && !stored {
-		return ErrKeyReused
+		return cluster.ErrKeyReused
 	}
 	return err
 }

@@ -41,7 +41,8 @@ func (e Etcd) clientConfig() (clientv3.Config, error) {
 		return config, err
 	}
 	for _, endpoint := range e.Endpoints {
-		if endpoint = strings.TrimSpace(endpoint); endpoint == "" {
+		endpoint = strings.TrimSpace(endpoint)
+		if endpoint == "" {
 			continue
 		}
 		if err := checkEndpoint(endpoint, config.TLS != nil); err != nil {
@@ -96,14 +97,14 @@ func (e Etcd) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-// tryFor is one try at reaching etcd, and so how long a node waits before it says that it waits.
-const tryFor = 2 * time.Second
+// tryTimeout bounds one try at reaching etcd, and so how long a node waits before it says that it waits.
+const tryTimeout = 2 * time.Second
 
 // reachEtcd returns a client that has answered a read, and reports each failed try.
 func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, failed func(error)) (*clientv3.Client, error) {
-	config.DialTimeout = tryFor
+	config.DialTimeout = tryTimeout
 	for {
-		next := time.After(tryFor / 4)
+		next := time.After(tryTimeout / 4)
 		client, err := tryEtcd(ctx, config, prefix)
 		if err == nil {
 			return client, nil
@@ -135,7 +136,7 @@ func tryEtcd(ctx context.Context, config clientv3.Config, prefix string) (*clien
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, tryFor)
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	if _, err = client.Get(ctx, strings.TrimRight(prefix, "/")+"/", clientv3.WithCountOnly()); err == nil {
 		return client, nil

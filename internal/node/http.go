@@ -13,8 +13,8 @@ import (
 	"github.com/rally/rally/internal/node/web"
 )
 
-// callsLimit is how long API calls in progress may hold up an exit.
-const callsLimit = 500 * time.Millisecond
+// shutdownTimeout is how long API calls in progress may hold up an exit.
+const shutdownTimeout = 500 * time.Millisecond
 
 // serveHTTP starts before etcd is reached, so that probes get an answer while the node waits.
 func (n *Node) serveHTTP() {
@@ -48,7 +48,7 @@ func (n *Node) serveHTTP() {
 		}
 	})
 	n.stopHTTP = sync.OnceFunc(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), callsLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close()

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/node/config"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
@@ -104,9 +105,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.serveHTTP()
 	n.background.Go(func() { n.keys.follow(n.life, n.log) })
 
-	if wait := n.options.Etcd.Wait; wait > 0 {
+	if timeout := n.options.Etcd.Wait; timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, wait)
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	rarely := rate.Sometimes{Interval: time.Minute}
@@ -151,10 +152,8 @@ func (n *Node) awaitReady(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, 10*time.Millisecond) {
 			return fmt.Errorf("cannot join the cluster: %w", err)
-		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }
@@ -190,7 +189,8 @@ func (n *Node) Drain(ctx context.Context) error {
 		p, began := n.parts.Load(), time.Now()
 		n.draining.Store(true)
 		p.stopDuties()
-		if n.drainErr = p.cluster.Drain(n.drainLimit); n.drainErr == nil {
+		n.drainErr = p.cluster.Drain(n.drainLimit)
+		if n.drainErr == nil {
 			n.log.Info("drained", "took", time.Since(began).Round(time.Millisecond))
 		}
 	})

@@ -46,7 +46,8 @@ func (b *brain) decide(seen sight) model.Input {
 	}
 	input.MoveX, input.MoveY = stick(heading)
 	input.AimX, input.AimY = input.MoveX, input.MoveY
-	if b.watched++; !exposed {
+	b.watched++
+	if !exposed {
 		b.watched = 0
 		return input
 	}

@@ -108,7 +108,8 @@ func TestAPlantedDesyncIsFoundAndRepaired(t *testing.T) {
 	}
 	agreeFor(5)
 	soundBefore, brokenBefore := sound.checkpoints, broken.checkpoints
-	if stumble = true; agreeOnNextTick() {
+	stumble = true
+	if agreeOnNextTick() {
 		t.Fatal("the desync did not take")
 	}
 	apart := 1

@@ -65,7 +65,8 @@ func TestInputDelayFollowsTheSlowestPlayer(t *testing.T) {
 				near.saveAt(ctx, t, near.lockstep.Tick()+1)
 			}
 			t.Logf("a command ran %d ticks after it was sent", heard-sent)
-			if alike++; heard-sent != ticks {
+			alike++
+			if heard-sent != ticks {
 				alike = 0
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/lab/child"
 )
 
@@ -93,10 +94,8 @@ func (n *node) supervise(ctx context.Context, log *slog.Logger) {
 		if ctx.Err() == nil {
 			log.Info("node exited", "node", n.name, "status", process.Status())
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 		err := n.start()
 		if err == nil {

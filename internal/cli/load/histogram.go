@@ -58,7 +58,8 @@ func (h *histogram) quantile(q float64) time.Duration {
 	longest := time.Duration(h.longest.Load())
 	wanted, seen := uint64(math.Ceil(q*float64(h.count()))), uint64(0)
 	for i := range 2*steps - 1 {
-		if seen += h.buckets[i].Load(); seen >= wanted {
+		seen += h.buckets[i].Load()
+		if seen >= wanted {
 			return min(time.Duration(min(i+1, steps))*fineStep+time.Duration(max(i+1-steps, 0))*coarseStep, longest)
 		}
 	}

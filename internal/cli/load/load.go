@@ -98,7 +98,8 @@ func (r *run) join(ctx context.Context, joined func(*bot)) {
 			continue
 		}
 		group.Go(func() error {
-			if b.join(ctx); b.client != nil {
+			b.join(ctx)
+			if b.client != nil {
 				joined(b)
 			} else if failures.Add(1) == parallelJoins {
 				giveUp()
@@ -168,11 +169,11 @@ func (r *run) settle(ctx context.Context) {
 		if awaited < fewest {
 			fewest, progress = awaited, time.Now()
 		}
-		patience := settleTimeout
+		timeout := settleTimeout
 		if ctx.Err() != nil {
-			patience = time.Second
+			timeout = time.Second
 		}
-		if awaited == 0 || time.Since(progress) > patience {
+		if awaited == 0 || time.Since(progress) > timeout {
 			return
 		}
 		time.Sleep(20 * time.Millisecond)

@@ -106,7 +106,8 @@ func (r *run) endMatch(ctx context.Context, node *apiclient.Client, m *match) er
 	if err != nil {
 		return err
 	}
-	if m.result = reply.Msg.GetMatch().GetResult(); m.result == nil {
+	m.result = reply.Msg.GetMatch().GetResult()
+	if m.result == nil {
 		return fmt.Errorf("match %s has no result", m.id)
 	}
 	return nil

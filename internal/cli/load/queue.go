@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -37,14 +38,13 @@ func (r *run) queueUp(ctx context.Context) error {
 	tickets, err := r.eachTicket(ctx, tickets, r.createTicket)
 	for progress := time.Now(); err == nil && len(tickets) > 0 && time.Since(progress) < queueTimeout && wait.Sleep(ctx, ticketPoll); {
 		before := len(tickets)
-		if tickets, err = r.eachTicket(ctx, tickets, getTicket); len(tickets) < before {
+		tickets, err = r.eachTicket(ctx, tickets, getTicket)
+		if len(tickets) < before {
 			progress = time.Now()
 		}
 	}
-	if _, cancelErr := r.eachTicket(context.WithoutCancel(ctx), tickets, cancelTicket); err == nil {
-		err = cancelErr
-	}
-	if err != nil {
+	_, cancelErr := r.eachTicket(context.WithoutCancel(ctx), tickets, cancelTicket)
+	if err := cmp.Or(err, cancelErr); err != nil {
 		return fmt.Errorf("queue %s: %w", r.Queue, err)
 	}
 	return ctx.Err()

@@ -56,7 +56,8 @@ func (r Report) Err() error {
 	note(r.Duplicated, "commands duplicated")
 	note(r.Reordered, "commands reordered")
 	note(r.HashMismatches, "hash mismatches")
-	if faults = append(faults, r.Problems...); len(faults) == 0 {
+	faults = append(faults, r.Problems...)
+	if len(faults) == 0 {
 		return nil
 	}
 	return errors.New(strings.Join(faults, "; "))

@@ -46,7 +46,8 @@ func (p *pass) backfill() {
 			p.taken[i] = true
 			p.plan.Fills = append(p.plan.Fills, Fill{Placement{party, team}, room.ID})
 			room.Teams[team] += len(party.Players)
-			if room.Open -= len(party.Players); room.Open == 0 {
+			room.Open -= len(party.Players)
+			if room.Open == 0 {
 				byRegion[region] = slices.Delete(rooms, at, at+1)
 			}
 			break

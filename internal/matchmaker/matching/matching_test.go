@@ -162,7 +162,8 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 		alike := map[float64]int{}
 		for _, p := range parties {
 			if !used[p] && len(p.Players) == 1 && p.accepts("a") {
-				if alike[p.Skill]++; alike[p.Skill] == rules.Seats() {
+				alike[p.Skill]++
+				if alike[p.Skill] == rules.Seats() {
 					t.Fatalf("a whole match of skill %v was left waiting", p.Skill)
 				}
 			}

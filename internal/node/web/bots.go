@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rally/rally/internal/base/wait"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -44,7 +45,7 @@ func (b *bots) invite(matchID string) {
 	}
 	b.matches[matchID] = true
 	go func() {
-		if pause(b.ctx, botDelay) {
+		if wait.Sleep(b.ctx, botDelay) {
 			b.play(matchID)
 		}
 		b.mu.Lock()
@@ -80,7 +81,7 @@ func (b *bots) seat(matchID string) ([]*rallyv1.SeatToken, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	added, err := call(ctx, b.api, b.api.matches().AddSeats,
+	added, err := call(ctx, b.api.Matches.AddSeats,
 		&rallyv1.AddSeatsRequest{Key: rand.Text(), MatchId: matchID, Seats: wanted})
 	return added.GetSeats(), err
 }

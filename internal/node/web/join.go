@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/rally/rally/internal/base/wait"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
@@ -22,7 +23,7 @@ type seat struct {
 
 // join gives a reloaded page the seat that it had, and any other a seat from the matchmaker.
 func (p *play) join(ctx context.Context, request playRequest) (seat, error) {
-	found, err := call(ctx, p.api, p.api.matches().FindPlayer, &rallyv1.FindPlayerRequest{PlayerId: request.Name})
+	found, err := call(ctx, p.api.Matches.FindPlayer, &rallyv1.FindPlayerRequest{PlayerId: request.Name})
 	taken := seat{MatchID: found.GetMatch().GetId(), Token: found.GetSeat().GetToken()}
 	if connect.CodeOf(err) == connect.CodeNotFound || err == nil && found.GetMatch().GetQueue() != p.config.Queue {
 		taken, err = p.queue(ctx, request.Name)
@@ -35,8 +36,8 @@ func (p *play) join(ctx context.Context, request playRequest) (seat, error) {
 }
 
 func (p *play) queue(ctx context.Context, name string) (seat, error) {
-	tickets := p.api.tickets()
-	created, err := call(ctx, p.api, tickets.CreateTicket, &rallyv1.CreateTicketRequest{
+	tickets := p.api.Tickets
+	created, err := call(ctx, tickets.CreateTicket, &rallyv1.CreateTicketRequest{
 		Key:     rand.Text(),
 		Queue:   p.config.Queue,
 		Players: []*rallyv1.TicketPlayer{{PlayerId: name}},
@@ -46,8 +47,8 @@ func (p *play) queue(ctx context.Context, name string) (seat, error) {
 	}
 	ticket := created.GetTicket()
 	for ticket.GetState() == rallyv1.TicketState_TICKET_STATE_WAITING {
-		pause(ctx, ticketPoll)
-		current, err := call(ctx, p.api, tickets.GetTicket, &rallyv1.GetTicketRequest{TicketId: ticket.GetId()})
+		wait.Sleep(ctx, ticketPoll)
+		current, err := call(ctx, tickets.GetTicket, &rallyv1.GetTicketRequest{TicketId: ticket.GetId()})
 		if err != nil {
 			return seat{}, errors.Join(err, p.withdraw(ctx, ticket.GetId()))
 		}
@@ -63,6 +64,6 @@ func (p *play) queue(ctx context.Context, name string) (seat, error) {
 func (p *play) withdraw(ctx context.Context, ticketID string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_, err := call(ctx, p.api, p.api.tickets().CancelTicket, &rallyv1.CancelTicketRequest{TicketId: ticketID})
+	_, err := call(ctx, p.api.Tickets.CancelTicket, &rallyv1.CancelTicketRequest{TicketId: ticketID})
 	return err
 }

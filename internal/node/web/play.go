@@ -60,7 +60,7 @@ type hosts struct {
 // Play serves the arena page at /, and the routes behind it. Its bots stop when ctx ends.
 // The routes need no key and can kill nodes, so it must listen on loopback, under rally dev alone.
 func Play(ctx context.Context, config PlayConfig) http.Handler {
-	api := &devAPI{urls: config.Cluster.APIs, key: config.APIKey}
+	api := newDevAPI(config.Cluster.APIs, config.APIKey)
 	p := &play{config: config, api: api, bots: newBots(ctx, config, api)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /", page("play"))
@@ -89,7 +89,7 @@ func (p *play) drain(ctx context.Context, request playRequest) (hosts, error) {
 	if err != nil {
 		return at, err
 	}
-	_, err = call(ctx, p.api, p.api.cluster().DrainNode, &rallyv1.DrainNodeRequest{Name: at.Node})
+	_, err = call(ctx, p.api.Cluster.DrainNode, &rallyv1.DrainNodeRequest{Name: at.Node})
 	return at, err
 }
 

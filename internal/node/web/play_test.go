@@ -126,7 +126,8 @@ func TestPlayRoutes(t *testing.T) {
 			t.Errorf("%s: got %d (%s) and %d kills, want %d and none", name, c.response.Code, c.response.Body, len(dev.kills), c.want)
 		}
 	}
-	if post("kill", match, "Origin", "http://localhost:7000"); receive(t, dev.kills) != "only" {
+	post("kill", match, "Origin", "http://localhost:7000")
+	if receive(t, dev.kills) != "only" {
 		t.Error("the page's own kill missed the match's node")
 	}
 }

@@ -77,7 +77,8 @@ func openSources(folder string) ([]*source, error) {
 		s := &source{file: file}
 		s.reader, s.err = newReader(file)
 		for s.err == nil && s.opening.kind != kindCheckpoint {
-			if s.opening, s.err = s.reader.next(); s.opening.kind == kindOwner {
+			s.opening, s.err = s.reader.next()
+			if s.opening.kind == kindOwner {
 				s.epoch = s.opening.number
 			}
 		}
@@ -107,7 +108,8 @@ func (j *joiner) add(s *source) {
 	}
 	for s.err == nil && j.err == nil {
 		var r record
-		if r, s.err = s.reader.next(); r.kind != kindEntry || r.number <= j.last {
+		r, s.err = s.reader.next()
+		if r.kind != kindEntry || r.number <= j.last {
 			continue
 		}
 		if !named {

@@ -34,8 +34,8 @@ const (
 	spanDelay = 200 * time.Millisecond
 	// spanQueue holds a full node's players all resuming at once. Beyond it, spans are dropped.
 	spanQueue = 8192
-	// flushLimit is all that a dead collector can add to a shutdown.
-	flushLimit = 1500 * time.Millisecond
+	// flushTimeout is all that a dead collector can add to a shutdown.
+	flushTimeout = 1500 * time.Millisecond
 )
 
 // Exporter is one node's way out for telemetry.
@@ -126,9 +126,9 @@ func (e *Exporter) startMetrics(ctx context.Context, source producer, identity *
 	return nil
 }
 
-// Close flushes what it can within flushLimit.
+// Close flushes what it can within flushTimeout.
 func (e *Exporter) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
 	var flushes sync.WaitGroup
 	for _, shutdown := range e.shutdowns {

@@ -20,7 +20,7 @@ const (
 	GearID uint32 = 0x300
 	// MedkitID plus an index is a position. It is absent while the medkit is taken.
 	MedkitID uint32 = 0x400
-	// BulletID plus a uint16 is a position, a velocity a tick (two int16) and the owner's seat.
+	// BulletID plus a uint16 is a position, a velocity a tick (two int16) and the shooter's seat.
 	BulletID uint32 = 0x10000
 )
 

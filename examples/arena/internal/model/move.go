@@ -102,10 +102,12 @@ func Move(body Body, in Input, maze *Maze) Body {
 	}
 	tilt := max(stick.Length(), FullTilt)
 	dx, dy := stick.X*speed/tilt, stick.Y*speed/tilt
-	if body.X += dx; maze.blocks(body.Point) {
+	body.X += dx
+	if maze.blocks(body.Point) {
 		body.X = againstWall(body.X, dx)
 	}
-	if body.Y += dy; maze.blocks(body.Point) {
+	body.Y += dy
+	if maze.blocks(body.Point) {
 		body.Y = againstWall(body.Y, dy)
 	}
 	return body
