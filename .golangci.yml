@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -16,6 +17,172 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        # The layers, from the bottom up. Each names its own import path with an anchor (&), and
+        # lists the layers that it may import (*). YAML refuses an alias that comes before its
+        # anchor, so no list can point upwards. A trailing $ leaves out the packages beneath.
+        proto:
+          <<: &layer
+            list-mode: lax
+            deny: [{pkg: github.com/rally/rally, desc: "imports point down the layers in .golangci.yml"}]
+          files: ["${base-path}/proto/**"]
+          allow: [&proto github.com/rally/rally/proto/]
+        game:
+          <<: *layer
+          files: ["${base-path}/game/**", "!${base-path}/game/gametest/**"]
+          allow: [&game github.com/rally/rally/game$]
+        # The one example that is in every binary.
+        probe:
+          <<: *layer
+          files: ["${base-path}/examples/probe/**"]
+          allow: [&probe github.com/rally/rally/examples/probe$, *game]
+        base:
+          <<: *layer
+          files: ["${base-path}/internal/base/**"]
+          allow: [&base github.com/rally/rally/internal/base]
+        version:
+          <<: *layer
+          files: ["${base-path}/internal/version/**"]
+          allow: [&version github.com/rally/rally/internal/version]
+        apiclient:
+          <<: *layer
+          files: ["${base-path}/internal/api/apiclient/**"]
+          allow: [&apiclient github.com/rally/rally/internal/api/apiclient, *proto]
+        telemetry:
+          <<: *layer
+          files: ["${base-path}/internal/telemetry/**"]
+          allow: [&telemetry github.com/rally/rally/internal/telemetry, *base, *version]
+        lab:
+          <<: *layer
+          files: ["${base-path}/internal/lab/**"]
+          allow: [&lab github.com/rally/rally/internal/lab, *base]
+        auth:
+          <<: *layer
+          files: ["${base-path}/internal/auth/**"]
+          allow: [&auth github.com/rally/rally/internal/auth, *proto, *base]
+        sim:
+          <<: *layer
+          files: ["${base-path}/internal/sim/**"]
+          allow: [&sim github.com/rally/rally/internal/sim, *proto, *game, *base, *telemetry]
+        netcode:
+          <<: *layer
+          files: ["${base-path}/internal/netcode/**"]
+          allow: [&netcode github.com/rally/rally/internal/netcode, *proto, *game, *base, *sim]
+        transport:
+          <<: *layer
+          files: ["${base-path}/internal/transport/**"]
+          allow: [&transport github.com/rally/rally/internal/transport, *proto, *game, *base, *telemetry, *auth, *netcode]
+        client:
+          <<: *layer
+          files: ["${base-path}/client/**"]
+          allow: [&client github.com/rally/rally/client, *proto, *game, *base, *auth, *sim, *netcode, *transport]
+        store:
+          <<: *layer
+          files: ["${base-path}/internal/store/**"]
+          allow: [&store github.com/rally/rally/internal/store, *proto, *base]
+        actors:
+          <<: *layer
+          files: ["${base-path}/actors/**"]
+          allow: [&actors github.com/rally/rally/actors, *proto, *game, *base, *telemetry, *auth, *sim, *netcode, *transport]
+        cluster:
+          <<: *layer
+          files: ["${base-path}/cluster/**"]
+          allow: [&cluster github.com/rally/rally/cluster, *proto, *game, *base, *telemetry, *auth, *sim, *transport, *store, *actors]
+        matchmaker:
+          <<: *layer
+          files: ["${base-path}/internal/matchmaker/**"]
+          allow: [&matchmaker github.com/rally/rally/internal/matchmaker, *proto, *base, *telemetry, *store, *cluster]
+        api:
+          <<: *layer
+          files: ["${base-path}/internal/api/**", "!${base-path}/internal/api/apiclient/**"]
+          allow: [&api github.com/rally/rally/internal/api$, *proto, *game, *base, *telemetry, *auth, *sim, *store, *cluster, *matchmaker]
+        node:
+          <<: *layer
+          files: ["${base-path}/internal/node/**"]
+          allow: [&node github.com/rally/rally/internal/node, *proto, *game, *base, *version, *apiclient, *telemetry, *auth, *sim, *transport, *store, *actors, *cluster, *matchmaker, *api]
+        cli:
+          <<: *layer
+          files: ["${base-path}/internal/cli/**"]
+          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
+        root:
+          <<: *layer
+          files: ["${base-path}/*.go"]
+          allow: [&root github.com/rally/rally$, *game, *probe, *store, *node, *cli]
+        gametest:
+          <<: *layer
+          files: ["${base-path}/game/gametest/**"]
+          allow: [*proto, *game, *base, *apiclient, *sim, *client, *root]
+        testcluster:
+          <<: *layer
+          files: ["${base-path}/internal/testcluster/**"]
+          allow: [*proto, *game, *base, *apiclient, *lab, *client, *store, *cli]
+        programs:
+          <<: *layer
+          files: ["${base-path}/{cmd,examples}/**"]
+          allow: [github.com/rally/rally/examples/, github.com/rally/rally/internal/cli/bots, *proto, *game, *client, *root]
+        # A folder that has no layer may import nothing, and no layer may import it.
+        no-layer:
+          list-mode: strict
+          allow: [nothing]
+          files:
+            - $all
+            - "!${base-path}/*.go"
+            - "!${base-path}/{actors,client,cluster,cmd,examples,game,proto}/**"
+            - "!${base-path}/internal/{api,auth,base,cli,lab,matchmaker,netcode,node,sim,store,telemetry,testcluster,transport,version}/**"
+            - "!${base-path}/{bench,compat,deploy,e2e}/**" # Tests and tools, above every layer.
+
+        # The state machines do no I/O. Whatever they may import is held to the same rule, so
+        # none can reach it through another package.
+        no-io:
+          list-mode: lax
+          files:
+            - "${base-path}/actors/internal/{owner,session}/**"
+            - "${base-path}/internal/netcode/**"
+            - "${base-path}/internal/{sim,sim/step,sim/view,matchmaker/matching}/*.go"
+            - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
+          deny:
+            - {pkg: github.com/rally/rally, desc: &no-io "a state machine does no I/O: leave that to its shell"}
+            - {pkg: github.com/asynkron/protoactor-go, desc: *no-io}
+            - {pkg: go.etcd.io, desc: *no-io}
+            - {pkg: net, desc: *no-io}
+            - {pkg: os, desc: *no-io}
+            - {pkg: syscall, desc: *no-io}
+            - {pkg: crypto/tls, desc: *no-io}
+            - {pkg: golang.org/x/net, desc: *no-io}
+            - {pkg: golang.org/x/sys, desc: *no-io}
+            - {pkg: connectrpc.com, desc: *no-io}
+            - {pkg: google.golang.org/grpc, desc: *no-io}
+            - {pkg: github.com/coder/websocket, desc: *no-io}
+          allow:
+            - net/netip
+            - *game
+            - *netcode
+            - github.com/rally/rally/actors/internal/owner
+            - github.com/rally/rally/actors/internal/session
+            - github.com/rally/rally/client/internal/machine
+            - github.com/rally/rally/cluster/internal/replica
+            - github.com/rally/rally/internal/auth/keyring
+            - github.com/rally/rally/internal/auth/token
+            - github.com/rally/rally/internal/base/ring
+            - github.com/rally/rally/internal/sim$
+            - github.com/rally/rally/internal/sim/step
+            - github.com/rally/rally/internal/sim/view
+            - github.com/rally/rally/internal/telemetry$
+            - github.com/rally/rally/internal/transport$
+            - github.com/rally/rally/proto/rally/log
+            - github.com/rally/rally/proto/rally/peer
+            - github.com/rally/rally/proto/rally/store
+            - github.com/rally/rally/proto/rally/wire
+        etcd:
+          list-mode: lax
+          files:
+            - $all
+            - "!${base-path}/internal/store/*.go"
+            - "!${base-path}/internal/store/etcdembed/**"
+            - "!${base-path}/internal/node/etcd.go" # It dials.
+            - "!${base-path}/bench/**"
+          deny: [{pkg: go.etcd.io, desc: "every key and transaction belongs in internal/store"}]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -42,6 +209,9 @@ linters:
     paths:
       - node_modules
     rules:
+      # Tests may import what they like.
+      - path: _test\.go$
+        linters: [depguard]
       # Only what users import must document every name.
       - path: (^|/)(internal|bench|e2e)/
         linters: [revive]
