@@ -8,65 +8,33 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
-	"math"
-	"math/rand/v2"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
-	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
-	"github.com/rally/rally/internal/transport"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// Cluster is one node's part in the cluster.
+// Cluster is one node's part in the cluster. Its methods are those of the parts that it embeds.
 type Cluster struct {
-	id       uint64
-	settings Settings
-	host     *actors.Host
-	store    *store.Store
-	metrics  *telemetry.Metrics
-	tracer   *telemetry.Tracer
-	log      *slog.Logger
+	*roster
+	*placer
+	*matchCalls
+	*router
+	*drainer
 
-	directory *store.Directory
-	network   *peer.Network
-	writer    *writer
-	calls     *pendingCalls
-	placer    *placer
+	tasks   *tasks
+	network *peer.Network
+}
 
-	ctx            context.Context
-	cancel         context.CancelFunc
-	running        sync.WaitGroup
-	announce       chan struct{}
-	drainRequested chan struct{}
-	requestDrain   func()
-	storeUp        atomic.Bool
-	notReady       atomic.Pointer[error]
-	relays         atomic.Pointer[map[transport.NodeTag]string]
-	load           atomic.Pointer[peerv1.Load]
-
-	// mu guards what follows, and every call into the replica and its owners.
-	mu      sync.Mutex
-	self    *storev1.Member
-	replica *replica.Node
-	// addresses outlive a lease for as long as the node answers: it may only be cut off from etcd.
-	addresses map[uint64]*storev1.Member
-	// matches are those that the node owns or is creating.
-	matches map[string]*hosted
-	// parting are those that have ended or left, and are still telling their clients.
-	parting map[string]*hosted
+// instruments are where a part reports.
+type instruments struct {
+	metrics *telemetry.Metrics
+	tracer  *telemetry.Tracer
+	log     *slog.Logger
 }
 
 // New starts to join the cluster. It does not wait for etcd.
@@ -74,100 +42,72 @@ func New(config Config) (*Cluster, error) {
 	if config.Self == nil || config.Host == nil || config.Store == nil || config.Keys == nil || config.Peers == nil {
 		return nil, errors.New("a cluster needs a member, a host, a store, keys and a listener")
 	}
-	c := &Cluster{
-		id: rand.Uint64N(math.MaxUint64) + 1, settings: cmp.Or(config.Settings, DefaultSettings()),
-		host: config.Host, store: config.Store, tracer: config.Tracer,
-		metrics: cmp.Or(config.Metrics, new(telemetry.Metrics)), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		calls:    newPendingCalls(),
-		announce: make(chan struct{}, 1), drainRequested: make(chan struct{}),
-		addresses: map[uint64]*storev1.Member{}, matches: map[string]*hosted{}, parting: map[string]*hosted{},
-	}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.requestDrain = sync.OnceFunc(func() { close(c.drainRequested) })
-	c.self = c.describe(config.Self)
-	c.notReady.Store(&errJoining)
-	c.load.Store(new(peerv1.Load))
-	c.relays.Store(&map[transport.NodeTag]string{})
-	c.replica = replica.New(c.self, c.settings.Failover, environment{c}, time.Now())
-	c.directory = store.NewDirectory(c.store, observer{c})
-	c.writer, c.placer = newWriter(c), newPlacer(c.id)
-	c.network = peer.New(peer.Config{
-		Self: c.id, Listener: config.Peers, Keys: config.Keys, System: c.host.System(), Handler: inbox{c},
-		Settings: c.settings.Peers, Metrics: c.metrics, Log: c.log,
-	})
-	c.network.Serve()
-	for _, loop := range []func(){c.keepLease, c.keepDirectory, c.keepTime, c.keepHouse} {
-		c.running.Go(loop)
-	}
-	return c, nil
-}
+	settings := cmp.Or(config.Settings, DefaultSettings())
+	report := instruments{cmp.Or(config.Metrics, new(telemetry.Metrics)), config.Tracer, cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
+	self, tasks := describe(config.Self, config.Host.Games()), newTasks()
+	changes := newSignals(tasks.ctx.Done())
 
-func (c *Cluster) describe(given *storev1.Member) *storev1.Member {
-	self := proto.CloneOf(given)
-	self.Format, self.Id, self.StartedUnixMs, self.Games = store.Format, c.id, time.Now().UnixMilli(), nil
-	self.RelayAddress = cmp.Or(self.GetRelayAddress(), self.GetPeerAddress())
-	for _, game := range c.host.Games() {
-		self.Games = append(self.Games, &storev1.HostedGame{
-			Name: game.Name, Version: uint32(game.Version), OldestSave: uint32(game.OldestSave),
-			MinSeats: uint32(game.MinSeats), MaxSeats: uint32(game.MaxSeats),
-		})
+	// What etcd and the peers say goes to the replica, and the replica acts on both, so these four
+	// are made first and filled in below.
+	replication, fromEtcd, fromPeers, env := &replication{changes: changes}, new(observer), new(inbox), new(environment)
+	directory := store.NewDirectory(config.Store, fromEtcd)
+	network := peer.New(peer.Config{
+		Self: self.GetId(), Listener: config.Peers, Keys: config.Keys, Handler: fromPeers,
+		Settings: settings.Peers, Metrics: report.metrics, Log: report.log,
+	})
+	replication.node = replica.New(self, settings.Failover, env, time.Now())
+
+	membership := newMembership(self, config.Store, replication, report)
+	addresses, matches := newAddressBook(), newMatchTable(changes, report.metrics)
+	writer := newWriter(config.Store, replication, matches, tasks, report)
+	records := &recordReader{store: config.Store, membership: membership, replication: replication}
+	runner := &runner{
+		host: config.Host, replication: replication, matches: matches, addresses: addresses,
+		tasks: tasks, callTimeout: settings.CallTimeout, instruments: report,
 	}
-	return self
+	load := newLoadGauge(settings, membership, directory, matches, report)
+	server := &callServer{
+		creator: &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
+		matches: matches, membership: membership, load: load, metrics: report.metrics,
+	}
+	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
+	*fromEtcd = observer{addresses: addresses, network: network, replication: replication, instruments: report}
+	*fromPeers = inbox{
+		replication: replication, network: network, caller: caller, serve: server.serve, tasks: tasks,
+		callTimeout: settings.CallTimeout, metrics: report.metrics, serving: make(chan struct{}, maxServing),
+	}
+	*env = environment{Network: network, writer: writer, directory: directory, addresses: addresses, runner: runner}
+
+	roster := &roster{membership: membership, directory: directory, replication: replication, caller: caller, callTimeout: settings.CallTimeout}
+	c := &Cluster{
+		roster: roster, tasks: tasks, network: network,
+		placer:     &placer{roster: roster, store: config.Store, instruments: report, underWay: map[uint64]store.Usage{}},
+		matchCalls: &matchCalls{records: records, directory: directory, membership: membership, caller: caller, callTimeout: settings.CallTimeout},
+		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, addresses: addresses, replication: replication},
+		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
+	}
+	reaper := &reaper{membership: membership, directory: directory, replication: replication, matches: matches, writer: writer, lostAfter: settings.LostAfter}
+
+	network.Serve()
+	tasks.spawn(func() { membership.keepLease(tasks.ctx, settings.Lease) })
+	tasks.spawn(func() { followDirectory(tasks.ctx, directory, report.log) })
+	tasks.every(replica.TickEvery, func() {
+		replication.tick()
+		caller.failWhere(replication.suspects)
+	})
+	tasks.every(time.Second, func() {
+		load.sample()
+		reaper.sweep()
+		counts := replication.counts()
+		report.metrics.UnprotectedMatches.Set(counts.Unprotected)
+		report.metrics.Standbys.Set(counts.Standbys)
+	})
+	return c, nil
 }
 
 // Close leaves the cluster. Matches that are still here pass to their standbys, as after a crash.
 func (c *Cluster) Close() {
-	c.locked(c.cancel)
+	c.tasks.stop()
 	c.network.Close()
-	c.running.Wait()
-}
-
-func (c *Cluster) locked(do func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	do()
-}
-
-// spawn runs a task that Close waits for, unless the cluster is closed. The caller holds mu.
-func (c *Cluster) spawn(task func()) {
-	if c.ctx.Err() == nil {
-		c.running.Go(task)
-	}
-}
-
-// keepTime drives the replica's timers.
-func (c *Cluster) keepTime() {
-	for wait.Sleep(c.ctx, replica.TickEvery) {
-		c.locked(func() {
-			c.replica.Tick(time.Now())
-			c.calls.failWhere(c.replica.Suspects)
-		})
-	}
-}
-
-// keepHouse does what is due once a second.
-func (c *Cluster) keepHouse() {
-	gauge, reaper := newLoadGauge(c), newReaper(c)
-	for wait.Sleep(c.ctx, time.Second) {
-		gauge.sample()
-		reaper.sweep()
-		c.locked(func() {
-			counts := c.replica.Counts()
-			c.metrics.UnprotectedMatches.Set(counts.Unprotected)
-			c.metrics.Standbys.Set(counts.Standbys)
-		})
-	}
-}
-
-// pollEvery paces the short waits for a match to move, which are too rare to need signals.
-const pollEvery = 5 * time.Millisecond
-
-// until waits for a condition, which it tests with mu held. It reports false if ctx ended first.
-func (c *Cluster) until(ctx context.Context, condition func() bool) (met bool) {
-	for {
-		c.locked(func() { met = condition() })
-		if met || c.ctx.Err() != nil || !wait.Sleep(ctx, pollEvery) {
-			return met
-		}
-	}
+	c.tasks.running.Wait()
 }

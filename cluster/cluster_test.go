@@ -130,11 +130,11 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 		t.Errorf("with no wishes, the match is %v", newest)
 	}
 	first := must(place("eu", 0))
-	r.eventually("a standby", func() bool { return c.directory.Match(first.Id).GetStandbyName() == "node-2" })
+	r.eventually("a standby", func() bool { return c.roster.directory.Match(first.Id).GetStandbyName() == "node-2" })
 	if second := must(place("", 1)); first.OwnerName != "node-1" || second.OwnerName != "node-2" {
 		t.Errorf("two matches went to %s and %s", first.OwnerName, second.OwnerName)
 	}
-	if listed := c.directory.Match(first.Id); !listed.GetSummary().GetRunning() {
+	if listed := c.roster.directory.Match(first.Id); !listed.GetSummary().GetRunning() {
 		t.Errorf("a match that waits for nobody is listed as %v", listed.GetSummary())
 	}
 	if _, err := place("us", 1); !errors.Is(err, ErrUnknownGame) {
@@ -168,7 +168,7 @@ func TestMoreMatchesThanFitATransactionMoveAtOnce(t *testing.T) {
 	}
 	callers.Wait()
 	second := r.add(new(storev1.Member), 1)
-	r.eventually("every match to be protected", func() bool { return first.directory.Usage(second.id).Standbys == matches })
+	r.eventually("every match to be protected", func() bool { return first.roster.directory.Usage(second.self).Standbys == matches })
 	first.Close()
 	r.eventually("every match to fail over", func() bool { return second.metrics.FailoverTime.Distribution().Count() == matches })
 
@@ -218,10 +218,10 @@ func TestNodeMayStartBeforeEtcd(t *testing.T) {
 func TestUnknownKindsAreCountedAndSkipped(t *testing.T) {
 	r := newRig(t)
 	newer, older := r.add(new(storev1.Member), 1), r.add(new(storev1.Member), 1)
-	newer.network.Send(older.id, &peerv1.Message{Kind: 999})
+	newer.network.Send(older.self, &peerv1.Message{Kind: 999})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if _, err := newer.call(ctx, older.id, new(peerv1.Call)); !errors.Is(err, errUnknownCall) || older.metrics.Drops.Value(dropUnknownKind) != 2 {
+	if _, err := newer.roster.caller.call(ctx, older.self, new(peerv1.Call)); !errors.Is(err, errUnknownCall) || older.metrics.Drops.Value(dropUnknownKind) != 2 {
 		t.Errorf("an unknown call gave %v, and the drops are %v", err, older.metrics.Drops.Values())
 	}
 }
@@ -229,7 +229,7 @@ func TestUnknownKindsAreCountedAndSkipped(t *testing.T) {
 func TestRecordThatLandsAfterItsNodeGaveUpEndsAsLost(t *testing.T) {
 	r := newRig(t)
 	c := r.add(new(storev1.Member), 1)
-	must(c.store.CreateMatch(t.Context(), &storev1.Match{Format: store.Format, Id: "orphan", Epoch: 1, Owner: c.id}, nil))
+	must(c.store.CreateMatch(t.Context(), &storev1.Match{Format: store.Format, Id: "orphan", Epoch: 1, Owner: c.self}, nil))
 	r.eventually("a result", func() bool { return c.metrics.Results.Values()["lost"] == 1 })
 }
 

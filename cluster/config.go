@@ -8,7 +8,6 @@ import (
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -25,20 +24,4 @@ type Config struct {
 	Metrics  *telemetry.Metrics
 	Tracer   *telemetry.Tracer
 	Logger   *slog.Logger
-}
-
-// Status describes a match.
-type Status struct {
-	Match *storev1.Match
-	Links []*peerv1.PlayerLink
-	// Result is nil while the match is live.
-	Result *storev1.Result
-}
-
-// Node describes a member.
-type Node struct {
-	Member            *storev1.Member
-	Matches, Standbys int
-	// Load is nil if the node did not answer.
-	Load *peerv1.Load
 }

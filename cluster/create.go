@@ -3,12 +3,13 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"math/rand/v2"
 	"time"
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
@@ -17,64 +18,71 @@ import (
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// create starts a match on this node, and returns its record and that record's revision.
-func (c *Cluster) create(ctx context.Context, id string, request *peerv1.Create) (*storev1.Match, int64, error) {
-	h, start, err := c.admit(ctx, id, request)
-	if err != nil {
-		return nil, 0, err
-	}
-	actor, err := c.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: h})
-	if err != nil {
-		c.locked(h.owner.Abandon)
-		return nil, 0, err
-	}
-	c.locked(func() { h.attach(actor) })
-	select {
-	case <-h.recorded:
-	case <-h.stopped:
-	case <-ctx.Done():
-		// The match stays, since its transaction may yet land. A retry will find it.
-		return nil, 0, errStoreDown
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case isClosed(h.recorded):
-		return h.owner.Record(), h.owner.Revision(), nil
-	case h.refusal != nil:
-		return nil, 0, unavailable(h.refusal)
-	default:
-		return nil, 0, ErrConflict
-	}
+// creator starts new matches on this node.
+type creator struct {
+	games       []game.Definition
+	membership  *membership
+	replication *replication
+	matches     *matchTable
+	runner      *runner
 }
 
-// admit takes a place for a match. Only the node itself counts its places, so no burst, through
-// however many nodes, can pass its limit.
-func (c *Cluster) admit(ctx context.Context, id string, request *peerv1.Create) (h *hosted, start *logv1.Start, err error) {
+// create returns once the match can be joined.
+func (c *creator) create(ctx context.Context, id string, request *peerv1.Create) (replica.Record, error) {
+	var h *hosted
+	var err error
 	// An earlier attempt with the same id goes first.
-	decided := c.until(ctx, func() bool {
-		game := replica.Hosted(c.self, request.GetGame())
-		switch earlier := c.matches[id]; {
-		case earlier != nil && !isClosed(earlier.recorded):
-			return false
-		case earlier != nil:
-			err = ErrConflict
-		case !c.storeUp.Load():
-			err = errStoreDown
-		case game == nil || !hasRoom(c.self, len(c.matches)):
-			err = ErrNoRoom
-		default:
-			var record *storev1.Match
-			record, start = c.draft(ctx, id, request, game)
-			h = c.newHosted(record)
-			h.owner = c.replica.Create(record, request.GetRider(), h)
-		}
-		return true
+	decided := c.matches.changes.until(ctx, id, func() bool {
+		c.replication.do(func(n *replica.Node) { h, err = c.admit(ctx, n, id, request) })
+		return !errors.Is(err, errStillCreating)
 	})
-	if !decided {
-		return nil, nil, fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)
+	if !decided || err != nil {
+		return replica.Record{}, err
 	}
-	return h, start, err
+	var state hostedState
+	if !h.await(ctx, func(s hostedState) bool {
+		state = s
+		return s.phase != opening || s.stopped()
+	}) {
+		// The match stays, since its transaction may yet land. A retry will find it.
+		return replica.Record{}, errStoreDown
+	}
+	if state.created.Match == nil {
+		return replica.Record{}, cmp.Or(state.refusal, ErrConflict)
+	}
+	return state.created, nil
+}
+
+// admit takes a place for a match, and starts to open it. Only the node itself counts its places,
+// so no burst, through however many nodes, can pass its limit.
+func (c *creator) admit(ctx context.Context, n *replica.Node, id string, request *peerv1.Create) (*hosted, error) {
+	self, earlier := c.membership.self(), c.matches.get(id)
+	hostedGame := replica.Hosted(self, request.GetGame())
+	switch {
+	case earlier != nil && earlier.get().wanted.Mode == replica.Creating:
+		return nil, errStillCreating
+	case earlier != nil:
+		return nil, ErrConflict
+	case !c.membership.storeUp.Load():
+		return nil, errStoreDown
+	case hostedGame == nil || !hasRoom(self, c.matches.count()):
+		return nil, ErrNoRoom
+	}
+	record, start := c.draft(ctx, id, request, hostedGame)
+	h := c.matches.add(c.runner.tasks.ctx, record)
+	h.owner = n.Create(record, request.GetRider(), h)
+	c.runner.start(h, func() *actors.Match {
+		actor, err := c.runner.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: journal{h}})
+		c.replication.do(func(*replica.Node) {
+			if err != nil {
+				h.abandon(err)
+			} else {
+				h.owner.Opened()
+			}
+		})
+		return actor
+	})
+	return h, nil
 }
 
 func hasRoom(member *storev1.Member, matches int) bool {
@@ -82,15 +90,15 @@ func hasRoom(member *storev1.Member, matches int) bool {
 	return !member.GetDraining() && !member.GetOverloaded() && (limit == 0 || matches < limit)
 }
 
-func (c *Cluster) draft(ctx context.Context, id string, request *peerv1.Create, game *storev1.HostedGame) (*storev1.Match, *logv1.Start) {
+func (c *creator) draft(ctx context.Context, id string, request *peerv1.Create, game *storev1.HostedGame) (*storev1.Match, *logv1.Start) {
 	record := &storev1.Match{
 		Format: store.Format, Id: id, Game: game.GetName(), GameVersion: game.GetVersion(),
-		Epoch: 1, Owner: c.id, OwnerName: c.self.GetName(), Region: request.GetRegion(),
+		Epoch: 1, Owner: c.membership.id, OwnerName: c.membership.self().GetName(), Region: request.GetRegion(),
 		MaxSeats: cmp.Or(request.GetMaxSeats(), game.GetMaxSeats()), Params: request.GetParams(),
 		Queue: request.GetQueue(), Skill: request.GetSkill(),
 		CreatedUnixMs: time.Now().UnixMilli(), Traceparent: telemetry.Traceparent(ctx), Summary: new(storev1.Summary),
 	}
-	for _, definition := range c.host.Games() {
+	for _, definition := range c.games {
 		if definition.Name == game.GetName() {
 			record.Summary.Running = definition.WaitForPlayers == 0
 		}

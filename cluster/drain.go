@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/store"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 const (
@@ -21,81 +20,66 @@ const (
 	partingWait = time.Second
 )
 
-// DrainNode asks the node with a name to drain and exit. It does not wait for that.
-func (c *Cluster) DrainNode(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, c.settings.CallTimeout)
-	defer cancel()
-	for _, member := range slices.Backward(c.Members()) {
-		if member.GetName() == name {
-			_, err := c.call(ctx, member.GetId(), &peerv1.Call{Kind: &peerv1.Call_Drain{Drain: &peerv1.Drain{}}})
-			return err
-		}
-	}
-	return fmt.Errorf("node %q: %w", name, ErrNotFound)
+// drainer empties the node before it exits.
+type drainer struct {
+	membership  *membership
+	directory   *store.Directory
+	replication *replication
+	matches     *matchTable
+	timeout     time.Duration
 }
 
 // DrainRequested is closed when the API asks this node to drain and exit.
-func (c *Cluster) DrainRequested() <-chan struct{} { return c.drainRequested }
-
-func (c *Cluster) beginDrain() {
-	if c.self.GetDraining() {
-		return
-	}
-	c.log.Info("draining", "matches", len(c.matches))
-	c.metrics.Draining.Set(1)
-	c.amend(func(self *storev1.Member) { self.Draining = true })
-	c.replica.Drain()
-}
+func (d *drainer) DrainRequested() <-chan struct{} { return d.membership.drainRequested }
 
 // Drain moves the node's matches and standby duties to other nodes. A match that cannot move plays
 // on until ctx or the drain's time-out ends, and then ends with a reason. The error reports results
 // that could not be stored.
-func (c *Cluster) Drain(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, c.settings.DrainTimeout)
+func (d *drainer) Drain(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-	c.locked(c.beginDrain)
-	c.until(ctx, func() bool {
-		// Until the others know of the drain, they may still choose this node as a standby.
-		announced := c.directory.Member(c.id).GetDraining() || !c.storeUp.Load()
-		return announced && len(c.matches) == 0 && c.replica.Counts().Standbys == 0
-	})
-	unstored := c.shutDownRest()
-	ctx, cancel = context.WithTimeout(c.ctx, partingWait)
+	d.membership.beginDrain(d.matches.count())
+	d.matches.changes.until(ctx, anyMatch, d.drained)
+	unstored := d.shutDownRest()
+	ctx, cancel = context.WithTimeout(context.Background(), partingWait)
 	defer cancel()
-	c.until(ctx, func() bool { return len(c.parting) == 0 })
+	d.matches.changes.until(ctx, anyMatch, func() bool { return d.matches.countParting() == 0 })
 	if unstored > 0 {
 		return fmt.Errorf("the results of %d matches could not be stored, so they will end as lost", unstored)
 	}
 	return nil
 }
 
+func (d *drainer) drained() (idle bool) {
+	// Until the others know of the drain, they may still choose this node as a standby.
+	if !d.directory.Member(d.membership.id).GetDraining() && d.membership.storeUp.Load() {
+		return false
+	}
+	d.replication.do(func(n *replica.Node) { idle = d.matches.count() == 0 && n.Counts().Standbys == 0 })
+	return idle
+}
+
 // shutDownRest ends the matches that no other node will take, and counts the results that it could
 // not store. A match that has a lasting standby, and stayed only because etcd is down, is left to
 // fail over.
-func (c *Cluster) shutDownRest() (unstored int) {
-	ctx, cancel := context.WithTimeout(c.ctx, flushWait)
+func (d *drainer) shutDownRest() (unstored int) {
+	ctx, cancel := context.WithTimeout(context.Background(), flushWait)
 	defer cancel()
 	var rest []*hosted
-	c.locked(func() {
-		rest = slices.DeleteFunc(slices.Collect(maps.Values(c.matches)), func(h *hosted) bool {
-			h.refusal = errors.New("its node shut down")
-			h.owner.Abandon()
-			return h.gone || !c.storeUp.Load() && h.owner.Protected()
+	d.replication.do(func(*replica.Node) {
+		rest = slices.DeleteFunc(d.matches.all(), func(h *hosted) bool {
+			h.abandon(unavailable(errors.New("its node shut down")))
+			return h.get().stopped() || !d.membership.storeUp.Load() && h.owner.Protected()
 		})
 	})
 	var ending sync.WaitGroup
 	for _, h := range rest {
 		ending.Go(func() {
-			if c.until(ctx, func() bool { return h.actor != nil || h.gone }) && !isClosed(h.stopped) {
-				_ = h.end(ctx, logv1.Reason_REASON_SHUT_DOWN, "its node shut down, and no other could take the match")
+			if h.await(ctx, func(s hostedState) bool { return s.phase != opening || s.stopped() }) && !h.get().stopped() {
+				_ = endMatch(ctx, h, logv1.Reason_REASON_SHUT_DOWN, "its node shut down, and no other could take the match")
 			}
 		})
 	}
 	ending.Wait()
-	for _, h := range rest {
-		if !isClosed(h.stopped) {
-			unstored++
-		}
-	}
-	return unstored
+	return len(slices.DeleteFunc(rest, func(h *hosted) bool { return h.get().stopped() }))
 }

@@ -9,38 +9,63 @@ import (
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
+// The ways in which a call can fail. Test for them with errors.Is; the text may say more.
 var (
-	errStoreDown   = fmt.Errorf("%w: etcd does not answer", ErrUnavailable)
-	errNotOwner    = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
-	errUnreachable = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
-	errUnknownCall = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
+	// ErrUnavailable means that etcd or the owner did not answer. The call may have taken effect.
+	ErrUnavailable = errors.New("the cluster is unavailable")
+	// ErrNotFound means that no such match or node is known.
+	ErrNotFound = errors.New("not found")
+	// ErrUnknownGame means that no node has the game, in the version and region asked for.
+	ErrUnknownGame = errors.New("no node hosts the game")
+	// ErrNoRoom means that every node that has the game is full, overloaded or draining.
+	ErrNoRoom = errors.New("no node has room for another match")
+	// ErrConflict means that a condition of the side writes failed, or the match id was taken.
+	ErrConflict = errors.New("a condition of the transaction failed")
+)
+
+// What a match itself refuses with, on whichever node it runs.
+var (
+	ErrEnded         = actors.ErrEnded
+	ErrInvalid       = actors.ErrRefused
+	ErrMatchFull     = actors.ErrFull
+	ErrKeyReused     = actors.ErrKeyReused
+	ErrAlreadySeated = actors.ErrSeated
+	ErrNoSeat        = actors.ErrNoSeat
+)
+
+var (
+	errStoreDown     = fmt.Errorf("%w: etcd does not answer", ErrUnavailable)
+	errNotOwner      = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
+	errUnreachable   = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
+	errStillCreating = fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)
+	errUnknownCall   = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
 )
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", ErrUnavailable, cause) }
 
-// failures pairs each error with its name between nodes, and with the actors' error if there is
-// one. The first that fits is used.
+// failures pairs each error with its name between nodes. The first that fits is used.
 var failures = []struct {
-	failure     peerv1.Failure
-	err, actors error
+	failure peerv1.Failure
+	err     error
 }{
-	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner, actors.ErrClosed},
-	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall, nil},
-	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom, actors.ErrUnknownGame},
-	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict, nil},
-	{peerv1.Failure_FAILURE_INVALID, ErrInvalid, actors.ErrRefused},
-	{peerv1.Failure_FAILURE_ENDED, ErrEnded, actors.ErrEnded},
-	{peerv1.Failure_FAILURE_MATCH_FULL, ErrMatchFull, actors.ErrFull},
-	{peerv1.Failure_FAILURE_KEY_REUSED, ErrKeyReused, actors.ErrKeyReused},
-	{peerv1.Failure_FAILURE_ALREADY_SEATED, ErrAlreadySeated, actors.ErrSeated},
-	{peerv1.Failure_FAILURE_NO_SEAT, ErrNoSeat, actors.ErrNoSeat},
+	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner},
+	{peerv1.Failure_FAILURE_NOT_OWNER, actors.ErrClosed},
+	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall},
+	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom},
+	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict},
+	{peerv1.Failure_FAILURE_INVALID, ErrInvalid},
+	{peerv1.Failure_FAILURE_ENDED, ErrEnded},
+	{peerv1.Failure_FAILURE_MATCH_FULL, ErrMatchFull},
+	{peerv1.Failure_FAILURE_KEY_REUSED, ErrKeyReused},
+	{peerv1.Failure_FAILURE_ALREADY_SEATED, ErrAlreadySeated},
+	{peerv1.Failure_FAILURE_NO_SEAT, ErrNoSeat},
 }
 
 // failed makes the reply to a call that was not carried out.
 func failed(err error) *peerv1.Reply {
 	reply := &peerv1.Reply{Failure: peerv1.Failure_FAILURE_UNAVAILABLE, Detail: strings.ToValidUTF8(err.Error(), "?")}
 	for _, known := range failures {
-		if errors.Is(err, known.err) || errors.Is(err, known.actors) {
+		if errors.Is(err, known.err) {
 			reply.Failure = known.failure
 			break
 		}

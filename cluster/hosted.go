@@ -1,200 +1,137 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"strings"
-	"time"
+	"sync"
+	"sync/atomic"
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
-	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// lagSampleEvery, in ticks, keeps the clock off most of the tick path.
-const lagSampleEvery = 32
+// phase is how far a hosted match has come.
+type phase uint8
 
-// hosted joins a match's actor to its replica.Owner, for one epoch. It is the Journal of the one
-// and the Match of the other. The cluster's mu guards its fields; actor is set once, before running.
+const (
+	// opening lasts until the game's state has been built and the record exists.
+	opening phase = iota
+	running
+	suspended
+	frozen
+	// lingering follows a result. The match stays to hand its clients their last events.
+	lingering
+	// leaving follows any other loss of the record.
+	leaving
+)
+
+// hosted is one epoch of one match on this node: where its replica.Owner and its actor meet. Neither
+// calls the other, but to commit. Each leaves word here, and the match's runner acts on it.
 type hosted struct {
-	cluster *Cluster
-	id      string
-	owner   *replica.Owner
+	id string
+	// owner is set before the runner starts. Its methods need the replication's lock.
+	owner *replica.Owner
+	table *matchTable
 	// actor is nil until the game's state has been built.
-	actor *actors.Match
-	// recorded is closed once the record exists, and stopped when it is no longer this node's.
-	recorded, stopped chan struct{}
+	actor     atomic.Pointer[actors.Match]
+	committed atomic.Uint64
+	lag       lagSampler
+	// owned ends when the record is no longer this node's.
+	owned   context.Context
+	disown  context.CancelFunc
+	updated chan struct{}
 
-	running, paused, frozen, ended, gone bool
-	// freezes tells the answer to one Freeze from that to an earlier one.
-	freezes   int
-	committed uint64
-	standby   uint64
+	mu    sync.Mutex
+	state hostedState
+}
+
+type hostedState struct {
+	// phase is what the runner has made of wanted, which it trails.
+	phase  phase
+	wanted replica.State
+	// created is the first record that named this node.
+	created replica.Record
 	// refusal is why the record was not created, other than a conflict.
 	refusal error
-
-	summary                   *storev1.Summary
-	summaryStale, summarizing bool
-
-	sampledTick uint64
-	sampledAt   time.Time
+	// result is set when the match has ended here, at endedAt.
+	result  *storev1.Result
+	endedAt uint64
+	// summary is the last that the owner was given. It reflects the first summarized of seatChanges.
+	summary                 *storev1.Summary
+	seatChanges, summarized int
 }
 
-// newHosted lists a match as this node's. The caller holds mu.
-func (c *Cluster) newHosted(record *storev1.Match) *hosted {
-	h := &hosted{cluster: c, id: record.GetId(), summary: record.GetSummary(), recorded: make(chan struct{}), stopped: make(chan struct{})}
-	c.matches[h.id] = h
-	c.metrics.Matches.Set(len(c.matches))
-	return h
+func (h *hosted) get() hostedState {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.state
 }
 
-// attach hands over the actor, which has missed whatever happened while it was being built.
-func (h *hosted) attach(actor *actors.Match) {
-	if h.gone {
-		actor.Close(nil)
-		return
-	}
-	h.actor = actor
-	actor.Commit(h.committed)
-	actor.SetStandby(h.cluster.routeTo(h.standby))
-	h.run()
+// leaveWord changes the state for the runner to act on. It takes no lock but the match's own.
+func (h *hosted) leaveWord(change func(*hostedState)) {
+	h.mu.Lock()
+	change(&h.state)
+	h.mu.Unlock()
+	poke(h.updated)
 }
 
-// run starts or resumes the ticks, if nothing holds them back.
-func (h *hosted) run() {
-	if h.actor != nil && isClosed(h.recorded) && !h.paused && !h.frozen && !h.gone {
-		h.running = true
-		h.actor.Run()
-	}
+// publish changes the state for those who wait on it.
+func (h *hosted) publish(change func(*hostedState)) {
+	h.mu.Lock()
+	change(&h.state)
+	h.mu.Unlock()
+	h.table.changes.notify(h.id)
 }
 
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
+// await waits for a condition of the state. It reports false if ctx ended first.
+func (h *hosted) await(ctx context.Context, condition func(hostedState) bool) bool {
+	return h.table.changes.until(ctx, h.id, func() bool { return condition(h.get()) })
 }
 
-// Append is part of actors.Journal.
-func (h *hosted) Append(tick uint64, entry []byte, urgent bool) {
-	kept := bytes.Clone(entry)
-	h.cluster.mu.Lock()
-	defer h.cluster.mu.Unlock()
-	if h.standby != 0 && h.sampledTick == 0 && tick%lagSampleEvery == 0 {
-		h.sampledTick, h.sampledAt = tick, time.Now()
-	}
-	h.owner.Append(tick, kept, urgent)
+func (s hostedState) stopped() bool { return s.wanted.Mode == replica.Stopped }
+
+// endedHere tells a match whose result is stored from one that another node has taken.
+func (s hostedState) endedHere() bool {
+	return s.stopped() && s.result != nil && s.wanted.Record.Match == nil
 }
 
-// Checkpoint is part of actors.Journal.
-func (h *hosted) Checkpoint(tick uint64, checkpoint []byte) {
-	h.cluster.locked(func() { h.owner.Checkpoint(tick, checkpoint) })
+// takesClients waits, after a crash, for the new standby: a client may hold a command that kills
+// this node too.
+func (s hostedState) takesClients() bool {
+	return s.phase == running && s.wanted.Mode == replica.Running && s.wanted.Settled
 }
 
-// SeatsChanged is part of actors.Journal.
-func (h *hosted) SeatsChanged() { h.cluster.locked(h.summarize) }
-
-// Ended is part of actors.Journal.
-func (h *hosted) Ended(tick uint64, ending *logv1.Ending) {
-	h.cluster.locked(func() {
-		h.ended = true
-		h.owner.End(&storev1.Summary{Running: h.summary.GetRunning(), Tick: tick, Seats: h.summary.GetSeats()}, &storev1.Result{
-			// The two enums have the same numbers.
-			Reason: storev1.EndReason(ending.GetReason()),
-			Detail: strings.ToValidUTF8(ending.GetDetail(), "?"), Data: ending.GetData(), EndedUnixMs: time.Now().UnixMilli(),
-		})
-	})
+func (s hostedState) takesCalls() bool {
+	return (s.phase == running || s.phase == frozen) && s.wanted.Mode != replica.Suspended && !s.stopped()
 }
 
-// Commit is part of replica.Match, as are the methods that follow.
+// abandon gives up a match that has no record yet, and says why to whoever is creating it. The
+// caller holds the replication's lock.
+func (h *hosted) abandon(why error) {
+	h.leaveWord(func(s *hostedState) { s.refusal = why })
+	h.owner.Abandon()
+}
+
+// Commit is part of replica.Match.
 func (h *hosted) Commit(tick uint64) {
-	h.committed = tick
-	if h.sampledTick != 0 && tick >= h.sampledTick {
-		h.cluster.metrics.ReplicationLag.Observe(time.Since(h.sampledAt))
-		h.sampledTick = 0
-	}
-	if h.actor != nil {
-		h.actor.Commit(tick)
+	h.committed.Store(tick)
+	h.lag.committed(tick)
+	if actor := h.actor.Load(); actor != nil {
+		actor.Commit(tick)
 	}
 }
 
-func (h *hosted) Recorded(record *storev1.Match) {
-	if h.standby != record.GetStandby() {
-		h.standby = record.GetStandby()
-		if h.actor != nil {
-			h.actor.SetStandby(h.cluster.routeTo(h.standby))
+// Changed is part of replica.Match.
+func (h *hosted) Changed(wanted replica.State) {
+	h.leaveWord(func(s *hostedState) {
+		s.wanted = wanted
+		if s.created.Match == nil && wanted.Mode == replica.Running {
+			s.created = wanted.Record
 		}
-	}
-	if !isClosed(h.recorded) {
-		close(h.recorded)
-		h.run()
-	}
-}
-
-func (h *hosted) Pause() {
-	h.paused = true
-	h.cluster.log.Warn("match paused: it can neither commit nor change its standby", "match", h.id)
-	if h.actor != nil {
-		h.actor.Suspend()
-	}
-}
-
-func (h *hosted) Freeze() {
-	c := h.cluster
-	h.frozen = true
-	h.freezes++
-	freeze := h.freezes
-	c.spawn(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, c.settings.CallTimeout)
-		defer cancel()
-		if !c.until(ctx, func() bool { return h.actor != nil }) {
-			return
-		}
-		tick, checkpoint, err := h.actor.Freeze(ctx)
-		c.locked(func() {
-			if err == nil && h.frozen && h.freezes == freeze {
-				h.owner.Frozen(tick, checkpoint)
-			}
-			// A Resume may have reached the actor ahead of the pause.
-			h.run()
-		})
 	})
-}
-
-func (h *hosted) Resume() {
-	h.paused, h.frozen = false, false
-	h.run()
-}
-
-func (h *hosted) Stop(successor *storev1.Match) {
-	c := h.cluster
-	h.gone = true
-	delete(c.matches, h.id)
-	c.metrics.Matches.Set(len(c.matches))
-	close(h.stopped)
-	if successor != nil && h.running && !h.frozen {
-		c.log.Warn("match was taken over by its standby", "match", h.id, "owner", successor.GetOwnerName(), "epoch", successor.GetEpoch())
+	if wanted.Mode == replica.Stopped {
+		h.table.retire(h)
+		h.disown()
 	}
-	if h.actor == nil {
-		return
-	}
-	// A match that ended here closes itself, once its clients have its last events.
-	if h.ended = h.ended && successor == nil; !h.ended {
-		h.actor.Close(c.routeTo(successor.GetOwner()))
-	}
-	c.parting[h.id] = h
-	c.spawn(func() {
-		select {
-		case <-h.actor.Done():
-		case <-c.ctx.Done():
-		}
-		c.locked(func() {
-			if c.parting[h.id] == h {
-				delete(c.parting, h.id)
-			}
-		})
-	})
+	h.table.changes.notify(h.id)
 }

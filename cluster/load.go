@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
+	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -15,7 +17,15 @@ const steadySamples = 3
 
 // loadGauge measures the node once a second, and closes it to new matches while it is overloaded.
 type loadGauge struct {
-	*Cluster
+	maxCPU      float64
+	maxLateness time.Duration
+	membership  *membership
+	directory   *store.Directory
+	matches     *matchTable
+	instruments
+
+	latest atomic.Pointer[peerv1.Load]
+
 	at       time.Time
 	cpu      time.Duration
 	lateness telemetry.Distribution
@@ -23,8 +33,16 @@ type loadGauge struct {
 	dissent int
 }
 
-func newLoadGauge(c *Cluster) *loadGauge {
-	return &loadGauge{Cluster: c, at: time.Now(), cpu: processCPU(), lateness: c.metrics.TickLateness.Distribution()}
+func newLoadGauge(settings Settings, membership *membership, directory *store.Directory, matches *matchTable, report instruments) *loadGauge {
+	return &loadGauge{
+		maxCPU: settings.MaxCPU, maxLateness: settings.MaxLateness, membership: membership, directory: directory, matches: matches,
+		instruments: report, at: time.Now(), cpu: processCPU(), lateness: report.metrics.TickLateness.Distribution(),
+	}
+}
+
+func (g *loadGauge) report() *peerv1.Load {
+	latest := g.latest.Load()
+	return &peerv1.Load{Cpu: latest.GetCpu(), TickLatenessMs: latest.GetTickLatenessMs(), Players: uint32(max(g.metrics.Players.Value(), 0))}
 }
 
 func (g *loadGauge) sample() {
@@ -32,21 +50,20 @@ func (g *loadGauge) sample() {
 	share := float64(cpu-g.cpu) / float64(now.Sub(g.at)) / float64(runtime.GOMAXPROCS(0))
 	recent := lateness.Since(g.lateness)
 	g.at, g.cpu, g.lateness = now, cpu, lateness
-	g.load.Store(&peerv1.Load{Cpu: float32(share), TickLatenessMs: float32(recent.Quantile(0.99) * 1000)})
+	g.latest.Store(&peerv1.Load{Cpu: float32(share), TickLatenessMs: float32(recent.Quantile(0.99) * 1000)})
 
-	limit := cpuLimit(g.settings.MaxCPU, len(g.directory.Members()))
-	overloaded := share > limit || recent.Quantile(0.5) > g.settings.MaxLateness.Seconds()
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if overloaded = overloaded && len(g.matches) > 0; overloaded == g.self.GetOverloaded() {
+	limit, hosting := cpuLimit(g.maxCPU, len(g.directory.Members())), g.matches.count() > 0
+	overloaded := hosting && (share > limit || recent.Quantile(0.5) > g.maxLateness.Seconds())
+	if overloaded == g.membership.self().GetOverloaded() {
 		g.dissent = 0
 		return
 	}
-	if g.dissent++; g.dissent < steadySamples && len(g.matches) > 0 {
+	g.dissent++
+	if g.dissent < steadySamples && hosting {
 		return
 	}
 	g.dissent = 0
-	g.amend(func(self *storev1.Member) { self.Overloaded = overloaded })
+	g.membership.amend(func(self *storev1.Member) { self.Overloaded = overloaded })
 	if overloaded {
 		g.log.Warn("overloaded: refusing new matches", "cpu", share, "cpu_limit", limit, "median_lateness_s", recent.Quantile(0.5))
 	} else {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rally/rally/internal/base/wait"
@@ -20,33 +19,67 @@ const (
 	statusWait = 1500 * time.Millisecond
 )
 
+// matchCalls takes the API's calls to a match's owner, wherever that is.
+type matchCalls struct {
+	records     *recordReader
+	directory   *store.Directory
+	membership  *membership
+	caller      *caller
+	callTimeout time.Duration
+}
+
+// Status describes a match.
+type Status struct {
+	Match *storev1.Match
+	// Links has the connected players, by seat.
+	Links map[uint32]Link
+	// Result is nil while the match is live.
+	Result *storev1.Result
+}
+
+// Link is the quality of a player's link.
+type Link struct {
+	Transport             string
+	RTTMs, JitterMs, Loss float32
+	// Level is from 0 for Good to 3 for Bad.
+	Level uint32
+}
+
+func linksOf(reply *peerv1.Reply) map[uint32]Link {
+	links := make(map[uint32]Link, len(reply.GetLinks()))
+	for _, link := range reply.GetLinks() {
+		links[link.GetSeat()] = Link{link.GetTransport(), link.GetRttMs(), link.GetJitterMs(), link.GetLoss(), link.GetLevel()}
+	}
+	return links
+}
+
 // Status describes a live or ended match. If the owner cannot be reached, the summary is the last
 // that it stored.
-func (c *Cluster) Status(ctx context.Context, id string) (Status, error) {
+func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
 	liveCtx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
 	reply, _, err := c.callOwner(liveCtx, &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Inspect{Inspect: &peerv1.Inspect{}}})
 	if errors.Is(err, ErrUnavailable) {
 		reply = new(peerv1.Reply)
-		if reply.Match = c.directory.Match(id).Match; reply.Match != nil {
-			return Status{Match: reply.Match}, nil
+		if known := c.directory.Match(id).Match; known != nil {
+			return Status{Match: known}, nil
 		}
 		var record store.Match
-		record, reply.Result, err = c.lookUp(ctx, id)
+		record, reply.Result, err = c.records.lookUp(ctx, id)
 		reply.Match = record.Match
 	}
 	if result := reply.GetResult(); result != nil {
 		return Status{Match: result.GetMatch(), Result: result}, nil
 	}
-	return Status{Match: reply.GetMatch(), Links: reply.GetLinks()}, err
+	return Status{Match: reply.GetMatch(), Links: linksOf(reply)}, err
 }
 
 // EndMatch ends a match if it is live, and returns its stored result.
-func (c *Cluster) EndMatch(ctx context.Context, id string) (*storev1.Result, error) {
-	if !c.storeUp.Load() {
+func (c *matchCalls) EndMatch(ctx context.Context, id string) (*storev1.Result, error) {
+	if !c.membership.storeUp.Load() {
 		return nil, errStoreDown
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.settings.CallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.callTimeout)
 	defer cancel()
 	for {
 		reply, _, err := c.callOwner(ctx, &peerv1.Call{MatchId: id, Kind: &peerv1.Call_End{End: &peerv1.End{}}})
@@ -54,14 +87,14 @@ func (c *Cluster) EndMatch(ctx context.Context, id string) (*storev1.Result, err
 			return reply.GetResult(), err
 		}
 		// The owner has let go of the match. If it was to another node, that one is asked next.
-		if _, result, err := c.lookUp(ctx, id); err != nil || result != nil {
+		if _, result, err := c.records.lookUp(ctx, id); err != nil || result != nil {
 			return result, err
 		}
 	}
 }
 
 // AddSeats seats all of a party or none. With the same key and party, it gives the same seats again.
-func (c *Cluster) AddSeats(ctx context.Context, matchID, key string, party []*storev1.Seat) ([]*storev1.Seat, error) {
+func (c *matchCalls) AddSeats(ctx context.Context, matchID, key string, party []*storev1.Seat) ([]*storev1.Seat, error) {
 	if key == "" {
 		// The call is repeated if the owner changes under it.
 		key = rand.Text()
@@ -74,7 +107,7 @@ func (c *Cluster) AddSeats(ctx context.Context, matchID, key string, party []*st
 }
 
 // RemoveSeat takes a player's seat away, which voids its token.
-func (c *Cluster) RemoveSeat(ctx context.Context, matchID, playerID string) error {
+func (c *matchCalls) RemoveSeat(ctx context.Context, matchID, playerID string) error {
 	reply, repeated, err := c.callOwner(ctx, &peerv1.Call{MatchId: matchID, Kind: &peerv1.Call_RemoveSeat{RemoveSeat: &peerv1.RemoveSeat{PlayerId: playerID}}})
 	switch {
 	case reply.GetResult() != nil:
@@ -88,39 +121,22 @@ func (c *Cluster) RemoveSeat(ctx context.Context, matchID, playerID string) erro
 
 // callOwner follows a match until some owner answers. For a match that has ended, the reply holds
 // only its result.
-func (c *Cluster) callOwner(ctx context.Context, call *peerv1.Call) (reply *peerv1.Reply, repeated bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.settings.CallTimeout)
+func (c *matchCalls) callOwner(ctx context.Context, call *peerv1.Call) (reply *peerv1.Reply, repeated bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.callTimeout)
 	defer cancel()
 	id := call.GetMatchId()
 	for ; ; repeated = true {
 		record := c.directory.Match(id)
-		if record.Match == nil || repeated && c.storeUp.Load() {
+		if record.Match == nil || repeated && c.membership.storeUp.Load() {
 			var result *storev1.Result
-			if record, result, err = c.lookUp(ctx, id); err != nil || result != nil {
+			record, result, err = c.records.lookUp(ctx, id)
+			if err != nil || result != nil {
 				return &peerv1.Reply{Result: result}, repeated, err
 			}
 		}
-		reply, err = c.call(ctx, record.GetOwner(), call)
+		reply, err = c.caller.call(ctx, record.GetOwner(), call)
 		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || !wait.Sleep(ctx, ownerRetry) {
 			return reply, repeated, err
 		}
 	}
-}
-
-// lookUp reads a match's record or result from etcd itself.
-func (c *Cluster) lookUp(ctx context.Context, id string) (store.Match, *storev1.Result, error) {
-	if !c.storeUp.Load() {
-		return store.Match{}, nil, errStoreDown
-	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	record, result, err := c.store.LookUp(ctx, id)
-	if err != nil {
-		return store.Match{}, nil, unavailable(err)
-	}
-	c.locked(func() { c.replica.Observe(id, record) })
-	if record.Match == nil && result == nil {
-		return record, nil, fmt.Errorf("match %q: %w", id, ErrNotFound)
-	}
-	return record, result, nil
 }

@@ -19,48 +19,57 @@ import (
 // watchWait bounds the wait for a new record to reach this node's directory.
 const watchWait = 250 * time.Millisecond
 
+// placer finds a node for each new match.
+type placer struct {
+	roster *roster
+	store  *store.Store
+	instruments
+
+	mu sync.Mutex
+	// underWay spreads a burst, by counting the placements that the directory does not show yet.
+	underWay map[uint64]store.Usage
+}
+
 // CreateMatch places a match on the least loaded node that can take it, and returns its record
 // once it can be joined.
-func (c *Cluster) CreateMatch(ctx context.Context, id string, wanted *MatchRequest) (match *storev1.Match, err error) {
+func (p *placer) CreateMatch(ctx context.Context, id string, wanted *MatchRequest) (match *storev1.Match, err error) {
 	request := wanted.message()
-	ctx, span := c.tracer.Start(ctx, "match.place", telemetry.Match(id), telemetry.String("game", request.GetGame()))
+	ctx, span := p.tracer.Start(ctx, "match.place", telemetry.Match(id), telemetry.String("game", request.GetGame()))
 	defer func() {
 		span.Set(telemetry.String("owner", match.GetOwnerName()), telemetry.String("standby", match.GetStandbyName()), telemetry.Epoch(match.GetEpoch()))
 		span.End(err)
 		if errors.Is(err, ErrNoRoom) {
-			c.metrics.MatchesRefused.Inc()
+			p.metrics.MatchesRefused.Inc()
 		}
 	}()
-	if c.Ready() != nil || !c.storeUp.Load() {
+	if p.roster.Ready() != nil || !p.roster.membership.storeUp.Load() {
 		return nil, errStoreDown
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.settings.CallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.roster.callTimeout)
 	defer cancel()
-	nodes := slices.DeleteFunc(c.Members(), func(member *storev1.Member) bool { return !suits(member, request) })
+	nodes := slices.DeleteFunc(p.roster.Members(), func(member *storev1.Member) bool { return !suits(member, request) })
 	if len(nodes) == 0 {
 		return nil, unknownGame(request)
 	}
-	c.locked(func() {
-		nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return c.replica.Suspects(member.GetId()) })
-	})
+	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return p.roster.replication.suspects(member.GetId()) })
 	if len(nodes) == 0 {
 		return nil, errUnreachable
 	}
-	return c.place(ctx, id, request, nodes)
+	return p.place(ctx, id, request, nodes)
 }
 
 // place tries nodes in turn. Going on after one that did not answer is safe, since only one
 // transaction can create the record.
-func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, nodes []*storev1.Member) (*storev1.Match, error) {
+func (p *placer) place(ctx context.Context, id string, request *peerv1.Create, nodes []*storev1.Member) (*storev1.Match, error) {
 	var unanswered error
 	for len(nodes) > 0 && ctx.Err() == nil {
-		node, release := c.placer.reserve(c.directory, nodes, request)
+		node, release := p.reserve(nodes, request)
 		nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return member == node })
-		reply, err := c.call(ctx, node.GetId(), &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Create{Create: request}})
+		reply, err := p.roster.caller.call(ctx, node.GetId(), &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Create{Create: request}})
 		if err == nil {
 			// The next placement must count this match. If the watch is slow, it merely miscounts.
 			watchCtx, cancel := context.WithTimeout(ctx, watchWait)
-			_ = c.directory.Reach(watchCtx, reply.GetRevision())
+			_ = p.roster.directory.Reach(watchCtx, reply.GetRevision())
 			cancel()
 		}
 		release()
@@ -69,7 +78,7 @@ func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, 
 		case errors.Is(err, ErrUnavailable):
 			unanswered = err
 		case errors.Is(err, ErrConflict) && unanswered != nil:
-			return c.findCreated(ctx, id, request)
+			return p.findCreated(ctx, id, request)
 		default:
 			return reply.GetMatch(), err
 		}
@@ -81,8 +90,8 @@ func (c *Cluster) place(ctx context.Context, id string, request *peerv1.Create, 
 }
 
 // findCreated finds out whether a conflict was with this call's own earlier attempt.
-func (c *Cluster) findCreated(ctx context.Context, id string, request *peerv1.Create) (*storev1.Match, error) {
-	record, _, err := c.store.LookUp(ctx, id)
+func (p *placer) findCreated(ctx context.Context, id string, request *peerv1.Create) (*storev1.Match, error) {
+	record, _, err := p.store.LookUp(ctx, id)
 	switch {
 	case err != nil:
 		return nil, unavailable(err)
@@ -116,30 +125,21 @@ func unknownGame(request *peerv1.Create) error {
 	return fmt.Errorf("%w %s", ErrUnknownGame, wanted)
 }
 
-// placer spreads a burst, by counting the placements that the directory does not show yet.
-type placer struct {
-	self     uint64
-	mu       sync.Mutex
-	underWay map[uint64]store.Usage
-}
-
-func newPlacer(self uint64) *placer { return &placer{self: self, underWay: map[uint64]store.Usage{}} }
-
 // reserve picks a node: one that seems to have room, then the newest version, then the fewest
 // matches and seats. One that seems full comes last but is still asked, since it knows best.
 // Ties go round the ring of ids from this node, so that nodes placing at once choose differently.
-func (p *placer) reserve(directory *store.Directory, nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
+func (p *placer) reserve(nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var lowest []int
 	for _, node := range nodes {
-		known, coming := directory.Usage(node.GetId()), p.underWay[node.GetId()]
+		known, coming := p.roster.directory.Usage(node.GetId()), p.underWay[node.GetId()]
 		full := 1
 		if hasRoom(node, known.Matches+coming.Matches) {
 			full = 0
 		}
 		load := known.Matches + known.Seats + coming.Matches + coming.Seats
-		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.self) >> 33)}
+		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.roster.membership.id) >> 33)}
 		if best == nil || slices.Compare(cost, lowest) < 0 {
 			best, lowest = node, cost
 		}

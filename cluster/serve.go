@@ -5,38 +5,44 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// summaryWait bounds how long a change of seats waits to show in the record. The change itself
-// is in the log, and holds either way.
-const summaryWait = time.Second
+// callServer carries out the calls that reach this node, from a peer or from itself.
+type callServer struct {
+	creator    *creator
+	matches    *matchTable
+	membership *membership
+	load       *loadGauge
+	metrics    *telemetry.Metrics
+}
 
-// serve carries out a call on this node.
-func (c *Cluster) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply {
+func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply {
 	reply := new(peerv1.Reply)
 	var err error
 	switch kind := call.GetKind().(type) {
 	case *peerv1.Call_Create:
-		reply.Match, reply.Revision, err = c.create(ctx, call.GetMatchId(), kind.Create)
+		var record replica.Record
+		record, err = s.creator.create(ctx, call.GetMatchId(), kind.Create)
+		reply.Match, reply.Revision = record.Match, record.Revision
 	case *peerv1.Call_ReportLoad:
-		reply.Load = proto.CloneOf(c.load.Load())
-		reply.Load.Players = uint32(max(c.metrics.Players.Value(), 0))
+		reply.Load = s.load.report()
 	case *peerv1.Call_Drain:
-		c.locked(c.beginDrain)
-		c.requestDrain()
+		s.membership.beginDrain(s.matches.count())
+		s.membership.requestDrain()
 	case nil:
-		c.metrics.Drops.Inc(dropUnknownKind)
+		s.metrics.Drops.Inc(dropUnknownKind)
 		err = errUnknownCall
 	default:
-		err = c.serveMatch(ctx, call, reply)
+		err = s.serveMatch(ctx, call, reply)
 	}
 	if err != nil {
 		return failed(err)
@@ -44,38 +50,37 @@ func (c *Cluster) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply {
 	return reply
 }
 
-func (c *Cluster) serveMatch(ctx context.Context, call *peerv1.Call, reply *peerv1.Reply) (err error) {
-	var h *hosted
-	c.locked(func() {
-		if found := c.matches[call.GetMatchId()]; found != nil && found.running && !found.paused {
-			h = found
-		}
-	})
-	if h == nil {
+func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *peerv1.Reply) (err error) {
+	h := s.matches.get(call.GetMatchId())
+	if h == nil || !h.get().takesCalls() {
 		return errNotOwner
 	}
 	switch kind := call.GetKind().(type) {
 	case *peerv1.Call_Inspect:
-		return h.inspect(ctx, reply)
+		return inspect(ctx, h, reply)
 	case *peerv1.Call_End:
-		return h.end(ctx, logv1.Reason_REASON_ENDED_BY_API, "")
+		return endMatch(ctx, h, logv1.Reason_REASON_ENDED_BY_API, "")
 	case *peerv1.Call_AddSeats:
-		reply.Seats, err = h.addSeats(ctx, kind.AddSeats)
+		reply.Seats, err = addSeats(ctx, h.actor.Load(), kind.AddSeats)
 	case *peerv1.Call_RemoveSeat:
-		err = h.actor.RemoveSeat(ctx, kind.RemoveSeat.GetPlayerId())
+		err = h.actor.Load().RemoveSeat(ctx, kind.RemoveSeat.GetPlayerId())
 	}
-	if err == nil {
-		h.awaitSummary(ctx)
+	if err == nil && s.membership.storeUp.Load() {
+		awaitSummary(ctx, h)
 	}
 	return err
 }
 
-func (h *hosted) inspect(ctx context.Context, reply *peerv1.Reply) error {
-	status, err := h.actor.Status(ctx)
+func inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
+	status, err := h.actor.Load().Status(ctx)
 	if err != nil {
 		return err
 	}
-	h.cluster.locked(func() { reply.Match = proto.CloneOf(h.owner.Record()) })
+	state := h.get()
+	if state.stopped() {
+		return errNotOwner
+	}
+	reply.Match = proto.CloneOf(state.wanted.Record.Match)
 	reply.Match.Summary = summaryOf(status)
 	for _, seat := range status.Seats {
 		if link := seat.Link; seat.Connected {
@@ -88,27 +93,25 @@ func (h *hosted) inspect(ctx context.Context, reply *peerv1.Reply) error {
 	return nil
 }
 
-// end returns once the record is no longer this node's: as a rule, because the result is stored.
-func (h *hosted) end(ctx context.Context, reason logv1.Reason, detail string) error {
-	if _, err := h.actor.End(ctx, reason, detail); err != nil && !errors.Is(err, actors.ErrEnded) {
+// endMatch returns once the record is no longer this node's: as a rule, because the result is stored.
+func endMatch(ctx context.Context, h *hosted, reason logv1.Reason, detail string) error {
+	if _, err := h.actor.Load().End(ctx, reason, detail); err != nil && !errors.Is(err, actors.ErrEnded) {
 		return err
 	}
-	select {
-	case <-h.stopped:
-		return nil
-	case <-ctx.Done():
+	if !h.await(ctx, hostedState.stopped) {
 		return errStoreDown
 	}
+	return nil
 }
 
-func (h *hosted) addSeats(ctx context.Context, request *peerv1.AddSeats) ([]*storev1.Seat, error) {
+func addSeats(ctx context.Context, actor *actors.Match, request *peerv1.AddSeats) ([]*storev1.Seat, error) {
 	digest := sha256.New()
 	party := make([]*logv1.Grant, len(request.GetSeats()))
 	for i, seat := range request.GetSeats() {
 		party[i] = &logv1.Grant{PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam())}
 		fmt.Fprintf(digest, "%d %d %s", seat.GetTeam(), len(seat.GetPlayerId()), seat.GetPlayerId())
 	}
-	granted, err := h.actor.AddSeats(ctx, request.GetKey(), digest.Sum(nil), party)
+	granted, err := actor.AddSeats(ctx, request.GetKey(), digest.Sum(nil), party)
 	seats := make([]*storev1.Seat, len(granted))
 	for i, grant := range granted {
 		seats[i] = seatOf(grant)

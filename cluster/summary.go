@@ -8,55 +8,44 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster/internal/replica"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// summarize brings the record's summary up to date, off the tick path. The caller holds mu.
-func (h *hosted) summarize() {
-	h.summaryStale = true
-	if h.summarizing || h.actor == nil {
-		return
+// summaryWait bounds how long a change of seats waits to show in the record. The change itself
+// is in the log, and holds either way.
+const summaryWait = time.Second
+
+// summarize passes the owner a summary, if that says something new. Backfill and FindPlayer depend
+// on who holds the seats, so that is urgent. Who is connected can wait.
+func (r *runner) summarize(h *hosted, actor *actors.Match, state hostedState) {
+	ctx, cancel := context.WithTimeout(h.owned, r.callTimeout)
+	defer cancel()
+	summary := state.summary
+	// Before its first tick a match has not begun, even if it waits for nobody.
+	if status, err := actor.Status(ctx); err == nil && status.Tick > 0 && status.Ending == nil {
+		summary = summaryOf(status)
 	}
-	h.summarizing = true
-	c := h.cluster
-	c.spawn(func() {
-		for again := true; again; {
-			c.locked(func() { h.summaryStale = false })
-			ctx, cancel := context.WithTimeout(c.ctx, c.settings.CallTimeout)
-			status, err := h.actor.Status(ctx)
-			cancel()
-			c.locked(func() {
-				// Before its first tick a match has not begun, even if it waits for nobody.
-				if err == nil && status.Tick > 0 {
-					h.report(summaryOf(status))
-				}
-				again = h.summaryStale
-				h.summarizing = again
-			})
-		}
-	})
+	if !sameSummary(summary, state.summary) {
+		r.replication.do(func(*replica.Node) { h.owner.Summarize(summary, !sameHolders(summary, state.summary)) })
+	}
+	h.publish(func(s *hostedState) { s.summary, s.summarized = summary, state.seatChanges })
 }
 
-// report passes a summary on if it says something new. Backfill and FindPlayer depend on who holds
-// the seats, so that is urgent. Who is connected can wait.
-func (h *hosted) report(summary *storev1.Summary) {
-	last := h.summary
-	if last.GetRunning() == summary.GetRunning() && slices.EqualFunc(last.GetSeats(), summary.GetSeats(), func(a, b *storev1.Seat) bool { return proto.Equal(a, b) }) {
-		return
-	}
-	h.summary = summary
-	h.owner.Summarize(summary, !sameHolders(last, summary))
-}
-
-func (h *hosted) awaitSummary(ctx context.Context) {
-	c := h.cluster
+// awaitSummary waits for the record to show who holds the seats now.
+func awaitSummary(ctx context.Context, h *hosted) {
 	ctx, cancel := context.WithTimeout(ctx, summaryWait)
 	defer cancel()
-	c.locked(h.summarize)
-	c.until(ctx, func() bool {
-		return h.gone || !c.storeUp.Load() || !h.summarizing && sameHolders(h.owner.Record().GetSummary(), h.summary)
+	journal{h}.SeatsChanged()
+	wanted := h.get().seatChanges
+	h.await(ctx, func(s hostedState) bool {
+		return s.stopped() || s.summarized >= wanted && sameHolders(s.wanted.Record.GetSummary(), s.summary)
 	})
+}
+
+func sameSummary(a, b *storev1.Summary) bool {
+	return a.GetRunning() == b.GetRunning() && slices.EqualFunc(a.GetSeats(), b.GetSeats(), func(x, y *storev1.Seat) bool { return proto.Equal(x, y) })
 }
 
 func sameHolders(a, b *storev1.Summary) bool {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
@@ -18,20 +19,32 @@ const (
 	maxBatchBytes = 512 << 10
 )
 
-// writer commits the replica's writes. The cluster's mu guards it. A match has one write at a
-// time, so the number of matches bounds its queues.
+// writer commits the replica's writes. A match has one write at a time, so the number of matches
+// bounds its queues.
 type writer struct {
-	*Cluster
-	swaps, singles   writeQueue
-	batches, singled int
+	store       *store.Store
+	replication *replication
+	matches     *matchTable
+	tasks       *tasks
+	instruments
+
+	mu             sync.Mutex
+	swaps, singles writeQueue
 }
 
-func newWriter(c *Cluster) *writer { return &writer{Cluster: c} }
+func newWriter(records *store.Store, replication *replication, matches *matchTable, tasks *tasks, report instruments) *writer {
+	return &writer{
+		store: records, replication: replication, matches: matches, tasks: tasks, instruments: report,
+		swaps: writeQueue{maxWorkers: maxBatches, batchSize: store.MaxSwaps}, singles: writeQueue{maxWorkers: maxSingles, batchSize: 1},
+	}
+}
 
 // writeQueue holds the newest write of each match. An older one is for a revision that has passed.
 type writeQueue struct {
 	order  []string
 	writes map[string]replica.Write
+
+	workers, maxWorkers, batchSize int
 }
 
 func (q *writeQueue) push(write replica.Write) {
@@ -47,71 +60,66 @@ func (q *writeQueue) push(write replica.Write) {
 	}
 }
 
-func (q *writeQueue) pop() replica.Write {
-	write := q.writes[q.order[0]]
-	delete(q.writes, write.ID)
-	q.order = q.order[1:]
-	return write
+// take gives a worker its next batch. With none, the worker is done.
+func (q *writeQueue) take() (batch []replica.Write) {
+	for size := 0; len(q.order) > 0 && len(batch) < q.batchSize && size < maxBatchBytes; q.order = q.order[1:] {
+		write := q.writes[q.order[0]]
+		delete(q.writes, write.ID)
+		batch, size = append(batch, write), size+write.Next.SizeVT()
+	}
+	if len(batch) == 0 {
+		q.workers--
+	}
+	return batch
 }
 
 func (w *writer) add(write replica.Write) {
-	if write.Result != nil || write.Revision == 0 {
-		w.singles.push(write)
-		w.work(&w.singles, &w.singled, maxSingles, 1)
-	} else {
-		w.swaps.push(write)
-		w.work(&w.swaps, &w.batches, maxBatches, store.MaxSwaps)
-	}
-}
-
-// work starts another worker on a queue, if there is room for one.
-func (w *writer) work(queue *writeQueue, workers *int, maxWorkers, batchSize int) {
-	if *workers == maxWorkers {
-		return
-	}
-	*workers++
-	w.spawn(func() {
-		for w.ctx.Err() == nil {
-			var batch []replica.Write
-			w.locked(func() {
-				for size := 0; len(queue.order) > 0 && len(batch) < batchSize && size < maxBatchBytes; {
-					batch = append(batch, queue.pop())
-					size += batch[len(batch)-1].Next.SizeVT()
-				}
-				if len(batch) == 0 {
-					*workers--
-				}
-			})
-			if len(batch) == 0 {
-				return
-			}
-			w.commit(batch)
-		}
-	})
-}
-
-func (w *writer) commit(batch []replica.Write) {
-	outcomes, err := w.transact(batch)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err != nil {
-		w.log.Debug("a write to etcd may not have happened", "error", err)
+	queue := &w.swaps
+	if write.Result != nil || write.Revision == 0 {
+		queue = &w.singles
 	}
-	for i, write := range batch {
-		if err == nil {
-			w.replica.Written(write, outcomes[i].Current)
-			continue
+	queue.push(write)
+	if queue.workers < queue.maxWorkers {
+		queue.workers++
+		w.tasks.spawn(func() { w.work(queue) })
+	}
+}
+
+func (w *writer) work(queue *writeQueue) {
+	for w.tasks.ctx.Err() == nil {
+		w.mu.Lock()
+		batch := queue.take()
+		w.mu.Unlock()
+		if len(batch) == 0 {
+			return
 		}
-		w.replica.WriteFailed(write)
-		if h := w.matches[write.ID]; h != nil && write.Revision == 0 && store.Refused(err) {
-			h.refusal = err
-			h.owner.Abandon()
+		outcomes, err := w.transact(batch)
+		if err != nil {
+			w.log.Debug("a write to etcd may not have happened", "error", err)
 		}
+		w.replication.do(func(n *replica.Node) {
+			for i, write := range batch {
+				if err == nil {
+					n.Written(write, replica.Record(outcomes[i].Current))
+				} else {
+					w.failed(n, write, err)
+				}
+			}
+		})
+	}
+}
+
+func (w *writer) failed(n *replica.Node, write replica.Write, err error) {
+	n.WriteFailed(write)
+	if h := w.matches.get(write.ID); h != nil && write.Revision == 0 && store.Refused(err) {
+		h.abandon(unavailable(err))
 	}
 }
 
 func (w *writer) transact(batch []replica.Write) ([]store.Outcome, error) {
-	ctx, cancel := context.WithTimeout(w.ctx, storeTimeout)
+	ctx, cancel := context.WithTimeout(w.tasks.ctx, storeTimeout)
 	defer cancel()
 	switch first := batch[0]; {
 	case first.Result != nil:
@@ -121,12 +129,12 @@ func (w *writer) transact(batch []replica.Write) ([]store.Outcome, error) {
 		}
 		return []store.Outcome{outcome}, err
 	case first.Revision == 0:
-		outcome, err := w.store.CreateMatch(ctx, first.Next, first.Rider)
+		outcome, err := w.store.CreateMatch(ctx, first.Next, first.SideWrites)
 		return []store.Outcome{outcome}, err
 	}
 	swaps := make([]store.Swap, len(batch))
 	for i, write := range batch {
-		swaps[i] = write.Swap
+		swaps[i] = store.Swap{ID: write.ID, Revision: write.Revision, Next: write.Next}
 	}
 	return w.store.SwapMatches(ctx, swaps)
 }
@@ -136,5 +144,5 @@ func (w *writer) announceResult(write replica.Write) {
 	reason := strings.ToLower(strings.TrimPrefix(write.Result.GetReason().String(), "END_REASON_"))
 	w.metrics.Results.Inc(reason)
 	w.tracer.Event(match.GetTraceparent(), "match.result", telemetry.Match(write.ID), telemetry.Epoch(match.GetEpoch()), telemetry.String("reason", reason))
-	w.log.InfoContext(telemetry.Under(w.ctx, match.GetTraceparent()), "match ended", "match", write.ID, "reason", reason, "detail", write.Result.GetDetail())
+	w.log.InfoContext(telemetry.Under(w.tasks.ctx, match.GetTraceparent()), "match ended", "match", write.ID, "reason", reason, "detail", write.Result.GetDetail())
 }

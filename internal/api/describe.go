@@ -2,7 +2,6 @@ package api
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/rally/rally/cluster"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -49,18 +47,18 @@ func describe(status cluster.Status) *rallyv1.Match {
 			PlayerId: held.GetPlayerId(), Team: held.GetTeam(), Index: int32(held.GetIndex()),
 			Connected: held.GetConnected() && status.Result == nil,
 		}
-		if at := slices.IndexFunc(status.Links, func(link *peerv1.PlayerLink) bool { return link.GetSeat() == held.GetIndex() }); at >= 0 {
-			seat.Link = describeLink(status.Links[at])
+		if link, ok := status.Links[held.GetIndex()]; ok {
+			seat.Link = describeLink(link)
 		}
 		match.Seats = append(match.Seats, seat)
 	}
 	return match
 }
 
-func describeLink(link *peerv1.PlayerLink) *rallyv1.Link {
+func describeLink(link cluster.Link) *rallyv1.Link {
 	return &rallyv1.Link{
-		Transport: link.GetTransport(), RttMs: rounded(link.GetRttMs()), JitterMs: rounded(link.GetJitterMs()),
-		Loss: rounded(link.GetLoss()), Level: rallyv1.LinkLevel_LINK_LEVEL_GOOD + rallyv1.LinkLevel(link.GetLevel()),
+		Transport: link.Transport, RttMs: rounded(link.RTTMs), JitterMs: rounded(link.JitterMs),
+		Loss: rounded(link.Loss), Level: rallyv1.LinkLevel_LINK_LEVEL_GOOD + rallyv1.LinkLevel(link.Level),
 	}
 }
 

@@ -47,9 +47,9 @@ func (s *Server) nodes(ctx context.Context) ([]*rallyv1.Node, error) {
 	for i, node := range members {
 		member := node.Member
 		nodes[i] = &rallyv1.Node{
-			Name: member.GetName(), Draining: member.GetDraining(), Overloaded: member.GetOverloaded(), Unreachable: node.Load == nil,
+			Name: member.GetName(), Draining: member.GetDraining(), Overloaded: member.GetOverloaded(), Unreachable: !node.Answered,
 			Matches: int32(node.Matches), Standbys: int32(node.Standbys), MaxMatches: int32(member.GetMaxMatches()),
-			Players: int32(node.Load.GetPlayers()), TickLatenessMs: rounded(node.Load.GetTickLatenessMs()), Cpu: rounded(node.Load.GetCpu()),
+			Players: int32(node.Players), TickLatenessMs: rounded(node.TickLatenessMs), Cpu: rounded(node.CPU),
 			Region: member.GetRegion(), Zone: member.GetZone(), Version: member.GetRelease(),
 			PublicUdp: member.GetPublicUdp(), PublicWs: member.GetPublicWs(), StartTime: timestamp(member.GetStartedUnixMs()),
 		}

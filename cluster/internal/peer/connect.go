@@ -54,8 +54,8 @@ func (n *Network) accept() {
 			if err != nil {
 				n.Metrics.Drops.Inc(dropRefused)
 				n.Log.Debug("refused a peer", "address", socket.RemoteAddr(), "error", err)
-			} else if l := n.link(conn.peer); l != nil {
-				l.serve(conn)
+			} else if r := n.remote(conn.peer); r != nil {
+				r.serve(conn)
 			} else {
 				_ = socket.Close()
 			}
@@ -63,32 +63,32 @@ func (n *Network) accept() {
 	}
 }
 
-func (l *link) keepDialing(address string) {
-	n, warned := l.network, false
-	for pause := firstRedial; l.ctx.Err() == nil; pause = min(2*pause, lastRedial) {
-		conn, err := l.dial(address)
+func (r *remote) keepDialing(address string) {
+	n, warned := r.network, false
+	for pause := firstRedial; r.ctx.Err() == nil; pause = min(2*pause, lastRedial) {
+		conn, err := r.dial(address)
 		switch {
 		case err == nil:
-			l.serve(conn)
+			r.serve(conn)
 			pause, warned = firstRedial, false
-		case l.ctx.Err() == nil:
-			l.discard()
-			n.Handler.Broke(l.id)
+		case r.ctx.Err() == nil:
+			r.discard()
+			n.Handler.Disconnected(r.id)
 			if !warned {
 				n.Log.Warn("cannot reach a peer", "address", address, "error", err)
 				warned = true
 			}
 		}
-		wait.Sleep(l.ctx, pause)
+		wait.Sleep(r.ctx, pause)
 	}
 }
 
-func (l *link) dial(address string) (*connection, error) {
-	socket, err := (&net.Dialer{Timeout: handshakeTimeout}).DialContext(l.ctx, "tcp", address)
+func (r *remote) dial(address string) (*connection, error) {
+	socket, err := (&net.Dialer{Timeout: handshakeTimeout}).DialContext(r.ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return l.network.greet(l.ctx, socket, l.id)
+	return r.network.greet(r.ctx, socket, r.id)
 }
 
 // greet authenticates a socket: as the dialer if it expects a certain peer, and else as the

@@ -1,21 +1,19 @@
-// Package peer links the nodes of a cluster: one TCP connection for each pair, under mutual TLS
+// Package peer joins the nodes of a cluster: one TCP connection for each pair, under mutual TLS
 // derived from the cluster key, carrying one batch of messages a tick.
 //
-// A peer is a protoactor PID whose address is its node id, which an address resolver maps to its
-// link. That takes the place of protoactor's remote package, which replaces gRPC's global logger
-// as it starts, sleeps after a failed dial, and does not report a stalled link.
+// It takes the place of protoactor's remote package, which replaces gRPC's global logger as it
+// starts, sleeps after a failed dial, and does not report a stalled connection.
 package peer
 
 import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"maps"
 	"net"
-	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/telemetry"
@@ -35,13 +33,13 @@ func DefaultSettings() Settings {
 	return Settings{BatchEvery: time.Second / 60, UrgentEvery: 2 * time.Millisecond}
 }
 
-// Handler takes what the links bring. Calls about one peer come one at a time.
+// Handler takes what the peers send. Calls about one peer come one at a time.
 type Handler interface {
 	// Receive is given a message whose fields it may keep, though not the message itself.
 	// The first on each connection is a hello.
 	Receive(from uint64, message *peerv1.Message)
-	// Broke reports that a connection ended or was refused. What was queued for it is lost.
-	Broke(peer uint64)
+	// Disconnected reports that a connection ended or was refused. What was queued for it is lost.
+	Disconnected(peer uint64)
 }
 
 // Config is what a Network needs.
@@ -49,14 +47,13 @@ type Config struct {
 	Self     uint64
 	Listener net.Listener
 	Keys     *keyring.Ring
-	System   *actor.ActorSystem
 	Handler  Handler
 	Settings Settings
 	Metrics  *telemetry.Metrics
 	Log      *slog.Logger
 }
 
-// Network is one node's links.
+// Network is one node's connections to the others.
 type Network struct {
 	Config
 	tls     *tls.Config
@@ -64,8 +61,9 @@ type Network struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	mu    sync.RWMutex
-	links map[uint64]*link
+	// remotes is replaced whole, under mu, so that a tick finds its standby without a lock.
+	remotes atomic.Pointer[map[uint64]*remote]
+	mu      sync.Mutex
 }
 
 var (
@@ -76,43 +74,45 @@ var (
 
 // New makes a network. It takes over the listener, and accepts nothing until Serve.
 func New(config Config) *Network {
-	n := &Network{Config: config, tls: tlsConfig(config.Keys), links: map[uint64]*link{}}
+	n := &Network{Config: config, tls: tlsConfig(config.Keys)}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.System.ProcessRegistry.RegisterAddressResolver(n.resolve)
+	n.remotes.Store(&map[uint64]*remote{})
 	return n
 }
 
-// Serve starts to accept links.
+// Serve starts to accept connections.
 func (n *Network) Serve() { n.running.Go(n.accept) }
 
-// Connect keeps a link to a peer up. Of each pair, the node with the lower id dials.
+// Connect keeps a connection to a peer up. Of each pair, the node with the lower id dials.
 func (n *Network) Connect(id uint64, address string) {
 	if id <= n.Self {
 		return
 	}
-	if l := n.link(id); l != nil {
-		l.dialing.Do(func() { n.spawn(func() { l.keepDialing(address) }) })
+	if r := n.remote(id); r != nil {
+		r.dialing.Do(func() { n.spawn(func() { r.keepDialing(address) }) })
 	}
 }
 
 // Send queues a message, and does not keep it. It never blocks.
 func (n *Network) Send(to uint64, message *peerv1.Message) {
-	if l := n.link(to); l != nil {
-		n.System.Root.Send(l.pid, message)
+	if r := n.remote(to); r != nil {
+		r.send(message)
 	}
 }
 
-// Forget closes the link to a peer.
+// Forget closes the connection to a peer.
 func (n *Network) Forget(id uint64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if l := n.links[id]; l != nil {
-		l.cancel()
-		delete(n.links, id)
+	if r := (*n.remotes.Load())[id]; r != nil {
+		r.cancel()
+		rest := maps.Clone(*n.remotes.Load())
+		delete(rest, id)
+		n.remotes.Store(&rest)
 	}
 }
 
-// Close ends every link, after a brief attempt to send what is queued.
+// Close ends every connection, after a brief attempt to send what is queued.
 func (n *Network) Close() {
 	n.mu.Lock()
 	n.cancel()
@@ -122,36 +122,24 @@ func (n *Network) Close() {
 }
 
 func (n *Network) spawn(run func()) {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	if n.ctx.Err() == nil {
 		n.running.Go(run)
 	}
 }
 
-// link returns nil once the network is closed.
-func (n *Network) link(id uint64) *link {
-	n.mu.RLock()
-	l := n.links[id]
-	n.mu.RUnlock()
-	if l != nil {
-		return l
+// remote returns nil for a new peer once the network is closed.
+func (n *Network) remote(id uint64) *remote {
+	if r := (*n.remotes.Load())[id]; r != nil {
+		return r
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.links[id] == nil && n.ctx.Err() == nil {
-		n.links[id] = newLink(n, id)
+	remotes := maps.Clone(*n.remotes.Load())
+	if remotes[id] == nil && n.ctx.Err() == nil {
+		remotes[id] = newRemote(n, id)
+		n.remotes.Store(&remotes)
 	}
-	return n.links[id]
-}
-
-func pidOf(id uint64) *actor.PID { return actor.NewPID(strconv.FormatUint(id, 16), "cluster") }
-
-func (n *Network) resolve(pid *actor.PID) (actor.Process, bool) {
-	id, err := strconv.ParseUint(pid.GetAddress(), 16, 64)
-	if err != nil {
-		return nil, false
-	}
-	l := n.link(id)
-	return l, l != nil
+	return remotes[id]
 }

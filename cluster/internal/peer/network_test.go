@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/tls"
+	"encoding/binary"
 	"io"
 	"log/slog"
 	"net"
@@ -12,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/internal/auth/keyring"
@@ -31,7 +31,7 @@ type testNode struct {
 
 func (n testNode) Receive(_ uint64, m *peerv1.Message) { n.received <- proto.CloneOf(m) }
 
-func (n testNode) Broke(peer uint64) {
+func (n testNode) Disconnected(peer uint64) {
 	select {
 	case n.broke <- peer:
 	default:
@@ -50,7 +50,6 @@ func start(t *testing.T, id uint64, settings Settings, keys ...string) testNode 
 	quiet := slog.New(slog.DiscardHandler)
 	n.Network = New(Config{
 		Self: id, Listener: must(net.Listen("tcp", "127.0.0.1:0")), Keys: must(keyring.New(keys...)), Handler: n,
-		System:   actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet })),
 		Settings: settings, Metrics: new(telemetry.Metrics), Log: quiet,
 	})
 	n.Serve()
@@ -79,7 +78,7 @@ func (n testNode) expect(kind peerv1.Kind) *peerv1.Message {
 	return m
 }
 
-func (n testNode) linkTo(other testNode) {
+func (n testNode) connectTo(other testNode) {
 	n.t.Helper()
 	n.Connect(other.Self, other.address())
 	n.expect(peerv1.Kind_KIND_HELLO)
@@ -92,7 +91,7 @@ func TestMessagesArriveInOrderWhateverTheirSize(t *testing.T) {
 	for tick, size := range sizes {
 		b.Send(1, &peerv1.Message{Kind: peerv1.Kind_KIND_ENTRY, Tick: uint64(tick), Data: bytes.Repeat([]byte{byte(tick)}, size)})
 	}
-	a.linkTo(b)
+	a.connectTo(b)
 	for tick, size := range sizes {
 		if m := a.expect(peerv1.Kind_KIND_ENTRY); m.Tick != uint64(tick) || !bytes.Equal(m.Data, bytes.Repeat([]byte{byte(tick)}, size)) {
 			t.Errorf("message %d came as tick %d with %d bytes", tick, m.Tick, len(m.Data))
@@ -100,14 +99,14 @@ func TestMessagesArriveInOrderWhateverTheirSize(t *testing.T) {
 	}
 	b.Close()
 	if peer := next(t, a.broke); peer != 2 {
-		t.Errorf("the link to %d broke", peer)
+		t.Errorf("the connection to %d broke", peer)
 	}
 }
 
 func TestOnlyAnUrgentMessageCutsTheBatchShort(t *testing.T) {
 	patient := Settings{BatchEvery: time.Hour}
 	a, b := start(t, 1, patient, oldKey), start(t, 2, patient, oldKey)
-	a.linkTo(b)
+	a.connectTo(b)
 	a.Send(2, &peerv1.Message{Kind: peerv1.Kind_KIND_PING, Urgent: true})
 	b.expect(peerv1.Kind_KIND_PING)
 	a.Send(2, &peerv1.Message{Kind: peerv1.Kind_KIND_ENTRY})
@@ -121,7 +120,7 @@ func TestOnlyAnUrgentMessageCutsTheBatchShort(t *testing.T) {
 }
 
 func TestPeerWithoutTheKeyGetsNowhere(t *testing.T) {
-	// Each stranger trusts the other end, so only that end's own check can stop the link.
+	// Each stranger trusts the other end, so only that end's own check can stop the connection.
 	for name, keys := range map[string][2][]string{
 		"as dialer":   {{newKey, oldKey}, {oldKey}},
 		"as listener": {{oldKey}, {newKey, oldKey}},
@@ -150,14 +149,14 @@ func TestJunkIsRefusedAndCounted(t *testing.T) {
 	}
 }
 
-func TestEveryStepOfAKeyRotationLinksToTheNext(t *testing.T) {
+func TestEveryStepOfAKeyRotationConnectsToTheNext(t *testing.T) {
 	steps := [][]string{{oldKey}, {oldKey, newKey}, {newKey, oldKey}, {newKey}}
 	for i := range len(steps) - 1 {
 		a, b := start(t, 1, DefaultSettings(), steps[i]...), start(t, 2, DefaultSettings(), steps[0]...)
 		if err := b.Keys.Set(steps[i+1]...); err != nil {
 			t.Fatal(err)
 		}
-		a.linkTo(b)
+		a.connectTo(b)
 	}
 }
 
@@ -166,17 +165,45 @@ func TestNewRunAtTheSameAddressIsNotTheOldOne(t *testing.T) {
 	a.Send(2, &peerv1.Message{Kind: peerv1.Kind_KIND_PING})
 	a.Connect(2, restarted.address())
 	if peer := next(t, a.broke); peer != 2 || len(restarted.received) > 0 {
-		t.Errorf("the link to %d broke, and the new run got %d messages", peer, len(restarted.received))
+		t.Errorf("the connection to %d broke, and the new run got %d messages", peer, len(restarted.received))
 	}
 }
 
 func TestBacklogIsBounded(t *testing.T) {
 	n := start(t, 2, DefaultSettings(), oldKey)
-	big := &peerv1.Message{Kind: peerv1.Kind_KIND_CHECKPOINT, Data: make([]byte, maxBacklog)}
-	n.Send(1, big)
-	n.Send(1, big)
+	for range 65 {
+		n.Send(1, &peerv1.Message{Kind: peerv1.Kind_KIND_CHECKPOINT, Data: make([]byte, 1<<20)})
+	}
 	if dropped := n.Metrics.Drops.Value(dropBacklog); dropped != 1 {
-		t.Errorf("%d messages were dropped, want 1", dropped)
+		t.Errorf("%d of 65 messages of 1 MiB were dropped, want 1", dropped)
+	}
+}
+
+func TestFrameOver128MiBIsRefusedUnread(t *testing.T) {
+	header := binary.BigEndian.AppendUint32(nil, 128<<20+1)
+	if _, err := readFrame(bufio.NewReader(bytes.NewReader(header))); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestConnectionsThatHaveNotProvedTheKeyAreBounded(t *testing.T) {
+	t.Parallel()
+	n := start(t, 2, DefaultSettings(), oldKey)
+	closed := make(chan int, 129)
+	for i := range 129 {
+		conn := must(net.Dial("tcp", n.address()))
+		defer conn.Close()
+		go func() {
+			_, _ = io.Copy(io.Discard, conn)
+			closed <- i
+		}()
+	}
+	if first := next(t, closed); first != 128 {
+		t.Errorf("connection %d was closed first, want the one over the limit", first)
+	}
+	// The others run out of time.
+	for range 128 {
+		next(t, closed)
 	}
 }
 

@@ -16,9 +16,9 @@ const keyPurpose = "peer tls"
 
 var errForeignKey = errors.New("the peer does not have this cluster's key")
 
-// tlsConfig serves both ends of a link. Each cluster key gives one Ed25519 key. A node proves that
+// tlsConfig serves both ends of a connection. Each cluster key gives one Ed25519 key. A node proves that
 // it has the signing key's, and accepts any in the ring. The ring is read at each handshake, so
-// keys can be rotated while links stay up.
+// keys can be rotated while connections stay up.
 func tlsConfig(ring *keyring.Ring) *tls.Config {
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,

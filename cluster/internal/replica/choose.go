@@ -14,7 +14,7 @@ func Hosted(member *storev1.Member, game string) *storev1.HostedGame {
 
 // available reports whether a peer can be given a new duty.
 func (n *Node) available(p *peer) bool {
-	return p.member != nil && !p.member.GetDraining() && !n.suspects(p) && n.clock >= p.shunnedUntil
+	return p.member != nil && !p.member.GetDraining() && !n.suspects(p) && n.clock >= p.backoffUntil
 }
 
 // chooseStandby picks from the peers that have the match's very version, since a log replays on no
@@ -74,11 +74,11 @@ func (o *Owner) chooseHeir() *peer {
 	return heir
 }
 
-// rank orders by the first virtue, then by the second, and so on.
-func rank(virtues ...bool) (score int) {
-	for _, has := range virtues {
+// rank orders by the first criterion, then by the second, and so on.
+func rank(criteria ...bool) (score int) {
+	for _, met := range criteria {
 		score *= 2
-		if has {
+		if met {
 			score++
 		}
 	}

@@ -3,7 +3,6 @@ package replica
 import (
 	"time"
 
-	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
@@ -43,7 +42,7 @@ func (o *Owner) planHandover() bool {
 	}
 	timedOut := h.stage != catchingUp && n.clock-h.frozenAt >= offerWait
 	if h.heir.failing() || timedOut {
-		h.heir.shun()
+		h.heir.backOff()
 	}
 	if timedOut || h.stage == declined || o.result != nil || h.heir.failing() || !n.available(h.heir.peer) {
 		o.cancelHandover()
@@ -52,7 +51,7 @@ func (o *Owner) planHandover() bool {
 	switch {
 	case h.stage == catchingUp && h.heir.reached(h.heir.target):
 		h.stage, h.frozenAt = freezing, n.clock
-		o.match.Freeze()
+		o.setMode(Frozen)
 	case h.stage == accepted:
 		next, heir := o.draft(), h.heir.peer.member
 		next.Epoch++
@@ -68,7 +67,7 @@ func (o *Owner) planHandover() bool {
 
 func (o *Owner) beginHandover() bool {
 	n := o.node
-	if !n.draining || !n.storeUp || n.handovers >= maxHandovers || o.creating() || o.paused || o.result != nil || o.candidate != nil {
+	if !n.draining || !n.storeUp || n.handovers >= maxHandovers || o.mode != Running || o.result != nil || o.candidate != nil {
 		return false
 	}
 	p := o.chooseHeir()
@@ -86,8 +85,8 @@ func (o *Owner) beginHandover() bool {
 }
 
 func (o *Owner) cancelHandover() {
-	if o.handover.stage != catchingUp {
-		o.match.Resume()
+	if o.mode == Frozen {
+		o.setMode(Running)
 	}
 	// An heir may have another version, so it must not go on to become the standby.
 	o.dropCandidate()
@@ -101,21 +100,18 @@ func (o *Owner) endHandover() {
 	}
 }
 
-// Frozen answers Match.Freeze with the checkpoint at which the match stopped. The match appends
-// nothing more until it is resumed, and does not answer a Freeze that a Resume has overtaken.
-func (o *Owner) Frozen(tick uint64, checkpoint []byte) {
+// Offer answers the freeze of a turn with the checkpoint at which the match stopped. The match
+// appends nothing more until its mode changes.
+func (o *Owner) Offer(turn int, tick uint64, checkpoint []byte) {
 	h := o.handover
-	if h == nil || h.stage != freezing || tick != o.log.Head() {
-		return
+	if turn == o.turn && h != nil && h.stage == freezing && o.ledger.offer(&h.heir.stream, tick, checkpoint) {
+		h.stage = offered
 	}
-	o.log.rebase(tick, checkpoint)
-	h.stage = offered
-	h.heir.send(peerv1.Kind_KIND_OFFER, tick, checkpoint, true)
 }
 
 func (o *Owner) answered(f *follower, m *peerv1.Message) {
 	h := o.handover
-	if h == nil || h.heir != f || h.stage != offered || m.GetTick() != o.log.Head() {
+	if h == nil || h.heir != f || h.stage != offered || m.GetTick() != o.ledger.head() {
 		return
 	}
 	if m.GetKind() == peerv1.Kind_KIND_ACCEPT {
@@ -129,12 +125,12 @@ func (o *Owner) answered(f *follower, m *peerv1.Message) {
 }
 
 // stayAsStandby keeps the log of a match that has been handed over, as the heir's first standby.
-func (o *Owner) stayAsStandby(record store.Match) {
+func (o *Owner) stayAsStandby(record Record) {
 	h := o.handover
 	if h == nil || h.stage != accepted || record.GetEpoch() != o.record.GetEpoch()+1 ||
 		record.GetOwner() != h.heir.peer.id || record.GetStandby() != o.node.self.GetId() {
 		return
 	}
 	c := o.node.keep(h.heir.peer, h.nextStream, record.GetId(), record.GetEpoch())
-	c.log, c.record, c.version = o.log, record, record.GetGameVersion()
+	c.log, c.record, c.version = o.ledger.copyOfLog(), record, record.GetGameVersion()
 }

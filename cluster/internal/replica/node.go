@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -14,7 +13,6 @@ type Node struct {
 	self     *storev1.Member
 	settings Settings
 	env      Env
-	sabotage sabotage
 
 	wall time.Time
 	// clock leaves out this node's own stalls, so that they never count against a peer.
@@ -56,7 +54,7 @@ func (n *Node) Tick(now time.Time) {
 	n.clock += max(0, min(now.Sub(n.wall), 2*TickEvery))
 	n.wall = now
 	for _, p := range n.peers.values() {
-		n.tend(p)
+		n.ping(p)
 	}
 	n.advanceAll()
 }
@@ -74,18 +72,18 @@ func (n *Node) advanceAll() {
 // replication, which still shows that the peer is alive.
 func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 	p := n.peer(from)
-	p.heard, p.broken = n.clock, false
+	p.heard, p.disconnected = n.clock, false
 	switch m.GetKind() {
 	case peerv1.Kind_KIND_HELLO, peerv1.Kind_KIND_PONG:
 	case peerv1.Kind_KIND_PING:
-		n.send(p, peerv1.Kind_KIND_PONG, 0, 0, nil, true)
+		n.send(p, peerv1.Kind_KIND_PONG, 0, 0, true)
 	case peerv1.Kind_KIND_OPEN:
 		n.open(p, m)
 	case peerv1.Kind_KIND_CHECKPOINT, peerv1.Kind_KIND_ENTRY, peerv1.Kind_KIND_PROBE, peerv1.Kind_KIND_OFFER, peerv1.Kind_KIND_RELEASE:
 		if c := n.copies.get(copyKey{from, m.GetStream()}); c != nil {
 			c.receive(m)
 		} else if m.GetKind() != peerv1.Kind_KIND_RELEASE {
-			n.send(p, peerv1.Kind_KIND_MISSING, m.GetStream(), 0, nil, true)
+			n.send(p, peerv1.Kind_KIND_MISSING, m.GetStream(), 0, true)
 		}
 	case peerv1.Kind_KIND_CONFIRM, peerv1.Kind_KIND_GAP, peerv1.Kind_KIND_MISSING, peerv1.Kind_KIND_ACCEPT, peerv1.Kind_KIND_DECLINE:
 		if f := n.followers[m.GetStream()]; f != nil && f.peer == p {
@@ -98,7 +96,7 @@ func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 }
 
 // Observe takes a match's record, or its absence, from any source and in any order.
-func (n *Node) Observe(id string, record store.Match) {
+func (n *Node) Observe(id string, record Record) {
 	if o := n.owners.get(id); o != nil {
 		o.observe(record)
 	}
@@ -108,9 +106,9 @@ func (n *Node) Observe(id string, record store.Match) {
 }
 
 // Written takes the record as a transaction left it, whether that won or lost.
-func (n *Node) Written(write Write, current store.Match) {
-	if o := n.owners.get(write.ID); o != nil && o.creating() && current.Match == nil && o.write.is(write) {
-		o.stop(nil)
+func (n *Node) Written(write Write, current Record) {
+	if o := n.owners.get(write.ID); o != nil && o.mode == Creating && current.Match == nil && o.write.is(write) {
+		o.stop(Record{})
 	}
 	n.Observe(write.ID, current)
 }
@@ -121,14 +119,12 @@ func (n *Node) WriteFailed(write Write) {
 		o.write.failed(write, n.clock)
 	}
 	for _, c := range n.copiesOf[write.ID] {
-		c.claim.failed(write, n.clock)
+		c.takeover.failed(write, n.clock)
 	}
 }
 
 // Counts are a node's duties.
 type Counts struct {
-	// Owned counts matches from the start of their creation until their result is stored.
-	Owned       int
 	Unprotected int
 	// Standbys counts the matches whose record names this node, or may be about to.
 	Standbys int
@@ -136,9 +132,9 @@ type Counts struct {
 
 // Counts adds up the node's duties.
 func (n *Node) Counts() Counts {
-	counts := Counts{Owned: n.owners.len()}
+	var counts Counts
 	for _, o := range n.owners.values() {
-		if !o.creating() && o.standby == nil {
+		if o.mode != Creating && o.standby == nil {
 			counts.Unprotected++
 		}
 	}
@@ -160,36 +156,8 @@ func (n *Node) newStream() uint64 {
 	return n.lastStream
 }
 
-func (n *Node) send(to *peer, kind peerv1.Kind, stream, tick uint64, data []byte, urgent bool) {
+func (n *Node) send(to *peer, kind peerv1.Kind, stream, tick uint64, urgent bool) {
 	m := &n.scratch
-	m.Kind, m.Stream, m.Tick, m.Data, m.Urgent = kind, stream, tick, data, urgent
+	m.Kind, m.Stream, m.Tick, m.Urgent = kind, stream, tick, urgent
 	n.env.Send(to.id, m)
-}
-
-// attempt is a write whose outcome is not known yet. It ends when the record's revision has moved.
-type attempt struct {
-	*Write
-	// retryAt is zero while a transaction is under way.
-	retryAt time.Duration
-}
-
-func (a *attempt) start(env Env, write Write) {
-	*a = attempt{Write: &write}
-	env.Write(write)
-}
-
-func (a *attempt) is(write Write) bool {
-	return a.Write != nil && a.Next == write.Next && a.Result == write.Result
-}
-
-func (a *attempt) failed(write Write, now time.Duration) {
-	if a.is(write) {
-		a.retryAt = now + retryAfter
-	}
-}
-
-func (a *attempt) retry(env Env, now time.Duration) {
-	if a.retryAt != 0 && now >= a.retryAt {
-		a.start(env, *a.Write)
-	}
 }

@@ -5,90 +5,76 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/store"
-	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// Owner is one epoch of one match, on the node that runs it. Its methods count as calls into the
-// Node, and do nothing once the match has been told to stop.
+// Owner is one epoch of one match, on the node that runs it. Its methods but for Ledger count as
+// calls into the Node, and do nothing once it has stopped.
 type Owner struct {
-	node  *Node
-	match Match
-	// record has revision 0 while the match is being created.
-	record store.Match
-	rider  *storev1.Rider
-	write  attempt
+	node   *Node
+	match  Match
+	ledger Ledger
 	since  time.Duration
 
-	log         Log
-	committed   uint64
-	committedAt time.Duration
+	mode Mode
+	// turn counts the changes of mode.
+	turn int
+	// published is what the match was last told.
+	published State
+
+	// record names this node and this epoch until the owner stops. Its revision only rises, and is
+	// 0 while the match is being created.
+	record Record
+	// sideWrites go with the write that creates the record.
+	sideWrites *storev1.Rider
+	// write is the one change of the record that may be under way. Until the revision moves, it may
+	// yet land, so no other is begun and no follower is dropped.
+	write attempt
+
 	// standby is the node that the record names. The candidate is on its way to being named, or to
 	// inheriting the match.
 	standby, candidate *follower
-
-	handover *handover
+	handover           *handover
 	// declined holds the peers on which the match's save did not load.
 	declined map[NodeID]bool
+
+	// committed is the ledger's as last seen, and committedAt when it last rose or had nothing to wait for.
+	committed   uint64
+	committedAt time.Duration
 
 	// summary is nil once the record has it.
 	summary             *storev1.Summary
 	summaryDue, wroteAt time.Duration
 	result              *storev1.Result
-	paused, stopped     bool
 }
 
 // Create begins to own a new match, whose id this node does not own already. The record is written
 // once the first checkpoint has reached a standby, and nothing commits before that.
-func (n *Node) Create(record *storev1.Match, rider *storev1.Rider, match Match) *Owner {
-	o := n.own(store.Match{Match: record})
-	o.rider, o.match = rider, match
+func (n *Node) Create(record *storev1.Match, sideWrites *storev1.Rider, match Match) *Owner {
+	o := n.own(Record{Match: record})
+	o.sideWrites, o.match = sideWrites, match
 	return o
 }
 
-func (n *Node) own(record store.Match) *Owner {
-	o := &Owner{node: n, record: record, since: n.clock, committedAt: n.clock, wroteAt: n.clock}
+func (n *Node) own(record Record) *Owner {
+	o := &Owner{node: n, ledger: Ledger{sender: n.env}, record: record, since: n.clock, committedAt: n.clock, wroteAt: n.clock}
 	n.owners.add(record.GetId(), o)
 	return o
 }
 
-// Record is the match's latest record.
-func (o *Owner) Record() *storev1.Match { return o.record.Match }
+// Ledger takes the match's log.
+func (o *Owner) Ledger() *Ledger { return &o.ledger }
 
-// Revision is that of the latest record.
-func (o *Owner) Revision() int64 { return o.record.Revision }
+// Record is the match's latest record.
+func (o *Owner) Record() Record { return o.record }
 
 // Protected reports whether a standby that is here to stay could take the match now.
 func (o *Owner) Protected() bool {
 	return o.standby != nil && !o.standby.failing() && o.node.available(o.standby.peer)
 }
 
-// Settled reports whether the match has a standby, or has waited long enough for one.
-func (o *Owner) Settled() bool {
-	return o.standby != nil || o.candidate == nil || o.node.clock-o.since >= o.node.settings.standbyWait()
-}
-
-// Append takes the entry of the next tick, and keeps it.
-func (o *Owner) Append(tick uint64, entry []byte, urgent bool) {
-	if o.stopped || !o.log.add(tick, entry) {
-		return
-	}
-	o.standby.send(peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
-	o.candidate.send(peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
-	o.commit()
-}
-
-// Checkpoint takes the match as it is after a tick, and keeps it. One comes before any entry.
-func (o *Owner) Checkpoint(tick uint64, checkpoint []byte) {
-	if o.stopped {
-		return
-	}
-	o.log.rebase(tick, checkpoint)
-	o.standby.send(peerv1.Kind_KIND_CHECKPOINT, tick, checkpoint, false)
-	o.candidate.send(peerv1.Kind_KIND_CHECKPOINT, tick, checkpoint, false)
-	o.advance()
-}
+// Opened says that the ledger has a new match's first checkpoint.
+func (o *Owner) Opened() { o.advance() }
 
 // Summarize has the record's summary rewritten: at once if urgent, and otherwise within a second.
 func (o *Owner) Summarize(summary *storev1.Summary, urgent bool) {
@@ -112,74 +98,81 @@ func (o *Owner) End(last *storev1.Summary, result *storev1.Result) {
 // Abandon gives up a match whose record has not been seen. If it turns out to have been written,
 // it names an owner that does not have the match, and the caller must end it as lost.
 func (o *Owner) Abandon() {
-	if o.creating() && !o.stopped {
-		o.stop(nil)
+	if o.mode == Creating {
+		o.stop(Record{})
 	}
 }
 
-func (o *Owner) creating() bool { return o.record.Revision == 0 }
+func (o *Owner) setMode(mode Mode) {
+	o.mode = mode
+	o.turn++
+	o.publish()
+}
+
+func (o *Owner) publish() {
+	state := State{Mode: o.mode, Turn: o.turn, Record: o.record, Settled: o.settled()}
+	if state != o.published {
+		o.published = state
+		o.match.Changed(state)
+	}
+}
+
+func (o *Owner) settled() bool {
+	return o.standby != nil || o.candidate == nil || o.node.clock-o.since >= o.node.settings.standbyWait()
+}
 
 // advance does whatever is due. It is safe to call at any time.
 func (o *Owner) advance() {
 	n := o.node
-	if o.creating() && n.clock-o.since >= abandonAfter {
+	if n.clock-o.since >= abandonAfter {
 		o.Abandon()
 	}
-	if o.stopped || o.log.empty() {
+	if o.mode == Stopped || o.ledger.empty() {
 		return
 	}
-	o.standby.tend()
-	o.candidate.tend()
+	o.standby.probe()
+	o.candidate.probe()
 	if o.write.Write != nil {
 		o.write.retry(n.env, n.clock)
 	} else {
 		o.plan()
 	}
 	o.commit()
-	if !o.paused && o.handover == nil && !o.creating() && n.clock-o.committedAt >= o.stallAfter() {
-		o.paused = true
-		o.match.Pause()
+	if o.mode == Running && o.handover == nil && n.clock-o.committedAt >= o.stallAfter() {
+		o.setMode(Suspended)
 	}
+	o.publish()
 }
 
-// stallAfter grows with the patience shown to an overloaded standby, since pausing makes every
-// client reconnect, which is more load.
+// stallAfter grows with the time-out of an overloaded standby, since suspending makes every client
+// reconnect, which is more load.
 func (o *Owner) stallAfter() time.Duration {
 	settings := o.node.settings
 	if o.standby == nil {
 		return settings.Stall
 	}
-	return settings.Stall + o.node.patience(o.standby.peer) - settings.Silence
+	return settings.Stall + o.node.timeout(o.standby.peer) - settings.Silence
 }
 
-// commit applies the commit rule.
+// commit applies the commit rule, and does what waited for the whole log to commit.
 func (o *Owner) commit() {
-	if o.creating() {
+	if o.mode == Creating {
 		o.committedAt = o.node.clock
 		return
 	}
-	tick := o.log.Head()
-	if o.standby != nil && !o.node.sabotage.commitRule {
-		tick = min(tick, o.standby.confirmed)
+	committed, head := o.ledger.commit()
+	if committed > o.committed || committed == head {
+		o.committed, o.committedAt = committed, o.node.clock
 	}
-	if c := o.candidate; c != nil && c.reached(c.target) && !o.node.sabotage.candidateRule {
-		tick = min(tick, c.confirmed)
-	}
-	if tick > o.committed {
-		o.committed, o.committedAt = tick, o.node.clock
-		o.match.Commit(tick)
-	}
-	if o.committed < o.log.Head() {
+	if committed < head {
 		return
 	}
-	o.committedAt = o.node.clock
-	if o.paused {
-		o.paused = false
-		o.match.Resume()
+	if o.mode == Suspended {
+		o.setMode(Running)
 	}
 	if o.result != nil && o.write.Write == nil && o.handover == nil {
 		result := proto.CloneOf(o.result)
-		result.Format, result.Match = store.Format, o.draft()
-		o.write.start(o.node.env, Write{Swap: store.Swap{ID: o.record.GetId(), Revision: o.record.Revision}, Result: result})
+		result.Format, result.Match = o.record.GetFormat(), o.draft()
+		o.write.start(o.node.env, Write{ID: o.record.GetId(), Revision: o.record.Revision, Result: result})
 	}
 }

@@ -10,12 +10,12 @@ import (
 const (
 	// pingsPerSilence is how many pings go unanswered before a peer is suspected.
 	pingsPerSilence = 5
-	// idlePatience stretches the silence allowed to a peer that shares no match with this node,
+	// idleFactor stretches the silence allowed to a peer that shares no match with this node,
 	// which keeps an idle cluster quiet.
-	idlePatience = 6
-	// overloadPatience stretches the silence allowed when either side is overloaded. Moving
+	idleFactor = 6
+	// overloadFactor stretches the silence allowed when either side is overloaded. Moving
 	// matches off a slow node would only overload the next one.
-	overloadPatience = 4
+	overloadFactor = 4
 )
 
 // peer is what a node knows of another.
@@ -24,9 +24,9 @@ type peer struct {
 	// member is nil while the peer has no lease.
 	member        *storev1.Member
 	heard, pinged time.Duration
-	shunnedUntil  time.Duration
-	// broken means that the link ended, as it does when a process dies.
-	broken bool
+	backoffUntil  time.Duration
+	// disconnected means that its connection ended, as it does when a process dies.
+	disconnected bool
 	// sending and receiving count the streams to and from the peer.
 	sending, receiving int
 }
@@ -55,10 +55,10 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 	n.advanceAll()
 }
 
-// LinkBroke reports that the link to a peer ended, or could not be made.
-func (n *Node) LinkBroke(id NodeID) {
-	if p := n.peers.get(id); p != nil && !p.broken {
-		p.broken = true
+// Disconnected reports that the connection to a peer ended, or could not be made.
+func (n *Node) Disconnected(id NodeID) {
+	if p := n.peers.get(id); p != nil && !p.disconnected {
+		p.disconnected = true
 		n.advanceAll()
 	}
 }
@@ -75,17 +75,18 @@ func (n *Node) Suspects(id NodeID) bool {
 // Doubts reports whether a peer is at least halfway to being suspected.
 func (n *Node) Doubts(id NodeID) bool {
 	p := n.peers.get(id)
-	return p != nil && (p.broken || n.clock-p.heard >= n.patience(p)/2)
+	return p != nil && (p.disconnected || n.clock-p.heard >= n.timeout(p)/2)
 }
 
-func (n *Node) suspects(p *peer) bool { return p.broken || n.clock-p.heard >= n.patience(p) }
+func (n *Node) suspects(p *peer) bool { return p.disconnected || n.clock-p.heard >= n.timeout(p) }
 
-func (n *Node) patience(p *peer) time.Duration {
+// timeout is how long a peer may be silent before it is suspected.
+func (n *Node) timeout(p *peer) time.Duration {
 	switch {
 	case p.idle():
-		return idlePatience * n.settings.Silence
+		return idleFactor * n.settings.Silence
 	case p.member.GetOverloaded() || n.self.GetOverloaded():
-		return overloadPatience * n.settings.Silence
+		return overloadFactor * n.settings.Silence
 	default:
 		return n.settings.Silence
 	}
@@ -100,14 +101,15 @@ func (n *Node) engage(p *peer) {
 	}
 }
 
-func (n *Node) tend(p *peer) {
+// ping keeps a quiet peer talking, and forgets one that is gone.
+func (n *Node) ping(p *peer) {
 	if p.member == nil && p.idle() && n.suspects(p) {
 		n.peers.remove(p.id)
 		n.env.Forget(p.id)
 		return
 	}
-	if n.clock-max(p.heard, p.pinged) >= n.patience(p)/pingsPerSilence {
+	if n.clock-max(p.heard, p.pinged) >= n.timeout(p)/pingsPerSilence {
 		p.pinged = n.clock
-		n.send(p, peerv1.Kind_KIND_PING, 0, 0, nil, true)
+		n.send(p, peerv1.Kind_KIND_PING, 0, 0, true)
 	}
 }

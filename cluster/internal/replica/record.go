@@ -3,7 +3,6 @@ package replica
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -15,7 +14,7 @@ func (o *Owner) plan() {
 	}
 	if c := o.candidate; c != nil && (c.failing() || !n.available(c.peer)) {
 		if c.failing() {
-			c.shun()
+			c.backOff()
 		}
 		o.dropCandidate()
 	}
@@ -34,14 +33,14 @@ func (o *Owner) plan() {
 	c := o.candidate
 	overdue := c == nil || n.clock-c.opened >= n.settings.standbyWait()
 	switch {
-	case c != nil && c.reached(c.target) && c.reached(o.committed):
+	case c != nil && o.ledger.hasAllCommitted(&c.stream):
 		o.name(c.peer.member)
-	case overdue && (failing || o.creating()), leaving && c == nil && n.storeUp:
+	case overdue && (failing || o.mode == Creating), leaving && c == nil && n.storeUp:
 		if failing {
-			o.standby.shun()
+			o.standby.backOff()
 		}
 		o.name(nil)
-	case o.summary != nil && n.clock >= o.summaryDue && n.storeUp && o.result == nil && !o.creating():
+	case o.summary != nil && n.clock >= o.summaryDue && n.storeUp && o.result == nil && o.mode != Creating:
 		o.swap(o.draft())
 	}
 }
@@ -69,27 +68,31 @@ func (o *Owner) name(standby *storev1.Member) {
 
 func (o *Owner) swap(next *storev1.Match) {
 	o.wroteAt = o.node.clock
-	o.write.start(o.node.env, Write{Swap: store.Swap{ID: next.GetId(), Revision: o.record.Revision, Next: next}, Rider: o.rider})
+	o.write.start(o.node.env, Write{ID: next.GetId(), Revision: o.record.Revision, Next: next, SideWrites: o.sideWrites})
 }
 
-func (o *Owner) observe(record store.Match) {
-	if record.Revision <= o.record.Revision || record.Match == nil && o.creating() {
+func (o *Owner) observe(record Record) {
+	if record.Revision <= o.record.Revision || record.Match == nil && o.mode == Creating {
 		return
 	}
 	if record.GetEpoch() != o.record.GetEpoch() || record.GetOwner() != o.node.self.GetId() {
 		o.stayAsStandby(record)
-		o.stop(record.Match)
+		o.stop(record)
 		return
 	}
 	if proto.Equal(record.GetSummary(), o.summary) {
 		o.summary = nil
 	}
-	o.record, o.write, o.rider = record, attempt{}, nil
-	if o.standby == nil || o.standby.peer.id != record.GetStandby() {
-		o.standby.close(true)
+	o.record, o.write, o.sideWrites = record, attempt{}, nil
+	if former := o.standby; former == nil || former.peer.id != record.GetStandby() {
+		// In this order, the commit rule is never without the node that the record names.
 		o.standby = o.namedFollower()
+		former.close(true)
 	}
-	o.match.Recorded(record.Match)
+	if o.mode == Creating {
+		o.ledger.open(o.match)
+		o.setMode(Running)
+	}
 	o.advance()
 }
 
@@ -99,22 +102,24 @@ func (o *Owner) namedFollower() *follower {
 		return nil
 	}
 	if c := o.candidate; c != nil && c.peer.id == named {
+		o.ledger.locked(func() { c.named = true })
 		o.candidate = nil
 		return c
 	}
 	// An abandoned attempt to create this match landed after all. Its standby has no log.
-	f := o.follow(o.node.peer(named), o.node.newStream())
-	f.missing = true
-	return f
+	return o.follow(o.node.peer(named), stream{id: o.node.newStream(), named: true, missing: true})
 }
 
-func (o *Owner) stop(successor *storev1.Match) {
+// stop takes the record that names another owner, if there is one.
+func (o *Owner) stop(successor Record) {
+	o.ledger.close()
 	// A successor may not know yet that it has won, and needs its log. Its record will tell the others.
-	release := successor == nil || o.creating()
+	release := successor.Match == nil || o.mode == Creating
 	o.standby.close(release)
 	o.candidate.close(release)
-	o.standby, o.candidate, o.stopped = nil, nil, true
+	o.standby, o.candidate = nil, nil
 	o.endHandover()
 	o.node.owners.remove(o.record.GetId())
-	o.match.Stop(successor)
+	o.record = successor
+	o.setMode(Stopped)
 }

@@ -1,21 +1,16 @@
 // Package replica decides who owns a match and which of its ticks have committed.
 //
 // A Node is a plain state machine. It is given time, peers' messages and match records, and acts
-// through an Env. It holds no goroutine, clock or socket, and is not safe for concurrent use.
+// through an Env. It holds no goroutine, clock or socket. It is not safe for concurrent use, but
+// for each match's Ledger, which is all that a tick touches.
 //
-// Two rules keep a committed tick from ever being taken back:
-//
-//   - Commit: a tick commits once every node that the record names as standby, or may have come to
-//     name, has confirmed it.
-//   - Fencing: only the named standby can take a match, by compare-and-swap on the record, and once
-//     it knows that it has won it confirms nothing more. A stream is never opened to a node that may
-//     be named, so a standby that has let go of its log cannot be made to confirm again.
+// Two rules keep a committed tick from ever being taken back. Ledger.committed states the commit
+// rule, and logCopy states fencing.
 package replica
 
 import (
 	"time"
 
-	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -27,7 +22,7 @@ type NodeID = uint64
 type Settings struct {
 	// Silence is how long a peer may say nothing before its duties are taken from it.
 	Silence time.Duration `yaml:"silence"`
-	// Stall is how long a match runs on without a commit before it pauses.
+	// Stall is how long a match runs on without a commit before it is suspended.
 	Stall time.Duration `yaml:"stall"`
 	// CrashLimit crashes of its owners within CrashWindow end a match.
 	CrashLimit  int           `yaml:"crashLimit"`
@@ -48,11 +43,11 @@ const TickEvery = 50 * time.Millisecond
 const (
 	// retryAfter spaces out probes and the attempts at a write.
 	retryAfter = 100 * time.Millisecond
-	// resendAfter spaces out the repairs of a stream, since every entry that was already on its way
+	// repairEvery spaces out the repairs of a stream, since every entry that was already on its way
 	// reports the same gap.
-	resendAfter = 250 * time.Millisecond
-	// shunFor keeps a peer that answers but does not keep up from being chosen again at once.
-	shunFor = 2 * time.Second
+	repairEvery = 250 * time.Millisecond
+	// lagBackoff keeps a peer that answers but does not keep up from being chosen again at once.
+	lagBackoff = 2 * time.Second
 	// summaryEvery bounds how often players coming and going rewrite a record.
 	summaryEvery = time.Second
 	// abandonAfter is how long a match that has no record yet is kept.
@@ -60,18 +55,24 @@ const (
 	// maxLag, in ticks, is how far a standby may fall behind while still making progress.
 	maxLag = 300
 	// maxHandovers bounds the matches that a drain stops at once, and so how long each waits.
-	maxHandovers = store.MaxSwaps
+	// Their swaps fit one transaction.
+	maxHandovers = 64
 )
+
+// Sender reaches the peers.
+type Sender interface {
+	// Send queues a message, which is valid only during the call. Messages to one peer may be
+	// lost, but not reordered. Ledgers call it too, so it must be safe for concurrent use.
+	Send(to NodeID, message *peerv1.Message)
+}
 
 // Env is a Node's way to the world. No method may block or call back into the Node.
 type Env interface {
-	// Send queues a message, which is valid only during the call. Messages to one peer may be
-	// lost, but not reordered.
-	Send(to NodeID, message *peerv1.Message)
+	Sender
 	// Write starts a transaction. Its outcome goes to Node.Written or Node.WriteFailed.
 	Write(Write)
 	// Lookup returns the latest record that has been passed to Node.Observe, if any.
-	Lookup(id string) store.Match
+	Lookup(id string) Record
 	// Restore starts a match that this node has come to own.
 	Restore(*Owner, Log, Takeover) Match
 	// TryLoad finds out whether an older version's checkpoint loads here. The answer goes to done,
@@ -83,25 +84,56 @@ type Env interface {
 
 // Match is the running match that an Owner speaks for. No method may block or call back.
 type Match interface {
-	// Commit releases what waited on the ticks up to this one.
+	// Commit releases what waited on the ticks up to this one. It may be called by Ledger.Append.
 	Commit(tick uint64)
-	// Recorded reports each new state of the record that still names this owner.
-	Recorded(record *storev1.Match)
-	// Pause stops the ticks, and tells the clients to look elsewhere.
-	Pause()
-	// Freeze stops the ticks for a handover. The match answers with Owner.Frozen.
-	Freeze()
-	// Resume undoes Pause or Freeze.
-	Resume()
-	// Stop is the last call. The record is the one that names another owner, or nil if there is none.
-	Stop(record *storev1.Match)
+	// Changed gives each new state. Only the latest matters.
+	Changed(State)
+}
+
+// State is what an Owner wants of its match.
+type State struct {
+	Mode Mode
+	// Turn rises with each change of mode, which tells one freeze from the next.
+	Turn int
+	// Record is the latest. Once stopped, it is the one that names another owner, if there is one.
+	Record Record
+	// Settled means that the match has a standby, or has waited long enough for one.
+	Settled bool
+}
+
+// Mode is where an Owner is in its life. A match that is taken over begins as Running. Suspended
+// and Frozen lead back to Running, and any mode to Stopped.
+type Mode uint8
+
+const (
+	// Creating lasts until the record has been written.
+	Creating Mode = iota
+	// Running is the only mode in which the match ticks.
+	Running
+	// Suspended means that the match can neither commit nor change its standby. Its clients are
+	// told to look elsewhere.
+	Suspended
+	// Frozen keeps the clients, for a handover. The match answers with Owner.Offer.
+	Frozen
+	// Stopped means that the record is no longer this owner's.
+	Stopped
+)
+
+// Record is a match's record as it stood at some time. Its message is shared, and never changed.
+type Record struct {
+	// Match is nil if there is no record.
+	*storev1.Match
+	// Revision is when the record was last changed, or when it was seen to be absent.
+	Revision int64
 }
 
 // Write changes a match's record if that is still at Revision. Revision 0 creates it.
 type Write struct {
-	store.Swap
-	// Rider goes with a creation.
-	Rider *storev1.Rider
+	ID       string
+	Revision int64
+	Next     *storev1.Match
+	// SideWrites go with a creation.
+	SideWrites *storev1.Rider
 	// Result, if set, replaces the record.
 	Result *storev1.Result
 }
@@ -115,6 +147,3 @@ type Takeover struct {
 	// LastHeard is about when the former owner last ran the match.
 	LastHeard time.Time
 }
-
-// sabotage takes a rule out, so that the simulation can show that it notices.
-type sabotage struct{ commitRule, candidateRule, fencing bool }

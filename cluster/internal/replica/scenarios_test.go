@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/internal/store"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -91,23 +91,26 @@ func TestOverloadedNodesAreGivenTime(t *testing.T) {
 		w.run(2 * time.Second)
 	}
 	w.wantRecord(t, id, 1, w.nodes[0], w.nodes[1])
-	if w.seen["pause"] != 0 {
-		t.Error("the match paused")
+	if w.seen["suspension"] != 0 {
+		t.Error("the match was suspended")
 	}
 }
 
-func TestOwnerThatCanNeitherCommitNorChangeItsStandbyPauses(t *testing.T) {
+func TestOwnerThatCanNeitherCommitNorChangeItsStandbyIsSuspended(t *testing.T) {
 	w := calmWorld(t, 2)
 	m := w.running(w.start(w.nodes[0]))[0]
 	w.etcdDownUntil = w.now + 2*time.Second
 	w.nodes[1].crash(true)
-	if w.run(900 * ms); m.paused {
-		t.Fatal("it paused early")
+	w.run(900 * ms)
+	if m.Mode != Running {
+		t.Fatal("it was suspended early")
 	}
-	if w.run(300 * ms); !m.paused {
-		t.Fatal("it did not pause")
+	w.run(300 * ms)
+	if m.Mode != Suspended {
+		t.Fatal("it was not suspended")
 	}
-	if w.run(1500 * ms); m.paused || m.committed != m.tick() {
+	w.run(1500 * ms)
+	if m.Mode != Running || m.committed != m.tick() {
 		t.Fatal("it did not go on when etcd came back")
 	}
 }
@@ -167,7 +170,7 @@ func TestSaveThatDoesNotLoadStays(t *testing.T) {
 	w.nodes[0].drain()
 	w.run(2 * time.Second)
 	w.wantRecord(t, id, 1, w.nodes[0], nil)
-	if w.running(id)[0].frozen || w.seen["trial load"] != 1 {
+	if w.running(id)[0].Mode != Running || w.seen["trial load"] != 1 {
 		t.Fatalf("the match is frozen, or was not offered exactly once: %v", w.seen)
 	}
 	sound := w.addNode(2)
@@ -184,8 +187,58 @@ func TestRecordsMayArriveOutOfOrder(t *testing.T) {
 	w.nodes[0].crash(true)
 	w.run(100 * ms)
 	w.nodes[1].Observe(id, stale)
-	w.nodes[1].Observe(id, store.Match{Revision: stale.Revision - 1})
+	w.nodes[1].Observe(id, Record{Revision: stale.Revision - 1})
 	if len(w.running(id)) != 1 {
 		t.Error("an old record stopped the match")
+	}
+}
+
+func TestStandbyThatAnswersButFallsBehindIsReplaced(t *testing.T) {
+	for name, test := range map[string]struct {
+		ticks int
+		wait  time.Duration
+		stays bool
+	}{
+		"by 280 ticks":     {ticks: 280, wait: 100 * ms, stays: true},
+		"by 301 ticks":     {ticks: 301, wait: 100 * ms},
+		"stuck for 650 ms": {wait: 650 * ms, stays: true},
+		"stuck for 900 ms": {wait: 900 * ms},
+	} {
+		w := calmWorld(t, 3)
+		id := w.start(w.nodes[0])
+		standby := w.records[id].Standby
+		w.node(standby).mute = peerv1.Kind_KIND_CONFIRM
+		for range test.ticks {
+			w.running(id)[0].step()
+		}
+		w.run(test.wait)
+		if stayed := w.records[id].Standby == standby; stayed != test.stays {
+			t.Errorf("%s: the record is %v", name, w.records[id])
+		}
+	}
+}
+
+func TestDrainFreezesAtMost64MatchesAtOnce(t *testing.T) {
+	w := calmWorld(t, 2)
+	old := w.nodes[0]
+	for range 100 {
+		old.create()
+	}
+	w.run(300 * ms)
+	old.drain()
+	frozen := slices.DeleteFunc(slices.Clone(old.matches), func(m *simMatch) bool { return m.Mode != Frozen })
+	w.run(time.Second)
+	if len(frozen) != 64 || len(w.nodes[1].matches) != 100 {
+		t.Errorf("%d matches froze at once, and %d moved", len(frozen), len(w.nodes[1].matches))
+	}
+}
+
+func TestOfferForAnEarlierFreezeIsIgnored(t *testing.T) {
+	w := calmWorld(t, 2)
+	m := w.running(w.start(w.nodes[0]))[0]
+	w.nodes[0].drain()
+	m.owner.Offer(m.Turn-2, m.tick(), m.save())
+	if m.Mode != Frozen || m.owner.handover.stage != freezing {
+		t.Errorf("the mode is %v, and the handover %+v", m.Mode, m.owner.handover)
 	}
 }

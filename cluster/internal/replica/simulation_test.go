@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
 var (
@@ -63,8 +65,8 @@ func (w *world) disturb() {
 		w.link(n, other).losingUntil = until
 	case 6:
 		w.link(n, other).losingUntil, w.link(other, n).losingUntil = w.now+50*ms, w.now+50*ms
-		n.after(0, func() { n.LinkBroke(other.member.Id) })
-		other.after(0, func() { other.LinkBroke(n.member.Id) })
+		n.after(0, func() { n.Disconnected(other.member.Id) })
+		other.after(0, func() { other.Disconnected(n.member.Id) })
 	case 7:
 		w.etcdDownUntil = until
 	case 8:
@@ -78,7 +80,7 @@ func (w *world) disturb() {
 		}
 	case 10:
 		n.after(0, func() {
-			if len(n.matches) > 0 && n.matches[0].recorded && !n.matches[0].frozen {
+			if len(n.matches) > 0 && n.matches[0].Mode != Creating && n.matches[0].Mode != Frozen {
 				n.matches[0].end()
 			}
 		})
@@ -122,7 +124,7 @@ func (w *world) checkProgress() {
 func TestSimulationKeepsThePromises(t *testing.T) {
 	seen := map[string]int{}
 	for seed := *first; seed < *first+*seeds; seed++ {
-		w := simulate(seed, sabotage{})
+		w := simulate(seed, nil)
 		if w.violation != nil {
 			t.Fatalf("run again with -seed %d -seeds 1: %v", seed, w.violation)
 		}
@@ -131,18 +133,30 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 		}
 	}
 	t.Log(seen)
-	for _, what := range []string{"failover", "handover", "trial load", "pause", "fenced owner", "write that won unbeknown", "result", "survivor"} {
+	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)
 		}
 	}
 }
 
+// sabotage takes a rule out from the outside: on the streams that it picks, each entry is
+// confirmed whether or not it arrives.
+type sabotage func(f *follower, to *simNode) bool
+
+func (picks sabotage) forge(from, to *simNode, m *peerv1.Message) {
+	if picks == nil || m.Kind != peerv1.Kind_KIND_ENTRY || !picks(from.followers[m.Stream], to) {
+		return
+	}
+	forged := &peerv1.Message{Kind: peerv1.Kind_KIND_CONFIRM, Stream: m.Stream, Tick: m.Tick}
+	from.after(0, func() { from.Receive(to.member.Id, forged) })
+}
+
 func TestSimulationFindsAMissingRule(t *testing.T) {
 	for name, broken := range map[string]sabotage{
-		"commits do not wait for the standby":         {commitRule: true},
-		"commits do not wait for the candidate":       {candidateRule: true},
-		"a standby that took over goes on confirming": {fencing: true},
+		"commits do not wait for the standby":         func(f *follower, _ *simNode) bool { return f.named },
+		"commits do not wait for the candidate":       func(f *follower, _ *simNode) bool { return !f.named && f.required() },
+		"a standby that took over goes on confirming": func(f *follower, to *simNode) bool { return to.owners.get(f.owner.record.GetId()) != nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := uint64(1); seed <= 200; seed++ {
@@ -157,7 +171,7 @@ func TestSimulationFindsAMissingRule(t *testing.T) {
 }
 
 func TestSimulationRepeatsFromItsSeed(t *testing.T) {
-	a, b := simulate(7, sabotage{}), simulate(7, sabotage{})
+	a, b := simulate(7, nil), simulate(7, nil)
 	if a.sequence != b.sequence || a.rand.Uint64() != b.rand.Uint64() {
 		t.Errorf("two runs of one seed differ: %d and %d events", a.sequence, b.sequence)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -18,6 +17,11 @@ type copyKey struct {
 }
 
 // logCopy is the receiving end of a stream: another node's log of one epoch of one match.
+//
+// Fencing: only the copy that the record names can take the match, by compare-and-swap on that
+// record. It confirms for as long as it does not know that it has won, and is dropped in the step
+// that starts the match from its log. So the old owner commits nothing that the new one lacks. A
+// stream is never opened to a node that may be named, so a dropped copy never confirms again.
 type logCopy struct {
 	node    *Node
 	owner   *peer
@@ -27,15 +31,17 @@ type logCopy struct {
 	version uint32
 	log     Log
 	// record is the newest seen. It has revision 0 until there is one.
-	record store.Match
-	claim  attempt
-	fedAt  time.Duration
+	record Record
+	// takeover is the swap by which this node would become the owner.
+	takeover attempt
+	fedAt    time.Duration
 	// offered means that the log ends in a checkpoint that the owner wants to hand over.
 	offered bool
 	// nextStream is reserved at the first offer, for the stream back to the owner.
 	nextStream uint64
 	lastHeard  time.Time
-	dropped    bool
+	// dropped is final: the copy is in no table, so its stream is answered as missing.
+	dropped bool
 }
 
 func (n *Node) keep(owner *peer, stream uint64, id string, epoch uint64) *logCopy {
@@ -91,7 +97,7 @@ func (c *logCopy) receive(m *peerv1.Message) {
 	if !whole {
 		answer = peerv1.Kind_KIND_GAP
 	}
-	c.node.send(c.owner, answer, c.stream, c.log.Head(), nil, m.GetUrgent())
+	c.node.send(c.owner, answer, c.stream, c.log.Head(), m.GetUrgent())
 	if m.GetKind() == peerv1.Kind_KIND_OFFER {
 		c.consider(m.GetTick())
 	}
@@ -106,7 +112,7 @@ func (c *logCopy) consider(tick uint64) {
 			return
 		}
 		if !loads {
-			n.send(c.owner, peerv1.Kind_KIND_DECLINE, c.stream, tick, nil, true)
+			n.send(c.owner, peerv1.Kind_KIND_DECLINE, c.stream, tick, true)
 			return
 		}
 		if c.nextStream == 0 {
@@ -126,17 +132,17 @@ func (c *logCopy) named() bool {
 	return c.record.GetEpoch() == c.epoch && c.record.GetOwner() == c.owner.id && c.record.GetStandby() == c.node.self.GetId()
 }
 
-func (c *logCopy) observe(record store.Match) {
+func (c *logCopy) observe(record Record) {
 	if c.dropped || record.Revision <= c.record.Revision || record.Match == nil && c.record.Match == nil {
 		return
 	}
-	former, claimed := c.record, c.claim.Write != nil
-	c.record, c.claim = record, attempt{}
+	former, tookOver := c.record, c.takeover.Write != nil
+	c.record, c.takeover = record, attempt{}
 	switch {
 	case record.Match != nil && (record.GetEpoch() < c.epoch || record.GetEpoch() == c.epoch && record.GetOwner() == c.owner.id):
 		c.advance()
-	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (claimed || c.nextStream != 0):
-		// A claim leaves the match unprotected at the same version, and a handover never does.
+	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (tookOver || c.nextStream != 0):
+		// A failover leaves the match unprotected at the same version, and a handover never does.
 		planned := record.GetStandby() != 0 || record.GetGameVersion() != c.version
 		c.inherit(Takeover{Planned: planned, From: former.GetOwnerName(), LastHeard: c.lastHeard})
 	default:
@@ -144,8 +150,8 @@ func (c *logCopy) observe(record store.Match) {
 	}
 }
 
-// advance claims the match if its owner seems to be gone. The copy goes on confirming meanwhile,
-// since the claim may lose.
+// advance takes the match over if its owner seems to be gone. The copy goes on confirming meanwhile,
+// since the swap may lose.
 func (c *logCopy) advance() {
 	n := c.node
 	switch {
@@ -153,25 +159,25 @@ func (c *logCopy) advance() {
 	case c.record.Match == nil && n.clock-c.fedAt >= 2*abandonAfter:
 		c.drop()
 	case !c.named() || c.log.empty() || !n.suspects(c.owner):
-	case c.claim.Write != nil:
-		c.claim.retry(n.env, n.clock)
+	case c.takeover.Write != nil:
+		c.takeover.retry(n.env, n.clock)
 	default:
-		c.claim.start(n.env, c.newClaim())
+		c.takeover.start(n.env, c.takeoverWrite())
 	}
 }
 
-func (c *logCopy) newClaim() Write {
+func (c *logCopy) takeoverWrite() Write {
 	n, next := c.node, proto.CloneOf(c.record.Match)
-	write := Write{Swap: store.Swap{ID: c.id, Revision: c.record.Revision}}
+	write := Write{ID: c.id, Revision: c.record.Revision}
 	oldest := n.wall.Add(-n.settings.CrashWindow).UnixMilli()
 	next.CrashesUnixMs = slices.DeleteFunc(next.CrashesUnixMs, func(at int64) bool { return at < oldest })
 	// Silence alone is no crash: a match must not be ended because its nodes were slow.
-	if c.owner.broken {
+	if c.owner.disconnected {
 		next.CrashesUnixMs = append(next.CrashesUnixMs, n.wall.UnixMilli())
 	}
 	if len(next.CrashesUnixMs) >= n.settings.CrashLimit {
 		write.Result = &storev1.Result{
-			Format: store.Format, Match: next, Reason: storev1.EndReason_END_REASON_GAME_ERROR, EndedUnixMs: n.wall.UnixMilli(),
+			Format: next.GetFormat(), Match: next, Reason: storev1.EndReason_END_REASON_GAME_ERROR, EndedUnixMs: n.wall.UnixMilli(),
 			Detail: fmt.Sprintf("crash loop: %d nodes died within %v while running this match", len(next.CrashesUnixMs), n.settings.CrashWindow),
 		}
 		return write
@@ -189,16 +195,13 @@ func (c *logCopy) inherit(takeover Takeover) {
 		former.observe(c.record)
 	}
 	o := n.own(c.record)
-	o.log = c.log.clone()
+	o.ledger.log = c.log.clone()
 	if c.record.GetStandby() != 0 {
-		o.standby = o.follow(c.owner, c.nextStream)
-		o.standby.confirmed, o.standby.hasLog = o.log.Head(), true
+		o.standby = o.follow(c.owner, stream{id: c.nextStream, named: true, hasLog: true, confirmed: c.log.Head()})
 	}
-	if n.sabotage.fencing {
-		c.record.Revision = 1 << 62
-	} else {
-		c.drop()
-	}
-	o.match = n.env.Restore(o, c.log.clone(), takeover)
+	c.drop()
+	o.mode, o.turn = Running, 1
+	o.match = n.env.Restore(o, c.log, takeover)
+	o.ledger.open(o.match)
 	o.advance()
 }

@@ -10,8 +10,6 @@ type table[K comparable, V any] struct {
 	items []V
 }
 
-func (t *table[K, V]) len() int { return len(t.items) }
-
 // get returns the zero value for an absent key.
 func (t *table[K, V]) get(key K) (value V) {
 	if i, ok := t.index[key]; ok {

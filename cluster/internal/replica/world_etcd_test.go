@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -64,7 +63,7 @@ func (n *simNode) Write(write Write) {
 	})
 }
 
-func (w *world) transact(write Write) (current store.Match, won bool) {
+func (w *world) transact(write Write) (current Record, won bool) {
 	id := write.ID
 	if current = w.records[id]; current.Revision != write.Revision || w.results[id] != nil {
 		if current.Match == nil {
@@ -73,7 +72,7 @@ func (w *world) transact(write Write) (current store.Match, won bool) {
 		return current, false
 	}
 	w.revision++
-	current = store.Match{Match: write.Next, Revision: w.revision}
+	current = Record{Match: write.Next, Revision: w.revision}
 	if w.records[id] = current; write.Result != nil {
 		w.results[id] = write.Result
 		delete(w.records, id)

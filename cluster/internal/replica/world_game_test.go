@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -22,8 +21,8 @@ type simMatch struct {
 	states    []uint64
 	committed uint64
 
-	recorded, paused, frozen, stopped, ended bool
-	freezes                                  int
+	State
+	ended bool
 }
 
 func (n *simNode) version() uint32 { return n.member.Games[0].Version }
@@ -33,7 +32,8 @@ func (n *simNode) create() *simMatch {
 	m := &simMatch{node: n, id: fmt.Sprint("match-", len(w.ids)+1), states: []uint64{0}}
 	w.ids, n.matches = append(w.ids, m.id), append(n.matches, m)
 	m.owner = n.Create(&storev1.Match{Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id}, nil, m)
-	m.owner.Checkpoint(0, m.save())
+	m.owner.Ledger().Checkpoint(0, m.save())
+	m.owner.Opened()
 	return m
 }
 
@@ -46,15 +46,15 @@ func (m *simMatch) apply(entry []byte) {
 }
 
 func (m *simMatch) step() {
-	if !m.recorded || m.paused || m.frozen || m.stopped || m.ended {
+	if m.Mode != Running || m.ended {
 		return
 	}
 	w := m.node.world
 	entry := append(binary.BigEndian.AppendUint64(nil, w.rand.Uint64()), byte(m.node.version()))
 	m.apply(entry)
-	m.owner.Append(m.tick(), entry, w.rand.IntN(2) == 0)
+	m.owner.Ledger().Append(m.tick(), entry, w.rand.IntN(2) == 0)
 	if m.tick()%20 == 0 {
-		m.owner.Checkpoint(m.tick(), m.save())
+		m.owner.Ledger().Checkpoint(m.tick(), m.save())
 	}
 	if w.rarely(40) {
 		m.owner.Summarize(&storev1.Summary{Tick: m.tick()}, w.rarely(2))
@@ -68,7 +68,7 @@ func (m *simMatch) end() {
 
 func (m *simMatch) Commit(tick uint64) {
 	w := m.node.world
-	if m.stopped {
+	if m.Mode == Stopped {
 		w.failf("%s committed after it was stopped", m.id)
 	}
 	for t := max(m.committed+1, m.base); t <= tick; t++ {
@@ -99,7 +99,7 @@ func (w *world) checkResult(result *storev1.Result) {
 
 func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 	w, record := n.world, owner.Record()
-	m := &simMatch{node: n, owner: owner, id: record.Id, base: log.Base, states: []uint64{binary.BigEndian.Uint64(log.Checkpoint)}, recorded: true}
+	m := &simMatch{node: n, owner: owner, id: record.Id, base: log.Base, states: []uint64{binary.BigEndian.Uint64(log.Checkpoint)}}
 	for _, entry := range log.Entries {
 		if uint32(entry[8]) != n.version() {
 			w.failf("%s replayed another version's log", m.id)
@@ -124,31 +124,24 @@ func (n *simNode) TryLoad(_ []byte, done func(bool)) {
 	n.after(n.world.latency(10), func() { done(loads) })
 }
 
-func (m *simMatch) Recorded(*storev1.Match) { m.recorded = true }
-func (m *simMatch) Resume()                 { m.paused, m.frozen = false, false }
-
-func (m *simMatch) Pause() {
-	m.node.world.seen["pause"]++
-	m.paused = true
-}
-
-func (m *simMatch) Freeze() {
-	m.freezes++
-	freeze := m.freezes
-	m.frozen = true
-	m.node.after(m.node.world.latency(10), func() {
-		if m.frozen && m.freezes == freeze {
-			m.owner.Frozen(m.tick(), m.save())
-		}
-	})
-}
-
-func (m *simMatch) Stop(successor *storev1.Match) {
-	if successor != nil && !m.frozen {
-		m.node.world.seen["fenced owner"]++
+func (m *simMatch) Changed(state State) {
+	n, former := m.node, m.State
+	m.State = state
+	if state.Turn == former.Turn {
+		return
 	}
-	m.stopped = true
-	m.node.matches = slices.DeleteFunc(m.node.matches, func(other *simMatch) bool { return other == m })
+	switch state.Mode {
+	case Suspended:
+		n.world.seen["suspension"]++
+	case Frozen:
+		tick, save := m.tick(), m.save()
+		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save) })
+	case Stopped:
+		if state.Record.Match != nil && former.Mode != Frozen {
+			n.world.seen["fenced owner"]++
+		}
+		n.matches = slices.DeleteFunc(n.matches, func(other *simMatch) bool { return other == m })
+	}
 }
 
 // drain makes the node exit once it has no duties.
@@ -158,7 +151,7 @@ func (n *simNode) drain() {
 	n.Drain()
 	var exit func()
 	exit = func() {
-		if counts := n.Counts(); counts.Owned+counts.Standbys > 0 || !n.self.Draining {
+		if len(n.matches)+n.Counts().Standbys > 0 || !n.self.Draining {
 			n.after(10*ms, exit)
 			return
 		}
@@ -185,6 +178,6 @@ func (w *world) running(id string) (instances []*simMatch) {
 }
 
 // survivable reports whether a record names a node that is alive.
-func (w *world) survivable(record store.Match) bool {
+func (w *world) survivable(record Record) bool {
 	return slices.ContainsFunc(w.living(), func(n *simNode) bool { return n.member.Id == record.GetOwner() || n.member.Id == record.GetStandby() })
 }

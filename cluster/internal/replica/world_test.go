@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -33,7 +32,7 @@ type world struct {
 
 	etcdDownUntil time.Duration
 	revision      int64
-	records       map[string]store.Match
+	records       map[string]Record
 	results       map[string]*storev1.Result
 	members       []*storev1.Member
 
@@ -47,7 +46,7 @@ type world struct {
 func newWorld(seed uint64) *world {
 	return &world{
 		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), links: map[[2]NodeID]*simLink{},
-		records: map[string]store.Match{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
+		records: map[string]Record{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
 	}
 }
 
@@ -110,12 +109,14 @@ type simNode struct {
 	world  *world
 	member *storev1.Member
 	dead   bool
+	// mute is a kind of message that the node never gets out.
+	mute peerv1.Kind
 	// held is what waits for a paused node, or nil.
 	held         []func()
 	cutFromEtcd  time.Duration
 	renewedAt    time.Duration
 	watchArrives time.Duration
-	directory    map[string]store.Match
+	directory    map[string]Record
 	matches      []*simMatch
 }
 
@@ -127,12 +128,11 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 	for _, change := range describe {
 		change(member)
 	}
-	n := &simNode{world: w, member: member, directory: map[string]store.Match{}}
+	n := &simNode{world: w, member: member, directory: map[string]Record{}}
 	for id, record := range w.records {
 		n.directory[id] = record
 	}
 	n.Node = New(member, w.settings, n, n.wallClock())
-	n.sabotage = w.sabotage
 	w.nodes = append(w.nodes, n)
 	var tick, watchLease func()
 	tick = func() {
@@ -191,7 +191,7 @@ func (n *simNode) crash(loudly bool) {
 	n.dead = true
 	for _, other := range n.world.nodes {
 		if loudly {
-			n.world.link(n, other).carry(other, func() { other.LinkBroke(n.member.Id) })
+			n.world.link(n, other).carry(other, func() { other.Disconnected(n.member.Id) })
 		}
 	}
 }
@@ -228,7 +228,8 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 	w := n.world
 	to := w.node(id)
 	link := w.link(n, to)
-	if to.dead || w.now < link.losingUntil || w.rarely(200) {
+	w.sabotage.forge(n, to, m)
+	if to.dead || m.Kind == n.mute || w.now < link.losingUntil || w.rarely(200) {
 		return
 	}
 	sent := &peerv1.Message{
@@ -238,5 +239,5 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 	link.carry(to, func() { to.Receive(n.member.Id, sent) })
 }
 
-func (n *simNode) Forget(NodeID)                {}
-func (n *simNode) Lookup(id string) store.Match { return n.directory[id] }
+func (n *simNode) Forget(NodeID)           {}
+func (n *simNode) Lookup(id string) Record { return n.directory[id] }

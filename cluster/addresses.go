@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rally/rally/internal/transport"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+// addressBook knows where nodes are. An entry outlives its lease for as long as the node answers,
+// since it may only be cut off from etcd.
+type addressBook struct {
+	// relays maps each name's tag to its newest run. It is read for every relayed packet.
+	relays atomic.Pointer[map[transport.NodeTag]string]
+
+	mu      sync.Mutex
+	members map[uint64]*storev1.Member
+}
+
+func newAddressBook() *addressBook {
+	b := &addressBook{members: map[uint64]*storev1.Member{}}
+	b.indexRelays()
+	return b
+}
+
+func (b *addressBook) learn(members []*storev1.Member) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, member := range members {
+		b.members[member.GetId()] = member
+	}
+	b.indexRelays()
+}
+
+func (b *addressBook) forget(node uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.members, node)
+	b.indexRelays()
+}
+
+func (b *addressBook) indexRelays() {
+	relays := map[transport.NodeTag]string{}
+	for _, member := range slices.SortedFunc(maps.Values(b.members), func(a, b *storev1.Member) int {
+		return cmp.Compare(a.GetStartedUnixMs(), b.GetStartedUnixMs())
+	}) {
+		relays[transport.TagOf(member.GetName())] = member.GetRelayAddress()
+	}
+	b.relays.Store(&relays)
+}
+
+// member is nil for a node that is unknown.
+func (b *addressBook) member(node uint64) *storev1.Member {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.members[node]
+}
+
+// routeTo gives a node's public addresses, or nil if they are unknown.
+func (b *addressBook) routeTo(node uint64) *wirev1.Route {
+	member := b.member(node)
+	if member == nil {
+		return nil
+	}
+	return &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
+}

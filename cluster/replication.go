@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"sync"
+	"time"
+
+	"github.com/rally/rally/cluster/internal/peer"
+	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/store"
+	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+)
+
+// replication lets goroutines share the replica.Node. No tick takes its lock, since a tick touches
+// only its match's Ledger, and nothing done under it runs an actor or waits for a socket.
+type replication struct {
+	changes *signals
+
+	// mu guards every call into the node and its owners.
+	mu   sync.Mutex
+	node *replica.Node
+}
+
+func (r *replication) do(call func(*replica.Node)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	call(r.node)
+}
+
+func (r *replication) tick() {
+	r.do(func(n *replica.Node) { n.Tick(time.Now()) })
+	r.changes.notifyAll()
+}
+
+func (r *replication) observe(id string, record store.Match) {
+	r.do(func(n *replica.Node) { n.Observe(id, replica.Record(record)) })
+	r.changes.notify(id)
+}
+
+func (r *replication) suspects(node uint64) (suspected bool) {
+	r.do(func(n *replica.Node) { suspected = n.Suspects(node) })
+	return suspected
+}
+
+func (r *replication) doubts(node uint64) (doubted bool) {
+	r.do(func(n *replica.Node) { doubted = n.Doubts(node) })
+	return doubted
+}
+
+func (r *replication) counts() (counts replica.Counts) {
+	r.do(func(n *replica.Node) { counts = n.Counts() })
+	return counts
+}
+
+// sendVia returns a function that sends to a peer unless that seems to be gone. It holds the lock
+// meanwhile, or the network could be left with a queue for a peer that has just been forgotten.
+func (r *replication) sendVia(network *peer.Network) func(to uint64, m *peerv1.Message) bool {
+	return func(to uint64, m *peerv1.Message) (sent bool) {
+		r.do(func(n *replica.Node) {
+			sent = n.Knows(to) && !n.Suspects(to)
+			if sent {
+				network.Send(to, m)
+			}
+		})
+		return sent
+	}
+}
+
+// environment is the replica's way to the world.
+type environment struct {
+	*peer.Network
+	writer    *writer
+	directory *store.Directory
+	addresses *addressBook
+	runner    *runner
+}
+
+func (e *environment) Write(write replica.Write) { e.writer.add(write) }
+
+func (e *environment) Lookup(id string) replica.Record { return replica.Record(e.directory.Match(id)) }
+
+func (e *environment) Forget(id uint64) {
+	e.Network.Forget(id)
+	e.addresses.forget(id)
+}
+
+func (e *environment) Restore(owner *replica.Owner, log replica.Log, takeover replica.Takeover) replica.Match {
+	return e.runner.restore(owner, log, takeover)
+}
+
+func (e *environment) TryLoad(checkpoint []byte, done func(loads bool)) {
+	e.runner.tryLoad(checkpoint, done)
+}

@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/rally/rally/actors"
+	"github.com/rally/rally/cluster/internal/replica"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
+)
+
+// runner gives each hosted match a goroutine, which builds its actor, makes it do what its owner
+// wants, and closes it. So the replica never waits for an actor, nor an actor for the replica.
+type runner struct {
+	host        *actors.Host
+	replication *replication
+	matches     *matchTable
+	addresses   *addressBook
+	tasks       *tasks
+	callTimeout time.Duration
+	instruments
+}
+
+// start runs a match for as long as it is on this node. If open returns nil, it must have told the
+// owner why.
+func (r *runner) start(h *hosted, open func() *actors.Match) {
+	r.tasks.spawn(func() {
+		defer r.matches.remove(h)
+		actor := open()
+		if actor == nil {
+			<-h.owned.Done()
+			return
+		}
+		h.actor.Store(actor)
+		// The actor has missed whatever committed while it was being built.
+		actor.Commit(h.committed.Load())
+		r.follow(h, actor)
+		r.part(h, actor)
+	})
+}
+
+// follow returns when the record is no longer this node's, or the cluster closes.
+func (r *runner) follow(h *hosted, actor *actors.Match) {
+	var last hostedState
+	for h.owned.Err() == nil {
+		state := h.get()
+		if standby := state.wanted.Record.GetStandby(); standby != last.wanted.Record.GetStandby() && !state.stopped() {
+			actor.SetStandby(r.addresses.routeTo(standby))
+		}
+		if state.wanted.Turn != last.wanted.Turn {
+			r.enter(h, actor, state.wanted)
+		}
+		if state.result != last.result {
+			summary := &storev1.Summary{Running: state.summary.GetRunning(), Tick: state.endedAt, Seats: state.summary.GetSeats()}
+			r.replication.do(func(*replica.Node) { h.owner.End(summary, state.result) })
+		}
+		if state.result == nil && state.summarized < state.seatChanges {
+			r.summarize(h, actor, state)
+		}
+		last = state
+		select {
+		case <-h.updated:
+		case <-h.owned.Done():
+		}
+	}
+}
+
+func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {
+	switch wanted.Mode {
+	case replica.Running:
+		actor.Run()
+		h.enter(running)
+	case replica.Suspended:
+		r.log.Warn("match paused: it can neither commit nor change its standby", "match", h.id)
+		actor.Suspend()
+		h.enter(suspended)
+	case replica.Frozen:
+		h.enter(frozen)
+		ctx, cancel := context.WithTimeout(h.owned, r.callTimeout)
+		defer cancel()
+		// Without an offer, the owner calls the handover off.
+		if tick, checkpoint, err := actor.Freeze(ctx); err == nil {
+			r.replication.do(func(*replica.Node) { h.owner.Offer(wanted.Turn, tick, checkpoint) })
+		}
+	case replica.Creating, replica.Stopped:
+	}
+}
+
+func (h *hosted) enter(next phase) { h.publish(func(s *hostedState) { s.phase = next }) }
+
+// part waits for the actor to see its clients off.
+func (r *runner) part(h *hosted, actor *actors.Match) {
+	state := h.get()
+	successor := state.wanted.Record
+	switch {
+	case !state.stopped():
+		return
+	case state.endedHere():
+		// The actor closes itself, once its clients have its last events.
+		h.enter(lingering)
+	default:
+		if successor.Match != nil && (state.phase == running || state.phase == suspended) {
+			r.log.Warn("match was taken over by its standby", "match", h.id, "owner", successor.GetOwnerName(), "epoch", successor.GetEpoch())
+		}
+		h.enter(leaving)
+		actor.Close(r.addresses.routeTo(successor.GetOwner()))
+	}
+	select {
+	case <-actor.Done():
+	case <-r.tasks.ctx.Done():
+	}
+}
