@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -34,7 +36,7 @@ func TestBadKeysLeaveTheOldOnesAndAreNotShown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, set := range []KeySet{{}, {Admin: []string{good}, Read: []string{"hunter2"}}} {
+	for _, set := range []KeySet{{}, {Admin: []string{good}, Read: []string{"hunter2"}}, {Admin: []string{good[:31]}}} {
 		if err := keys.Set(set); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v gave %v", set, err)
 		}
@@ -77,6 +79,38 @@ func TestStreamsAreLimitedAndEndWithTheServer(t *testing.T) {
 	if err := <-ended; connect.CodeOf(err) != connect.CodeUnavailable {
 		t.Errorf("the first ended with %v", err)
 	}
+}
+
+func defaultBounds(t *testing.T) bounds {
+	return bounds{&Server{options: Options{Settings: DefaultSettings(), Metrics: new(telemetry.Metrics)}, open: t.Context()}}
+}
+
+func TestANodeHolds20000Streams(t *testing.T) {
+	opened := 0
+	var stream connect.StreamingHandlerFunc
+	stream = defaultBounds(t).WrapStreamingHandler(func(context.Context, connect.StreamingHandlerConn) error {
+		opened++
+		if opened > 20_000 {
+			return nil
+		}
+		return stream(t.Context(), nil) // Each stays open while it opens the next.
+	})
+	if err := stream(t.Context(), nil); opened != 20_000 || connect.CodeOf(err) != connect.CodeResourceExhausted {
+		t.Errorf("after %d streams: %v", opened, err)
+	}
+}
+
+func TestACallIsGivenUpAfterFiveSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		_, err := defaultBounds(t).WrapUnary(func(ctx context.Context, _ connect.AnyRequest) (connect.AnyResponse, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		})(t.Context(), nil)
+		if took := time.Since(began); took != 5*time.Second || connect.CodeOf(err) != connect.CodeUnavailable {
+			t.Errorf("after %v: %v", took, err)
+		}
+	})
 }
 
 func FuzzCreateMatchRequest(f *testing.F) {

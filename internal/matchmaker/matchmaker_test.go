@@ -210,10 +210,10 @@ func TestATicketsTraceLinksToItsMatch(t *testing.T) {
 }
 
 func TestTheLargestMatchFitsOneTransaction(t *testing.T) {
-	r := newRig(t, func(q *Queue) { q.Teams = MaxSeats })
+	r := newRig(t, func(q *Queue) { q.Teams = 120 })
 	r.node()
 	var last string
-	for i := range MaxSeats {
+	for i := range 120 {
 		last = r.queue(string(rune('一' + i)))
 	}
 	r.closes(last, matched)

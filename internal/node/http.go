@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -27,19 +28,7 @@ func (n *Node) serveHTTP() {
 	mux.Handle("GET /{$}", http.RedirectHandler(web.ConsolePath, http.StatusFound))
 	mux.HandleFunc("/", n.control)
 
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	protocols.SetHTTP2(true)
-	protocols.SetUnencryptedHTTP2(true) // for gRPC
-	server := &http.Server{
-		Handler:           mux,
-		Protocols:         &protocols,
-		TLSConfig:         n.listeners.apiTLS,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
-	}
+	server := newHTTPServer(mux, n.listeners.apiTLS, n.log)
 	n.background.Go(func() {
 		if server.TLSConfig != nil {
 			_ = server.ServeTLS(n.listeners.api, "", "")
@@ -55,6 +44,22 @@ func (n *Node) serveHTTP() {
 		}
 	})
 	n.onClose(n.stopHTTP)
+}
+
+func newHTTPServer(handler http.Handler, secure *tls.Config, log *slog.Logger) *http.Server {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true) // for gRPC
+	return &http.Server{
+		Handler:           handler,
+		Protocols:         &protocols,
+		TLSConfig:         secure,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
 }
 
 // control answers with 503, which gRPC and Connect clients read as unavailable, until the node has its parts.

@@ -46,10 +46,10 @@ func TestRecordingOnThePacketPathAllocatesNothing(t *testing.T) {
 
 func TestLabelsAreBounded(t *testing.T) {
 	var counts Labelled
-	for i := range maxLabels + 10 {
+	for i := range 64 + 10 {
 		counts.Inc(fmt.Sprint(i))
 	}
-	if values := counts.Values(); len(values) != maxLabels+1 || values["other"] != 10 {
+	if values := counts.Values(); len(values) != 64+1 || values["other"] != 10 {
 		t.Errorf("%d labels, with %d under other", len(values), values["other"])
 	}
 }

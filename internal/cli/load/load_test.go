@@ -53,6 +53,22 @@ func TestEachFaultFailsTheReport(t *testing.T) {
 	}
 }
 
+func TestAnOptionMayReachItsLimitAndNotPassIt(t *testing.T) {
+	for flag, set := range map[string]func(o *Options, over int){
+		"--players":     func(o *Options, over int) { o.Players = 50_000 + over },
+		"--match-size":  func(o *Options, over int) { o.MatchSize = 128 + over },
+		"--commands-hz": func(o *Options, over int) { o.CommandsHz = float64(1000 + over) },
+	} {
+		for over := range 2 {
+			options := Options{APIs: []string{"unused"}, Players: 1, MatchSize: 1, Duration: time.Second}
+			set(&options, over)
+			if err := options.validate(); (err != nil) != (over > 0) {
+				t.Errorf("%s, %d over its limit: %v", flag, over, err)
+			}
+		}
+	}
+}
+
 func TestBadOptionsNameTheirFlag(t *testing.T) {
 	for flag, spoil := range map[string]func(*Options){
 		"--players":     func(o *Options) { o.Players = 0 },

@@ -93,6 +93,29 @@ func TestAnErrorNamesItsLineAndKey(t *testing.T) {
 	}
 }
 
+func TestAFileMayReachEachLimitAndNotPassIt(t *testing.T) {
+	for refusal, file := range map[string]func(over int) string{
+		"at most 1 MiB":       func(over int) string { return strings.Repeat("#", 1<<20+over) },
+		"from 1 to 128 bytes": func(over int) string { return "queues: {" + strings.Repeat("q", 128+over) + ": {game: g}}" },
+		"is 65537 bytes as JSON": func(over int) string {
+			return "queues: {q: {game: g, params: {a: " + strings.Repeat("x", 64<<10-len(`{"a":""}`)+over) + "}}}"
+		},
+		"must be a mapping": func(over int) string {
+			return "queues: {q: " + strings.Repeat("{<<: ", 4+over) + "{game: g}" + strings.Repeat("}", 4+over) + "}"
+		},
+	} {
+		for over := range 2 {
+			path := filepath.Join(t.TempDir(), "rally.yaml")
+			if err := os.WriteFile(path, []byte(file(over)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := Load(path); (err != nil) != (over > 0) || err != nil && !strings.Contains(err.Error(), refusal) {
+				t.Errorf("%d over the limit of %q: %v", over, refusal, err)
+			}
+		}
+	}
+}
+
 func TestTheDevConfigLoadsFromAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rally.yaml")
 	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) {

@@ -87,7 +87,7 @@ func TestTicksReachTheFolderWhileTheMatchRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRecorder(t, DefaultSettings())
 		defer play(t, 1).own(r, 1, 0, 5).Close()
-		time.Sleep(DefaultSettings().FlushInterval)
+		time.Sleep(100 * time.Millisecond)
 		synctest.Wait()
 		var file bytes.Buffer
 		must(t, Fetch(r.config.Dir, matchID, &file))

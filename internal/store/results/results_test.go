@@ -70,6 +70,22 @@ func idsOf(page Page) (ids []string) {
 	return ids
 }
 
+func TestByDefaultResultsAreKeptForADayUpToACountAndASize(t *testing.T) {
+	now := time.Now()
+	entries := func(count, size int, age time.Duration) []store.ResultEntry {
+		return slices.Repeat([]store.ResultEntry{{Size: size, EndedUnixMs: now.Add(-age).UnixMilli()}}, count)
+	}
+	for limit, oneTooMany := range map[string][]store.ResultEntry{
+		"age":   append(entries(1, 1, 24*time.Hour+time.Second), entries(1, 1, 24*time.Hour)...),
+		"count": entries(200_001, 1, 0),
+		"size":  append(entries(1, 1, 0), entries(256, 1<<20, 0)...),
+	} {
+		if got := len(DefaultSettings().excess(oneTooMany, now)); got != 1 {
+			t.Errorf("by %s, %d results go", limit, got)
+		}
+	}
+}
+
 func TestResults(t *testing.T) {
 	client := etcdtest.Client(t, etcdtest.Start(t))
 	run := func(name string, body func(fixture)) {
@@ -143,6 +159,14 @@ func TestResults(t *testing.T) {
 		for _, cursor := range []string{"12", "c", "c-1", "c1x", "c99999999"} {
 			if _, err := f.reader.After(f.Context(), cursor, 1); !errors.Is(err, ErrBadCursor) {
 				f.Errorf("%q gave %v", cursor, err)
+			}
+		}
+	})
+	run("by default, history is kept for five minutes", func(f fixture) {
+		for age, due := range map[time.Duration]bool{4 * time.Minute: false, 5 * time.Minute: true} {
+			history := compactor{noted: time.Now().Add(-age)}
+			if err := history.step(f.Context(), f.store, DefaultSettings().CompactEvery); err != nil || (history.revision > 0) != due {
+				f.Errorf("after %v: %+v, %v", age, history, err)
 			}
 		}
 	})

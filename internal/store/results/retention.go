@@ -54,18 +54,23 @@ func (s Sweeper) Sweep(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	return s.Reader.store.DeleteResults(ctx, s.Settings.excess(entries, now))
+}
+
+// excess returns the oldest results, as many as must go for the rest to be within every limit.
+func (s Settings) excess(entries []store.ResultEntry, now time.Time) []store.ResultEntry {
 	bytes := 0
 	for _, entry := range entries {
 		bytes += entry.Size
 	}
-	oldest, count := now.Add(-s.Settings.Retention).UnixMilli(), 0
-	for ; count < len(entries); count++ {
-		if entries[count].EndedUnixMs >= oldest && len(entries)-count <= s.Settings.MaxCount && bytes <= s.Settings.MaxBytes {
-			break
+	oldest := now.Add(-s.Retention).UnixMilli()
+	for i, entry := range entries {
+		if entry.EndedUnixMs >= oldest && len(entries)-i <= s.MaxCount && bytes <= s.MaxBytes {
+			return entries[:i]
 		}
-		bytes -= entries[count].Size
+		bytes -= entry.Size
 	}
-	return s.Reader.store.DeleteResults(ctx, entries[:count])
+	return entries
 }
 
 // compactor notes etcd's revision, and one period later drops the history before it.

@@ -85,16 +85,21 @@ func (e *Exporter) startTraces(ctx context.Context, node string, identity *resou
 	if err != nil {
 		return fmt.Errorf("set up the OTLP trace exporter: %w", err)
 	}
-	var batching []trace.BatchSpanProcessorOption
-	if os.Getenv("OTEL_BSP_SCHEDULE_DELAY") == "" {
-		batching = append(batching, trace.WithBatchTimeout(spanDelay))
-	}
-	if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" {
-		batching = append(batching, trace.WithMaxQueueSize(spanQueue))
-	}
-	provider := trace.NewTracerProvider(trace.WithResource(identity), trace.WithBatcher(otlp, batching...))
+	provider := trace.NewTracerProvider(trace.WithResource(identity), batchTo(otlp))
 	e.Tracer, e.shutdowns = telemetry.NewTracer(provider, node), append(e.shutdowns, provider.Shutdown)
 	return nil
+}
+
+// batchTo uses Rally's delay and queue unless the variables give others.
+func batchTo(collector trace.SpanExporter) trace.TracerProviderOption {
+	var options []trace.BatchSpanProcessorOption
+	if os.Getenv("OTEL_BSP_SCHEDULE_DELAY") == "" {
+		options = append(options, trace.WithBatchTimeout(spanDelay))
+	}
+	if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" {
+		options = append(options, trace.WithMaxQueueSize(spanQueue))
+	}
+	return trace.WithBatcher(collector, options...)
 }
 
 func (e *Exporter) startMetrics(ctx context.Context, source producer, identity *resource.Resource) error {
