@@ -28,10 +28,13 @@ build: ## Build bin/rally
 
 test: test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector
 
-test-go:
+# The tests against the last release play the TypeScript client too.
+test-go: $(if $(shell command -v npm),node_modules)
 	$(GO_TEST) ./...
 	go -C bench test -timeout 30m ./...
 	@command -v etcd >/dev/null || echo "SKIPPED the tests on an outside etcd: etcd is not installed"
+	$(call with_release,the tests against the last release,true)
+	$(call with,npm,the TypeScript client against the last release,true)
 
 test-deploy:
 	go -C deploy/k8s/check test ./...

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,18 +38,32 @@ func Main(games ...game.Definition) {
 	}
 }
 
-var build = sync.OnceValues(func() (string, error) {
+// Root is the folder of the Rally module.
+func Root() (string, error) {
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/rally/rally").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the Rally module: %w", err)
 	}
-	command := exec.Command("go", "build", "-o", "bin/rally", "./cmd/rally")
-	command.Dir = strings.TrimSpace(string(root))
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build cmd/rally: %w\n%s", err, output)
+	return strings.TrimSpace(string(root)), nil
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
 	}
-	return filepath.Join(command.Dir, "bin", "rally"), nil
+	return compile(root)
 })
+
+// compile builds a source tree's bin/rally.
+func compile(root string, flags ...string) (string, error) {
+	command := exec.Command("go", slices.Concat([]string{"build", "-o", "bin/rally"}, flags, []string{"./cmd/rally"})...)
+	command.Dir = root
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build cmd/rally in %s: %w\n%s", root, err, output)
+	}
+	return filepath.Join(root, "bin", "rally"), nil
+}
 
 // Binary is the Rally binary to run: this program if it called Main, and otherwise bin/rally,
 // built once.

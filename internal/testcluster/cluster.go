@@ -154,7 +154,12 @@ func (c *Cluster) API() string {
 // Command prepares a run of the CLI, such as `rally load`, that finds this cluster by its variables.
 func (c *Cluster) Command(args ...string) *exec.Cmd {
 	c.t.Helper()
-	prepared := command(c.binary(""), c.options.Games, args)
+	return c.CommandOf(c.binary(""), args...)
+}
+
+// CommandOf is Command for another program, such as another release's CLI.
+func (c *Cluster) CommandOf(binary string, args ...string) *exec.Cmd {
+	prepared := command(binary, c.options.Games, args)
 	prepared.Env = append(prepared.Env, "RALLY_API="+strings.Join(c.APIs(), ","), "RALLY_API_KEY="+APIKey)
 	return prepared
 }
