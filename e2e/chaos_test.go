@@ -15,56 +15,76 @@ import (
 )
 
 var (
-	chaosFor  = flag.Duration("chaos", 0, "how long TestChaos runs")
+	chaosFor  = flag.Duration("chaos", 0, "how long TestChaos goes on (default one round)")
 	chaosSeed = flag.Uint64("chaos-seed", 0, "seed of TestChaos's faults (default random)")
 )
 
-// TestChaos breaks one thing at a time, for as long as it is asked to, while bots check the promises.
-func TestChaos(t *testing.T) {
-	if *chaosFor == 0 {
-		t.Skip("run it with make chaos")
+// longestFault is longer than a lease, so that some faults outlast one.
+const longestFault = 7 * time.Second
+
+// A fault breaks something, calls linger, and mends it.
+type fault struct {
+	name   string
+	inject func(node *testcluster.Node, linger func())
+}
+
+// faults has two kills, which is the most that a match is promised to outlive in a minute.
+func (f faulty) faults() []fault {
+	faults := []fault{
+		{"kill", func(n *testcluster.Node, linger func()) { n.Kill(); linger(); n.Restart() }},
+		{"kill and restart at once", func(n *testcluster.Node, _ func()) { n.Restart() }},
+		{"drain", func(n *testcluster.Node, _ func()) { n.Drain(); n.Restart() }},
+		{"pause", func(n *testcluster.Node, linger func()) { n.Pause(); linger(); n.Resume() }},
+		{"stop etcd", func(_ *testcluster.Node, linger func()) { f.Etcd.Stop(); linger(); f.must(f.Etcd.Restart()) }},
 	}
+	if runtime.GOOS == "linux" {
+		faults = append(faults, fault{"cut off", func(n *testcluster.Node, linger func()) { n.Cut(); linger(); n.Heal() }})
+	}
+	return faults
+}
+
+// TestChaos breaks one thing at a time, while bots check the promises. A round has each fault once.
+// The seed picks their order, nodes and lengths.
+func TestChaos(t *testing.T) {
 	seed := *chaosSeed
 	if seed == 0 {
 		seed = rand.Uint64()
 	}
-	t.Logf("-chaos-seed %d", seed)
+	t.Logf("to repeat these faults: go test ./e2e -count 1 -timeout 0 -v -run TestChaos -chaos %v -chaos-seed %d", *chaosFor, seed)
 	random := rand.New(rand.NewPCG(seed, 0))
-	linger := func() { time.Sleep(time.Duration(random.Int64N(int64(4 * time.Second)))) }
-	// Kills come faster here than the crash-loop rule allows.
-	f := startFaulty(t, testcluster.Options{Nodes: 4, Cuttable: runtime.GOOS == "linux", Config: "    failover: {crashLimit: 1000}\n"})
-	faults := []struct {
-		name   string
-		inject func(*testcluster.Node)
-	}{
-		{"kill", func(n *testcluster.Node) { n.Kill(); linger(); n.Restart() }},
-		{"kill and restart at once", func(n *testcluster.Node) { n.Restart() }},
-		{"drain", func(n *testcluster.Node) { n.Drain(); n.Restart() }},
-		{"pause", func(n *testcluster.Node) { n.Pause(); linger(); n.Resume() }},
-		{"stop etcd", func(*testcluster.Node) { f.Etcd.Stop(); linger(); f.must(f.Etcd.Restart()) }},
-		{"cut off", func(n *testcluster.Node) { n.Cut(); linger(); n.Heal() }},
+	nodes, players := testcluster.Options{Nodes: 4, Cuttable: runtime.GOOS == "linux"}, 16
+	if *chaosFor > 0 {
+		// Over several rounds, kills come faster than the crash-loop rule allows.
+		nodes.Config, players = "tuning: {cluster: {failover: {crashLimit: 1000}}}", 40
 	}
-	if runtime.GOOS != "linux" {
-		faults = faults[:len(faults)-1]
-	}
+	f := faulty{testcluster.Start(t, nodes), t}
 	transport := []client.Transport{client.Auto, client.UDP, client.WebSocket}[random.IntN(3)]
-	report := f.underLoad(load.Options{Players: 40, Transport: transport}, func(matches []string) {
-		for end := time.Now().Add(*chaosFor); time.Now().Before(end); {
-			// A match outlives one fault at a time.
-			for _, id := range matches {
-				f.protected(id)
-			}
-			fault, node := faults[random.IntN(len(faults))], f.Nodes[random.IntN(len(f.Nodes))]
-			t.Logf("%s %s: %s", time.Now().Format("15:04:05.000"), node.Name, fault.name)
-			fault.inject(node)
-			f.agree()
-			for _, node := range f.Nodes {
-				testcluster.Eventually(t, "etcd to answer", func() bool { return node.Metric("rally_etcd_up") == 1 })
-			}
-			// Clients need a moment on each owner to learn of its standby.
-			f.playing(matches[random.IntN(len(matches))])
+	report := f.underLoad(load.Options{Players: players, Transport: transport}, func(matches []string) {
+		end := time.Now().Add(*chaosFor)
+		f.chaosRound(random, matches)
+		for time.Now().Before(end) {
+			f.chaosRound(random, matches)
 		}
 		f.playing(matches...)
 	})
 	t.Logf("%d commands over %v, %d resumes, longest snapshot gap %.0f ms", report.CommandsSent, transport, report.Resumes, report.SnapshotGapMS.Max)
+}
+
+func (f faulty) chaosRound(random *rand.Rand, matches []string) {
+	faults := f.faults()
+	for _, i := range random.Perm(len(faults)) {
+		// A match outlives one fault at a time.
+		for _, id := range matches {
+			f.protected(id)
+		}
+		node, length := f.Nodes[random.IntN(len(f.Nodes))], time.Duration(random.Int64N(int64(longestFault)))
+		f.t.Logf("%s %s: %s", time.Now().Format("15:04:05.000"), node.Name, faults[i].name)
+		faults[i].inject(node, func() { time.Sleep(length) })
+		f.agree()
+		for _, node := range f.Nodes {
+			testcluster.Eventually(f.t, "etcd to answer", func() bool { return node.Metric("rally_etcd_up") == 1 })
+		}
+		// Clients need a moment on each owner to learn of its standby.
+		f.playing(matches[random.IntN(len(matches))])
+	}
 }
