@@ -23,7 +23,8 @@ import (
 
 type options struct {
 	duration, soak time.Duration
-	runs, players  int
+	runs, rounds   int
+	players        int
 	profile        string
 }
 
@@ -40,6 +41,7 @@ var sections = []section{
 	{"nodes", (*bench).byNodes},
 	{"idle", (*bench).idle},
 	{"crowd", (*bench).crowd},
+	{"release", (*bench).againstRelease},
 	{"soak", (*bench).soakTest},
 }
 
@@ -70,6 +72,7 @@ func run() error {
 	flag.DurationVar(&b.duration, "duration", 5*time.Second, "length of one measurement")
 	flag.DurationVar(&b.soak, "soak", 30*time.Second, "length of the soak")
 	flag.IntVar(&b.runs, "runs", 1, "measurements of each setup, of which the median by CPU is shown")
+	flag.IntVar(&b.rounds, "rounds", 6, "rounds in the section release, each of which measures both builds")
 	flag.IntVar(&b.players, "players", 500, "players in the sections floor and standbys")
 	flag.StringVar(&b.profile, "profile", "", "save a CPU profile of each Rally setup's first node in this `folder`, which slows it")
 	flag.Parse()
@@ -79,11 +82,14 @@ func run() error {
 			return fmt.Errorf("-only: %q is not one of %s", name, strings.Join(names, ", "))
 		}
 	}
-	if flag.NArg() > 0 || b.duration < time.Second || b.soak < time.Second || b.runs < 1 || b.players < matchSize || b.players%matchSize != 0 {
-		return errors.New("want only flags, durations of 1s or more, 1 run or more, and players in fours")
+	if flag.NArg() > 0 || b.duration < time.Second || b.soak < time.Second || b.runs < 1 || b.rounds < 1 || b.players < matchSize || b.players%matchSize != 0 {
+		return errors.New("want only flags, durations of 1s or more, 1 run and round or more, and players in fours")
 	}
 
-	// The build may use every core, so it comes before the pinning.
+	// The builds may use every core, so they come before the pinning.
+	if slices.Contains(chosen, "release") {
+		_, _ = testcluster.Released() // The section gets the same error, and reports it.
+	}
 	err := testcluster.Run(func(t testcluster.T) { testcluster.Binary(t) })
 	if err == nil {
 		b.serverCore, err = takeCores()

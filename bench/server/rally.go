@@ -27,7 +27,7 @@ func (b *bench) startCluster(t testcluster.T, options testcluster.Options) (clus
 }
 
 func (b *bench) measureRally(t testcluster.T, s setup) sample {
-	nodes := testcluster.Options{Nodes: s.nodes}
+	nodes := testcluster.Options{Nodes: s.nodes, Binary: s.binary}
 	play := load.Options{Game: s.server, Players: s.players, MatchSize: matchSize, SnapshotHz: tickRate, Transport: client.UDP}
 	if s.server == crowdGame.Name {
 		var err error

@@ -31,6 +31,8 @@ type setup struct {
 	// server is the name of one of Rally's games, or of another transport.
 	server         string
 	players, nodes int
+	// binary replaces the current build of Rally.
+	binary string
 }
 
 // sample is a measurement of all of a setup's server processes together.

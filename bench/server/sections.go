@@ -15,7 +15,7 @@ const (
 	mib = 1 << 20
 )
 
-func probe(players, nodes int) setup { return setup{"probe", players, nodes} }
+func probe(players, nodes int) setup { return setup{server: "probe", players: players, nodes: nodes} }
 
 // compare prints each setup's cost, and the first one's as a ratio of it.
 func (b *bench) compare(title string, setups ...setup) error {
@@ -96,7 +96,7 @@ func (b *bench) idle() error {
 }
 
 func (b *bench) crowd() error {
-	samples, err := b.measure(setup{crowdGame.Name, crowdGame.MaxSeats, 1})
+	samples, err := b.measure(setup{server: crowdGame.Name, players: crowdGame.MaxSeats, nodes: 1})
 	if err != nil {
 		return err
 	}
