@@ -48,7 +48,8 @@ func (m *Meter) Update(settings *Settings, source Source, now time.Duration) boo
 		return false
 	}
 	// Keep to the schedule, unless a whole sample has been missed.
-	if m.due += settings.Interval; m.due <= now {
+	m.due += settings.Interval
+	if m.due <= now {
 		m.due = now + settings.Interval
 	}
 	next := sample{

@@ -10,9 +10,9 @@ const (
 	burst = 100 * time.Millisecond
 	// budgetPeriod is the shortest time over which delay and delivery are judged.
 	budgetPeriod = 200 * time.Millisecond
-	// patience is how many round trips of raised delay it takes, cuts notwithstanding, to put the
-	// rise down to a longer path and not to a queue.
-	patience = 4
+	// pathChangeRounds is how many round trips of raised delay it takes, cuts notwithstanding, to
+	// put the rise down to a longer path and not to a queue.
+	pathChangeRounds = 4
 )
 
 // budget is a token bucket whose rate follows queueing delay. Loss alone never lowers it: on a
@@ -147,7 +147,7 @@ func (b *budget) followPath(s *Settings, delay, now time.Duration) {
 		b.rise = rise{}
 	case b.rise == rise{}:
 		b.rise = rise{began: now, lowest: delay, highest: delay, rateBefore: b.rate}
-	case now-b.rise.began < patience*(delay+budgetPeriod):
+	case now-b.rise.began < pathChangeRounds*(delay+budgetPeriod):
 		b.rise.lowest, b.rise.highest = min(b.rise.lowest, delay), max(b.rise.highest, delay)
 	default:
 		b.base = min(b.rise.lowest, delay)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rally/rally/internal/base/ring"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -25,14 +26,17 @@ type Conn struct {
 	settings *Settings
 	outbox   *Outbox
 
+	// received holds the packets that were kept. Nothing else is acknowledged.
 	received  received
 	highestAt time.Duration
 	unacked   int
 	ackDue    time.Duration
 	position  uint64
 
-	nextSeq    uint64
-	sent       queue[sentPacket]
+	// nextSeq only rises, so a resend travels in a new packet and no RTT sample is ambiguous.
+	nextSeq uint64
+	// sent holds the packets just before nextSeq, back to the oldest whose fate is not settled.
+	sent       ring.Queue[sentPacket]
 	heard      time.Duration
 	lastAcked  time.Duration
 	lastPing   time.Duration
@@ -162,7 +166,7 @@ func (c *Conn) sendDeadline() time.Duration {
 func (c *Conn) pingDeadline() time.Duration {
 	rto := c.RTO()
 	quiet := c.settings.Heartbeat
-	if c.outbox != nil && c.outbox.Len() > 0 && c.flights.parts.len == 0 {
+	if c.outbox != nil && c.outbox.Len() > 0 && c.flights.parts.Len() == 0 {
 		quiet = rto
 	}
 	return max(c.lastAcked+quiet, c.lastPing+rto)

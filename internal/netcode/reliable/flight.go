@@ -1,6 +1,10 @@
 package reliable
 
-import "time"
+import (
+	"time"
+
+	"github.com/rally/rally/internal/base/ring"
+)
 
 // flight is the progress on one link of something that is sent until it is acknowledged.
 type flight struct {
@@ -42,7 +46,8 @@ func (c *Conn) launch(f *flight, seq uint64, now time.Duration) {
 	default:
 		c.counts.Repeats++
 	}
-	if f.copies++; f.copies == 1 {
+	f.copies++
+	if f.copies == 1 {
 		f.firstSent = now
 	}
 	f.lastSent, f.lastSeq = now, seq
@@ -62,46 +67,46 @@ type partID uint32
 // flights is the stretch of an outbox that is inside the peer's window.
 type flights struct {
 	// parts starts at the first that is not acknowledged, whose id is first.
-	parts queue[part]
+	parts ring.Queue[part]
 	first partID
-	// sizes are those of the messages after position that have been cut into parts.
-	sizes    queue[int]
+	// sizes are those of the messages after position that have been cut into parts, and bytes is
+	// their sum. They stay within WindowMessages and WindowBytes, so the peer's Inbox has room.
+	sizes    ring.Queue[int]
 	position uint64
 	bytes    int
 }
 
 func (f *flights) reset() {
-	*f = flights{first: f.first + partID(f.parts.len)}
+	*f = flights{first: f.first + partID(f.parts.Len())}
 }
 
 func (f *flights) find(id partID) *part {
-	if offset := id - f.first; offset < partID(f.parts.len) {
-		return f.parts.at(int(offset))
+	if offset := id - f.first; offset < partID(f.parts.Len()) {
+		return f.parts.At(int(offset))
 	}
 	return nil
 }
 
 // follow drops what has been acknowledged or released, and takes in what the window now allows.
 func (f *flights) follow(outbox *Outbox) {
-	for ; f.position < outbox.Position() && f.sizes.len > 0; f.position++ {
-		f.bytes -= *f.sizes.at(0)
-		f.sizes.pop()
+	for ; f.position < outbox.Position() && f.sizes.Len() > 0; f.position++ {
+		f.bytes -= f.sizes.Pop()
 	}
 	f.position = outbox.Position()
-	for f.parts.len > 0 && (f.parts.at(0).acked || f.parts.at(0).number <= f.position) {
-		f.parts.pop()
+	for f.parts.Len() > 0 && (f.parts.At(0).acked || f.parts.At(0).number <= f.position) {
+		f.parts.Discard()
 		f.first++
 	}
-	for f.sizes.len < min(outbox.Len(), WindowMessages) {
-		message := outbox.Get(f.position + uint64(f.sizes.len) + 1)
+	for f.sizes.Len() < min(outbox.Len(), WindowMessages) {
+		message := outbox.Get(f.position + uint64(f.sizes.Len()) + 1)
 		size := len(message.Payload)
 		if f.bytes+size > WindowBytes {
 			return
 		}
 		f.bytes += size
-		*f.sizes.push() = size
+		f.sizes.Push(size)
 		for fragment := range Fragments(size) {
-			*f.parts.push() = part{number: message.Number, fragment: uint16(fragment)}
+			f.parts.Push(part{number: message.Number, fragment: uint16(fragment)})
 		}
 	}
 }
@@ -112,7 +117,7 @@ func (c *Conn) openParts() int {
 		return 0
 	}
 	c.flights.follow(c.outbox)
-	return c.flights.parts.len
+	return c.flights.parts.Len()
 }
 
 // messageDeadline is when a part must next be sent. The first one is exempt from the budget, so
@@ -124,11 +129,11 @@ func (c *Conn) messageDeadline() time.Duration {
 	}
 	others := c.repeatDeadline()
 	for i := 1; i < count && others > 0; i++ {
-		if part := c.flights.parts.at(i); !part.acked {
+		if part := c.flights.parts.At(i); !part.acked {
 			others = min(others, c.resendAt(&part.flight))
 		}
 	}
-	return min(c.resendAt(&c.flights.parts.at(0).flight), max(others, c.budget.solvent()))
+	return min(c.resendAt(&c.flights.parts.At(0).flight), max(others, c.budget.solvent()))
 }
 
 // wantedCopies is 1 on a link that is nearly full, where repeats would only build a queue.
@@ -159,7 +164,7 @@ func (c *Conn) repeatDeadline() time.Duration {
 	deadline := Never
 	if wanted := c.wantedCopies(); wanted > 1 {
 		for i := range c.openParts() {
-			if part := c.flights.parts.at(i); !part.acked {
+			if part := c.flights.parts.At(i); !part.acked {
 				if from := c.repeatFrom(&part.flight, wanted); from != Never {
 					deadline = min(deadline, max(from, c.lastPacked+repeatSpacing)+c.settings.RepeatWait)
 				}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/rally/rally/internal/base/ring"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -18,14 +19,20 @@ const maxFragments = (MaxMessage + FragmentSize - 1) / FragmentSize
 // Inbox turns fragments, repeats and early arrivals into each message once, in order. It holds at
 // most a window's worth past its position. The zero value expects message 1.
 type Inbox struct {
+	// position is the last message committed, and only Reset lowers it. The sender forgets what
+	// it has passed, so it must never pass a message that could still be lost on this side.
 	position uint64
-	// The sizes of the messages that Pop has returned and Commit has not passed.
-	popped queue[int]
-	// Whole messages that come next, in order.
-	ready queue[Message]
-	// Messages that are early or incomplete.
+	// popped holds the sizes of the messages that Pop has returned and Commit has not passed, and
+	// ready the whole messages that follow those. Together they run from position+1 without a gap,
+	// so a lower number is a repeat.
+	popped ring.Queue[int]
+	ready  ring.Queue[Message]
+	// waiting holds the messages that are early or incomplete. Their numbers follow those of ready,
+	// and are at most position+WindowMessages. If the next in turn is here, it is incomplete.
 	waiting map[uint64]*assembly
-	bytes   int
+	// bytes sums the payloads of all three, and is at most WindowBytes. No message counts for more
+	// here than it does at the sender, so one that is within the sender's window always fits.
+	bytes int
 }
 
 type assembly struct {
@@ -33,7 +40,7 @@ type assembly struct {
 	fragments uint32
 	missing   uint32
 	has       [maxFragments]bool
-	// What it counts for in Inbox.bytes. That is never more than the sender counts.
+	// charged is its part of Inbox.bytes: every fragment but the last, and that too once it has come.
 	charged int
 }
 
@@ -75,7 +82,7 @@ func (in *Inbox) accept(number uint64, m *wirev1.Message) error {
 		if !in.charge(len(m.Payload)) {
 			return ErrBeyondWindow
 		}
-		*in.ready.push() = Message{Number: number, Kind: m.Kind, Tick: m.Tick, Payload: bytes.Clone(m.Payload)}
+		in.ready.Push(Message{Number: number, Kind: m.Kind, Tick: m.Tick, Payload: bytes.Clone(m.Payload)})
 	} else if err := in.assemble(number, m); err != nil {
 		return err
 	}
@@ -87,7 +94,7 @@ func (in *Inbox) accept(number uint64, m *wirev1.Message) error {
 func (in *Inbox) promote() {
 	for a := in.waiting[in.expected()]; a != nil && a.missing == 0; a = in.waiting[in.expected()] {
 		delete(in.waiting, a.message.Number)
-		*in.ready.push() = a.message
+		in.ready.Push(a.message)
 	}
 }
 
@@ -147,30 +154,27 @@ func (in *Inbox) charge(size int) bool {
 }
 
 func (in *Inbox) expected() uint64 {
-	return in.position + uint64(in.popped.len+in.ready.len) + 1
+	return in.position + uint64(in.popped.Len()+in.ready.Len()) + 1
 }
 
 // Pop returns the next message, if it is here. It counts against the window until Commit passes it.
 func (in *Inbox) Pop() (Message, bool) {
-	if in.ready.len == 0 {
+	if in.ready.Len() == 0 {
 		return Message{}, false
 	}
-	message := *in.ready.at(0)
-	*in.ready.at(0) = Message{}
-	in.ready.pop()
-	*in.popped.push() = len(message.Payload)
+	message := in.ready.Pop()
+	in.popped.Push(len(message.Payload))
 	return message, true
 }
 
 // Commit moves the position. It skips any message up to there that Pop has not returned, as one
 // that came by an earlier link, so later ones may become ready.
 func (in *Inbox) Commit(position uint64) {
-	for in.position < position && in.popped.len+in.ready.len > 0 {
-		if in.popped.len == 0 {
+	for in.position < position && in.popped.Len()+in.ready.Len() > 0 {
+		if in.popped.Len() == 0 {
 			in.Pop()
 		}
-		in.bytes -= *in.popped.at(0)
-		in.popped.pop()
+		in.bytes -= in.popped.Pop()
 		in.position++
 	}
 	if in.position >= position {

@@ -70,7 +70,7 @@ func (c *Conn) packMessages(envelope *wirev1.Envelope, packet *sentPacket, room 
 	solvent, chosen := c.budget.tokens >= 1, 0
 	choose := func(wanted func(index int, part *part) bool) {
 		for i := 0; i < count && chosen < maxPartsPerPacket; i++ {
-			part := c.flights.parts.at(i)
+			part := c.flights.parts.At(i)
 			if part.acked || part.chosen || !wanted(i, part) {
 				continue
 			}
@@ -92,7 +92,7 @@ func (c *Conn) packMessages(envelope *wirev1.Envelope, packet *sentPacket, room 
 
 	var previous uint64
 	for i := 0; len(packet.parts) < chosen; i++ {
-		part := c.flights.parts.at(i)
+		part := c.flights.parts.At(i)
 		if !part.chosen {
 			continue
 		}

@@ -16,9 +16,11 @@ import (
 const (
 	// Version is what hello and resume carry.
 	Version = 1
-	// MaxEnvelope leaves room in a datagram of 1,200 bytes for the header and the AEAD tag.
+	// MaxEnvelope is what a receiver decodes. It is 50 bytes less than a link carries
+	// (transport.MaxPayload), so a transport with a longer header needs no change up here.
 	MaxEnvelope = 1120
-	// FragmentSize leaves room in an envelope for its header and an input report.
+	// FragmentSize is the length of every piece of a message or snapshot but the last. It leaves
+	// room in an envelope for its header and an input report.
 	FragmentSize = 1000
 	// MaxMessage is a game's largest payload, plus room for Rally to wrap it.
 	MaxMessage = 65 << 10

@@ -19,14 +19,14 @@ type sentPacket struct {
 	acked   bool
 }
 
-func (c *Conn) oldestSent() uint64 { return c.nextSeq - uint64(c.sent.len) }
+func (c *Conn) oldestSent() uint64 { return c.nextSeq - uint64(c.sent.Len()) }
 
 func (c *Conn) recordSent(now time.Duration) *sentPacket {
-	if c.sent.len == maxSent {
-		c.sent.pop()
+	if c.sent.Len() == maxSent {
+		c.sent.Discard()
 	}
 	c.nextSeq++
-	packet := c.sent.push()
+	packet := c.sent.Extend()
 	*packet = sentPacket{at: now, parts: packet.parts[:0]}
 	return packet
 }
@@ -37,7 +37,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 	if ack < oldest {
 		return
 	}
-	newest := c.sent.at(int(ack - oldest))
+	newest := c.sent.At(int(ack - oldest))
 	if !newest.acked {
 		// A coarse clock at either end can make the delay seem longer than the round trip.
 		sample := max(now-newest.at-time.Duration(envelope.AckDelayUs)*time.Microsecond, 0)
@@ -45,7 +45,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 		c.budget.observe(c.settings, sample, int(newest.size)+payloadSize(envelope), now)
 	}
 	for seq := max(oldest, ack-min(ack, ackBits)); seq <= ack; seq++ {
-		if packet := c.sent.at(int(seq - oldest)); !packet.acked && acknowledges(ack, envelope.AckBits, seq) {
+		if packet := c.sent.At(int(seq - oldest)); !packet.acked && acknowledges(ack, envelope.AckBits, seq) {
 			c.acked(packet, now)
 		}
 	}
@@ -53,7 +53,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 	// Any packet sent before this had time to arrive before the envelope left, even if overtaken.
 	overdue := max(newest.at, now-c.rtt.latest) - c.rtt.reordering()
 	for seq := oldest; seq <= ack; seq++ {
-		packet := c.sent.at(0)
+		packet := c.sent.At(0)
 		switch {
 		case packet.acked:
 			c.counts.Acked++
@@ -69,7 +69,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 		default:
 			return
 		}
-		c.sent.pop()
+		c.sent.Discard()
 	}
 }
 

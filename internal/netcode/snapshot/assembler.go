@@ -3,6 +3,8 @@ package snapshot
 import (
 	"slices"
 	"time"
+
+	"github.com/rally/rally/internal/netcode/reliable"
 )
 
 const (
@@ -10,10 +12,10 @@ const (
 	assemblies = 4
 	// assemblyTimeout is how long fragments wait for the rest.
 	assemblyTimeout = 2 * time.Second
-	maxFragments    = maxBody/FragmentSize + 1
+	maxFragments    = maxBody/reliable.FragmentSize + 1
 )
 
-// Assembler joins the fragments of one link's snapshots. Its zero value is ready.
+// Assembler joins one link's snapshots, as reliable.Fragment has cut them. Its zero value is ready.
 type Assembler struct {
 	// open is sorted by tick.
 	open []assembly
@@ -37,7 +39,7 @@ func (a *Assembler) Add(now time.Duration, h Header, index, count uint32, piece 
 		return piece, true, nil
 	}
 	last := index == count-1
-	if index >= count || count > maxFragments || len(piece) > FragmentSize || (!last && len(piece) != FragmentSize) {
+	if index >= count || count > maxFragments || len(piece) > reliable.FragmentSize || (!last && len(piece) != reliable.FragmentSize) {
 		return nil, false, ErrMalformed
 	}
 	at := 0
@@ -52,7 +54,7 @@ func (a *Assembler) Add(now time.Duration, h Header, index, count uint32, piece 
 			a.open, at = slices.Delete(a.open, 0, 1), at-1
 		}
 		a.open = slices.Insert(a.open, at, assembly{
-			header: h, started: now, body: make([]byte, count*FragmentSize), have: make([]bool, count), missing: int(count),
+			header: h, started: now, body: make([]byte, count*reliable.FragmentSize), have: make([]bool, count), missing: int(count),
 		})
 	}
 	s := &a.open[at]
@@ -62,13 +64,14 @@ func (a *Assembler) Add(now time.Duration, h Header, index, count uint32, piece 
 	if s.have[index] {
 		return nil, false, nil
 	}
-	offset := int(index) * FragmentSize
+	offset := int(index) * reliable.FragmentSize
 	copy(s.body[offset:], piece)
 	if last {
 		s.body = s.body[:offset+len(piece)]
 	}
 	s.have[index] = true
-	if s.missing--; s.missing > 0 {
+	s.missing--
+	if s.missing > 0 {
 		return nil, false, nil
 	}
 	body = s.body

@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/netcode/snapshot"
 )
 
 func TestFragmentsJoinInAnyOrder(t *testing.T) {
 	body := bytes.Repeat([]byte("0123456"), 400)
-	pieces := slices.Collect(slices.Chunk(body, snapshot.FragmentSize))
+	pieces := slices.Collect(slices.Chunk(body, reliable.FragmentSize))
 	var a snapshot.Assembler
 	for i, index := range []uint32{2, 0, 2, 1} {
 		got, complete, err := a.Add(0, snapshot.Header{Tick: 1}, index, 3, pieces[index])
@@ -24,7 +25,7 @@ func TestFragmentsJoinInAnyOrder(t *testing.T) {
 
 func TestReassemblyIsBounded(t *testing.T) {
 	var a snapshot.Assembler
-	piece := make([]byte, snapshot.FragmentSize)
+	piece := make([]byte, reliable.FragmentSize)
 	add := func(at time.Duration, tick uint64, index uint32) bool {
 		_, complete, _ := a.Add(at, snapshot.Header{Tick: tick}, index, 2, piece)
 		return complete

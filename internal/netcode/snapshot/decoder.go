@@ -87,7 +87,8 @@ func (d *Decoder) merge(body []byte) error {
 		// Each entity gets its own copy: one that never changes must not pin a whole body.
 		merged = append(merged, Entity{ID: r.id, Data: bytes.Clone(r.data)})
 		d.hash += view.Term(r.id, r.data)
-		if d.size += len(r.data) + 8; d.size > maxHeld {
+		d.size += len(r.data) + 8
+		if d.size > maxHeld {
 			return ErrMalformed
 		}
 	}

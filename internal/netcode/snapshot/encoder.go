@@ -110,7 +110,8 @@ func (e *Encoder) compare(v *view.View, viewer Viewer) (hash uint32, size int) {
 		}
 		s.index = int32(i)
 		s.settled = s.settled || s.carried&e.history.acked != 0
-		if s.chosen = !s.settled; s.chosen {
+		s.chosen = !s.settled
+		if s.chosen {
 			size += record{id: entity.ID, data: entity.Data}.size()
 		}
 		kept = append(kept, s)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	"github.com/rally/rally/internal/sim/view"
 )
@@ -196,7 +197,7 @@ func TestSnapshotsShrinkWhileTheirFragmentsAreLost(t *testing.T) {
 	var s stream
 	random, applied := rand.New(rand.NewPCG(1, 1)), 0
 	lost := func(body []byte) bool {
-		for range slices.Chunk(body, snapshot.FragmentSize) {
+		for range slices.Chunk(body, reliable.FragmentSize) {
 			if random.Float64() < 0.1 {
 				return true
 			}

@@ -10,9 +10,6 @@ import (
 	"github.com/rally/rally/game"
 )
 
-// FragmentSize is the length of every piece of a body but the last.
-const FragmentSize = 1000
-
 // maxBody leaves room for a view at game.MaxView and the removal of as many other entities.
 const maxBody = 2 * game.MaxView
 

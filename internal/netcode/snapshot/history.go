@@ -1,5 +1,7 @@
 package snapshot
 
+import "github.com/rally/rally/internal/netcode/reliable"
+
 // remembered is how many snapshots can await their acknowledgement: over a second at 60 Hz.
 const remembered = 64
 
@@ -56,10 +58,11 @@ func (w *window) sent(size int) { w.largest = max(w.largest, size) }
 func (w *window) bound(budget int, h *history) int {
 	if h.count-w.count >= period {
 		switch acks := h.acks - w.acks; {
-		case acks < period/2 && w.largest > FragmentSize:
-			w.limit = max(w.largest/4, FragmentSize)
+		case acks < period/2 && w.largest > reliable.FragmentSize:
+			w.limit = max(w.largest/4, reliable.FragmentSize)
 		case acks >= period*3/4 && w.limit > 0:
-			if w.limit += w.limit / 2; w.limit > maxBody {
+			w.limit += w.limit / 2
+			if w.limit > maxBody {
 				w.limit = 0
 			}
 		}

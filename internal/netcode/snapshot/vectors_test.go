@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	"github.com/rally/rally/internal/sim/view"
 )
@@ -100,9 +101,9 @@ func FuzzAssembler(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script []byte) {
 		var a snapshot.Assembler
 		for ; len(script) >= 4; script = script[4:] {
-			count, piece := uint32(script[2]), make([]byte, snapshot.FragmentSize-int(script[3]))
+			count, piece := uint32(script[2]), make([]byte, reliable.FragmentSize-int(script[3]))
 			body, complete, err := a.Add(0, snapshot.Header{Tick: uint64(script[0])}, uint32(script[1]), count, piece)
-			if fragments := (len(body) + snapshot.FragmentSize - 1) / snapshot.FragmentSize; complete && (err != nil || fragments != max(int(count), 1)) {
+			if fragments := (len(body) + reliable.FragmentSize - 1) / reliable.FragmentSize; complete && (err != nil || fragments != max(int(count), 1)) {
 				t.Fatalf("%d fragments gave %d bytes, and error %v", count, len(body), err)
 			}
 		}
