@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -151,9 +152,7 @@ func (c *Client) pop() (Update, error) {
 	}
 	var err error
 	if update == nil && c.stopped {
-		if err = c.machine.Status().Err; err == nil {
-			err = io.EOF
-		}
+		err = cmp.Or(c.machine.Status().Err, io.EOF)
 	}
 	c.mu.Unlock()
 	if busy {

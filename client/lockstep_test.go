@@ -64,12 +64,14 @@ func stepInLockstep(t *testing.T, node *gametest.Node) {
 	if err := node.Join(tokens[0]).Leave(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if f.agreeOn(70); f.different > 0 || len(f.checkpoints) != 1 {
+	f.agreeOn(70)
+	if f.different > 0 || len(f.checkpoints) != 1 {
 		t.Fatalf("%d ticks differed, with %d checkpoints", f.different, len(f.checkpoints))
 	}
 
 	f.State().(*digestState).Sum++
-	if f.agreeOn(5); f.different == 0 || len(f.checkpoints) != 2 {
+	f.agreeOn(5)
+	if f.different == 0 || len(f.checkpoints) != 2 {
 		t.Errorf("after a planted desync %d ticks differed, with %d checkpoints", f.different, len(f.checkpoints))
 	}
 

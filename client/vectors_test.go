@@ -57,7 +57,8 @@ func TestLevelVectors(t *testing.T) {
 		var level quality.Level
 		for _, want := range steps {
 			reading := quality.Reading{RTT: fromMillis(want.RTTMs), Jitter: fromMillis(want.JitterMs), Loss: want.Loss}
-			if level = settings.Decide(level, settings.Score(reading)); level.String() != want.Level {
+			level = settings.Decide(level, settings.Score(reading))
+			if level.String() != want.Level {
 				t.Errorf("got %v, want %+v", level, want)
 			}
 		}

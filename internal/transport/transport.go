@@ -6,7 +6,6 @@
 package transport
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
@@ -19,8 +18,9 @@ const (
 	MaxDatagram = 1200
 	// Overhead is what a datagram adds to its envelope: the header and the authentication tag.
 	Overhead = 30
-	// MaxEnvelope bounds an envelope, on either kind of link.
-	MaxEnvelope = MaxDatagram - Overhead
+	// MaxPayload is the most that a link of any kind carries at once: all the room in a datagram.
+	// The envelopes that Rally puts there keep to reliable.MaxEnvelope, which is a little less.
+	MaxPayload = MaxDatagram - Overhead
 )
 
 // Kind is how a client is connected.
@@ -42,25 +42,15 @@ func (k Kind) String() string {
 // Link is the server's end of an authenticated link. Its methods are safe for concurrent use, never
 // wait for the client, and never call the link's Sink.
 type Link interface {
-	// Send copies and queues one envelope of at most MaxEnvelope bytes. It may wait in the queue
-	// until the next Flush. If the link is closed or backed up, the envelope is dropped.
+	// Send copies and queues one envelope of at most MaxPayload bytes. It may wait until the
+	// gateway's next Flush, which follows each Sink.Receive and each batch of the actors' work. If
+	// the link is closed or backed up, the envelope is dropped.
 	Send(envelope []byte)
-	// Flush sends what is queued on this link and on all others that share its socket.
-	Flusher
 	// Close sends what is queued and tells the client. Sink.Closed does not follow.
 	Close()
-	// Claims are those of the client's token, which may have expired.
-	Claims() token.Claims
+	// Claims is what the client's token entitles it to. The token may have expired.
+	Claims() token.Entitlement
 	Kind() Kind
-	// RemoteAddr is the client's address, also behind a relay. It may change.
-	RemoteAddr() netip.AddrPort
-}
-
-// Flusher sends queued envelopes, in as few system calls as it can. Whoever ran a batch of work
-// calls it once at the end. It is cheap when nothing is queued. What is sent from within
-// Sink.Receive is flushed by the gateway.
-type Flusher interface {
-	Flush()
 }
 
 // Sink takes what arrives on one link. Its methods run on a socket's goroutine and must not block.

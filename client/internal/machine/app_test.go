@@ -18,10 +18,10 @@ import (
 // app is one client: its machine, its network, and all that it was told.
 type app struct {
 	*machine.Machine
-	w         *world
-	settings  machine.Settings
-	claims    token.Claims
-	endpoints []token.Endpoint
+	w           *world
+	settings    machine.Settings
+	entitlement token.Entitlement
+	endpoints   []token.Endpoint
 
 	profile netsim.Profile
 	links   []*simLink

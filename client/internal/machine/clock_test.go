@@ -65,7 +65,8 @@ func TestTheClockFollowsAChangeOfDelay(t *testing.T) {
 			a.profile.Delay = delay
 			w.run(1500 * ms)
 			fresh := w.fresh
-			if w.run(8 * time.Second); w.fresh-fresh != 480 || leads[len(leads)-1] > 10*ms {
+			w.run(8 * time.Second)
+			if w.fresh-fresh != 480 || leads[len(leads)-1] > 10*ms {
 				t.Errorf("at a delay of %v, %d of 480 inputs were in time, and the lead is %v", delay, w.fresh-fresh, leads[len(leads)-1])
 			}
 		}
@@ -81,11 +82,13 @@ func TestEachPacketRepeatsFourInputsAndMoreUnderLoss(t *testing.T) {
 			}
 			return false
 		}
-		if w.run(time.Second); count != 4 {
+		w.run(time.Second)
+		if count != 4 {
 			t.Errorf("%d inputs on a clean link", count)
 		}
 		a.profile.Loss = 0.3
-		if w.run(5 * time.Second); count != 8 {
+		w.run(5 * time.Second)
+		if count != 8 {
 			t.Errorf("%d inputs at 30%% loss", count)
 		}
 	})
@@ -97,7 +100,8 @@ func TestTheGameLearnsWhatThePlayerSaw(t *testing.T) {
 		w.run(time.Second)
 		seen := a.tick - 1
 		_ = a.SetInput([]byte{2}, seen)
-		if w.run(100 * ms); w.saw != seen {
+		w.run(100 * ms)
+		if w.saw != seen {
 			t.Errorf("the player saw tick %d, and the game was told %d", seen, w.saw)
 		}
 	})
@@ -113,7 +117,8 @@ func TestPredictionReplaysTheInputsSinceASnapshotUpToItsLimit(t *testing.T) {
 			t.Errorf("replaying %v", replay)
 		}
 		a.drop = everything
-		if w.run(5 * time.Second); len(a.InputsAfter(a.tick)) != 120 {
+		w.run(5 * time.Second)
+		if len(a.InputsAfter(a.tick)) != 120 {
 			t.Errorf("replaying %d ticks", len(a.InputsAfter(a.tick)))
 		}
 	})
@@ -132,7 +137,8 @@ func TestTheViewMovesSmoothlyBehindTheSnapshots(t *testing.T) {
 				if math.Abs(tick-last-0.6) > 0.07 {
 					t.Fatalf("in 10 ms the view went from tick %.2f to %.2f", last, tick)
 				}
-				if last, buffer = tick, buffer+(float64(a.tick)-tick)/300; tick > float64(a.tick)+0.1 {
+				last, buffer = tick, buffer+(float64(a.tick)-tick)/300
+				if tick > float64(a.tick)+0.1 {
 					dry += 1.0 / 300
 				}
 			}
@@ -147,7 +153,8 @@ func TestTheViewMovesSmoothlyBehindTheSnapshots(t *testing.T) {
 			t.Errorf("buffers of %.1f, %.1f (dry %.2f) and %.1f ticks at %v", calm, jittery, dry, fair, a.level)
 		}
 		a.drop = everything
-		if w.run(time.Second); math.Abs(a.ViewTick(w.now())-float64(a.tick)-6) > 0.01 {
+		w.run(time.Second)
+		if math.Abs(a.ViewTick(w.now())-float64(a.tick)-6) > 0.01 {
 			t.Errorf("extrapolated from tick %d to %.2f", a.tick, a.ViewTick(w.now()))
 		}
 	})

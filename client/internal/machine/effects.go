@@ -8,7 +8,7 @@ import (
 	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	"github.com/rally/rally/internal/transport"
-	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -92,13 +92,13 @@ type Stats struct {
 
 // Why a client fails.
 var (
-	ErrBadToken     = dial.ErrBadToken
-	ErrWrongVersion = dial.ErrWrongVersion
-	ErrMatchOver    = dial.ErrMatchOver
-	ErrExpired      = errors.New("the token has expired")
-	ErrSeatGone     = errors.New("the seat is gone")
-	ErrReplaced     = errors.New("another client has taken the seat")
-	ErrFull         = errors.New("the match takes no more spectators")
+	ErrBadToken     = refusal.ErrBadToken
+	ErrWrongVersion = refusal.ErrWrongVersion
+	ErrMatchOver    = refusal.ErrMatchOver
+	ErrExpired      = refusal.ErrExpired
+	ErrSeatGone     = refusal.ErrSeatGone
+	ErrReplaced     = refusal.ErrReplaced
+	ErrFull         = refusal.ErrFull
 	ErrUnreachable  = errors.New("the match cannot be reached")
 )
 

@@ -57,7 +57,8 @@ func FuzzReceive(f *testing.F) {
 			m.InputsAfter(1)
 		}
 		for now, wakes := 200*ms, 0; m.Status().State < machine.Failed; wakes++ {
-			if now = max(now, m.Deadline()); now > time.Minute || wakes > 5000 {
+			now = max(now, m.Deadline())
+			if now > time.Minute || wakes > 5000 {
 				t.Fatalf("still %+v at %v, after %d wake-ups", m.Status(), now, wakes)
 			}
 			m.Advance(now)

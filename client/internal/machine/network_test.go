@@ -1,7 +1,6 @@
 package machine_test
 
 import (
-	"net/netip"
 	"slices"
 	"time"
 
@@ -61,12 +60,10 @@ func (l *simLink) take(path *netsim.Path) ([]byte, bool) {
 	return path.Receive(time.Now())
 }
 
-func (l *simLink) Send(envelope []byte)     { l.put(false, wireEnvelope, envelope) }
-func (l *simLink) Close()                   { l.put(false, wireClose, nil) }
-func (l *simLink) Claims() token.Claims     { return l.app.claims }
-func (l *simLink) Kind() transport.Kind     { return l.target.Kind }
-func (*simLink) Flush()                     {}
-func (*simLink) RemoteAddr() netip.AddrPort { return netip.AddrPort{} }
+func (l *simLink) Send(envelope []byte)      { l.put(false, wireEnvelope, envelope) }
+func (l *simLink) Close()                    { l.put(false, wireClose, nil) }
+func (l *simLink) Claims() token.Entitlement { return l.app.entitlement }
+func (l *simLink) Kind() transport.Kind      { return l.target.Kind }
 
 func (l *simLink) atServer(data []byte) {
 	w := l.app.w

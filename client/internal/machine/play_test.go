@@ -35,7 +35,7 @@ func TestRefusalsAreFinalAndNamed(t *testing.T) {
 				t.Errorf("failed with %v and %d open links, want %v", a.Status().Err, len(a.open()), want)
 			}
 		}
-		expect(w.start(0, func(a *app) { a.claims.Expires = time.Now() }), machine.ErrExpired)
+		expect(w.start(0, func(a *app) { a.entitlement.Expires = time.Now() }), machine.ErrExpired)
 		expect(w.start(3), machine.ErrSeatGone)
 
 		a, b := w.join(0), w.join(1)
@@ -102,7 +102,8 @@ func TestEventsWaitForABusyApp(t *testing.T) {
 			b.send()
 		}
 		b.expect(b.sent)
-		if w.run(3 * time.Second); len(a.events) > 0 {
+		w.run(3 * time.Second)
+		if len(a.events) > 0 {
 			t.Fatalf("a busy app got %d events", len(a.events))
 		}
 		a.busy = false
@@ -121,11 +122,13 @@ func TestRoundsAndRejectionsReachTheApp(t *testing.T) {
 		}
 		a.cut()
 		w.run(300 * ms)
-		if slices.Sort(a.told[since+1 : since+3]); !slices.Equal(a.told[since:], []string{"rejected 1", "event round", "round 2", "reconnecting 1", "resumed"}) {
+		slices.Sort(a.told[since+1 : since+3])
+		if !slices.Equal(a.told[since:], []string{"rejected 1", "event round", "round 2", "reconnecting 1", "resumed"}) {
 			t.Errorf("the app was told %q", a.told[since:])
 		}
 		fresh := w.fresh
-		if w.run(time.Second); w.fresh-fresh != 60 {
+		w.run(time.Second)
+		if w.fresh-fresh != 60 {
 			t.Errorf("%d of 60 inputs counted in the new round", w.fresh-fresh)
 		}
 	})

@@ -220,7 +220,8 @@ func TestAnOutageLosesNothingAndPlayIsBackWithinASecond(t *testing.T) {
 					})
 					t.Logf("play is back after %v and %d dials", took, a.dials)
 					a.expect(a.sent)
-					if w.run(time.Second); length > time.Second && a.level != quality.Good {
+					w.run(time.Second)
+					if length > time.Second && a.level != quality.Good {
 						t.Errorf("the link is graded %v afterwards", a.level)
 					}
 				})

@@ -46,7 +46,8 @@ func TestClientsFindTheNewOwnerSoonAfterItTakesOver(t *testing.T) {
 					t.Errorf("a gap of %v, and now in epoch %d", a.longestGap, a.Welcome().Epoch)
 				}
 				fresh := w.fresh
-				if w.run(time.Second); w.fresh-fresh != 60 {
+				w.run(time.Second)
+				if w.fresh-fresh != 60 {
 					t.Errorf("%d of 60 inputs were in time on the new owner", w.fresh-fresh)
 				}
 			})
@@ -109,7 +110,8 @@ func TestAClientFallsBackToWebSocketAndReturns(t *testing.T) {
 func TestAClientKeepsToTheTransportItWasGiven(t *testing.T) {
 	play(t, `{}`, func(w *world) {
 		a := w.join(0, func(a *app) { a.settings.Only, a.settings.RetryUDPAfter = transport.WebSocket, time.Second })
-		if w.run(3 * time.Second); a.kind() != transport.WebSocket || a.dials != 1 {
+		w.run(3 * time.Second)
+		if a.kind() != transport.WebSocket || a.dials != 1 {
 			t.Errorf("on %v after %d dials", a.kind(), a.dials)
 		}
 		b := w.start(1, func(a *app) { a.settings.Only, a.endpoints = transport.UDP, nil })

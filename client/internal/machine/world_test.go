@@ -142,7 +142,8 @@ func (w *world) step() {
 		if a.stalled || w.now() < a.Deadline() {
 			continue
 		}
-		if a.Advance(w.now()); a.Deadline() <= w.now() {
+		a.Advance(w.now())
+		if a.Deadline() <= w.now() {
 			w.t.Fatalf("at %v the machine would spin on deadline %v", w.now(), a.Deadline())
 		}
 	}
@@ -171,7 +172,7 @@ func (w *world) until(what string, limit time.Duration, holds func() bool) time.
 // start begins to connect a client to a seat, over a link with 10 ms of delay unless changed.
 func (w *world) start(seat game.Seat, changes ...func(*app)) *app {
 	a := &app{w: w, settings: machine.DefaultSettings(), profile: netsim.Profile{Delay: 10 * ms}}
-	a.claims = token.Claims{MatchID: "m", Seat: int(seat), Grant: uint64(seat + 1), Spectator: seat == game.Spectator}
+	a.entitlement = token.Entitlement{MatchID: "m", Seat: int(seat), Grant: uint64(seat + 1), Spectator: seat == game.Spectator}
 	for _, n := range w.nodes {
 		a.endpoints = append(a.endpoints, n.endpoint)
 	}

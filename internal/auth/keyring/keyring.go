@@ -62,8 +62,8 @@ func New(secrets ...string) (*Ring, error) {
 func Lines(text string) []string {
 	var secrets []string
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" {
-			secrets = append(secrets, line)
+		if secret := strings.TrimSpace(line); secret != "" {
+			secrets = append(secrets, secret)
 		}
 	}
 	return secrets

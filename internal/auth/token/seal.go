@@ -21,8 +21,8 @@ const (
 	nonceSize = 12
 )
 
-// Claims is what a token entitles its holder to.
-type Claims struct {
+// Entitlement is what a token entitles its holder to.
+type Entitlement struct {
 	MatchID string
 	Seat    int
 	// Grant is never reused within a match, so the token of a removed seat is void.
@@ -33,24 +33,27 @@ type Claims struct {
 	Expires time.Time
 }
 
+// Claims is Entitlement, for the packages that still use this name.
+type Claims = Entitlement
+
 // Expired reports whether the token may no longer start a session. It may still resume one, so
 // opening a token does not check this.
-func (c Claims) Expired(now time.Time) bool {
-	return !c.Expires.IsZero() && !now.Before(c.Expires)
+func (e Entitlement) Expired(now time.Time) bool {
+	return !e.Expires.IsZero() && !now.Before(e.Expires)
 }
 
-// Mint makes a token's text. The same signing key, claims and endpoints give the same token.
+// Mint makes a token's text. The same signing key, entitlement and endpoints give the same token.
 // Empty and repeated endpoints are left out.
-func Mint(ring *keyring.Ring, claims Claims, endpoints []Endpoint) string {
+func Mint(ring *keyring.Ring, entitlement Entitlement, endpoints []Endpoint) string {
 	message := wirev1.TokenClaims{
-		MatchId:          claims.MatchID,
-		Seat:             uint32(claims.Seat),
-		Grant:            claims.Grant,
-		Spectator:        claims.Spectator,
-		SpectatorDelayMs: uint32(claims.SpectatorDelay.Milliseconds()),
+		MatchId:          entitlement.MatchID,
+		Seat:             uint32(entitlement.Seat),
+		Grant:            entitlement.Grant,
+		Spectator:        entitlement.Spectator,
+		SpectatorDelayMs: uint32(entitlement.SpectatorDelay.Milliseconds()),
 	}
-	if !claims.Expires.IsZero() {
-		message.Expires = claims.Expires.Unix()
+	if !entitlement.Expires.IsZero() {
+		message.Expires = entitlement.Expires.Unix()
 	}
 	plain, _ := message.MarshalVT() // Encoding these fields cannot fail.
 
@@ -58,7 +61,7 @@ func Mint(ring *keyring.Ring, claims Claims, endpoints []Endpoint) string {
 	for !ok { // The ring changed between the two calls.
 		keys, ok = findKeys(ring, ring.Signing(purposeSeal).ID)
 	}
-	// A nonce that is a keyed hash of the claims repeats only when they do.
+	// A nonce that is a keyed hash of the entitlement repeats only when that does.
 	id, nonce := keys.seal.ID[:], sum(keys.nonce, plain)[:nonceSize]
 	minted := Token{Sealed: newAEAD(keys.seal).Seal(slices.Concat(id, nonce), nonce, plain, id)}
 	minted.Secret = Secret(sum(keys.secret, minted.Sealed))
@@ -71,21 +74,21 @@ func Mint(ring *keyring.Ring, claims Claims, endpoints []Endpoint) string {
 }
 
 // Unseal opens a token's sealed part, and gives the secret that its holder must prove to know.
-func Unseal(ring *keyring.Ring, sealed []byte) (Claims, Secret, error) {
+func Unseal(ring *keyring.Ring, sealed []byte) (Entitlement, Secret, error) {
 	if len(sealed) < idSize+nonceSize || len(sealed) > MaxSealed {
-		return Claims{}, Secret{}, ErrForeign
+		return Entitlement{}, Secret{}, ErrForeign
 	}
 	id, nonce, box := sealed[:idSize], sealed[idSize:idSize+nonceSize], sealed[idSize+nonceSize:]
 	keys, ok := findKeys(ring, keyring.ID(id))
 	if !ok {
-		return Claims{}, Secret{}, ErrForeign
+		return Entitlement{}, Secret{}, ErrForeign
 	}
 	plain, err := newAEAD(keys.seal).Open(nil, nonce, box, id)
 	var message wirev1.TokenClaims
 	if err != nil || message.UnmarshalVT(plain) != nil {
-		return Claims{}, Secret{}, ErrForeign
+		return Entitlement{}, Secret{}, ErrForeign
 	}
-	claims := Claims{
+	entitlement := Entitlement{
 		MatchID:        message.MatchId,
 		Seat:           int(int32(message.Seat)),
 		Grant:          message.Grant,
@@ -93,18 +96,18 @@ func Unseal(ring *keyring.Ring, sealed []byte) (Claims, Secret, error) {
 		SpectatorDelay: time.Duration(message.SpectatorDelayMs) * time.Millisecond,
 	}
 	if message.Expires != 0 {
-		claims.Expires = time.Unix(message.Expires, 0)
+		entitlement.Expires = time.Unix(message.Expires, 0)
 	}
-	return claims, Secret(sum(keys.secret, sealed)), nil
+	return entitlement, Secret(sum(keys.secret, sealed)), nil
 }
 
 // Verify checks a whole token, its secret included.
-func Verify(ring *keyring.Ring, t Token) (Claims, error) {
-	claims, secret, err := Unseal(ring, t.Sealed)
+func Verify(ring *keyring.Ring, t Token) (Entitlement, error) {
+	entitlement, secret, err := Unseal(ring, t.Sealed)
 	if err != nil || !hmac.Equal(secret[:], t.Secret[:]) {
-		return Claims{}, ErrForeign
+		return Entitlement{}, ErrForeign
 	}
-	return claims, nil
+	return entitlement, nil
 }
 
 type keySet struct{ seal, nonce, secret keyring.Key }

@@ -23,26 +23,26 @@ func must[T any](value T, err error) T {
 }
 
 var (
-	key       = strings.Repeat("k", 32)
-	ring      = must(keyring.New(key))
-	claims    = Claims{MatchID: "m/1 é", Seat: 3, Grant: 7, Spectator: true, SpectatorDelay: 2 * time.Second, Expires: time.Unix(1_800_000_000, 0)}
-	endpoints = []Endpoint{{UDP: "a.example:7402", WS: "wss://a.example"}, {WS: "wss://b.example"}}
+	key         = strings.Repeat("k", 32)
+	ring        = must(keyring.New(key))
+	entitlement = Entitlement{MatchID: "m/1 é", Seat: 3, Grant: 7, Spectator: true, SpectatorDelay: 2 * time.Second, Expires: time.Unix(1_800_000_000, 0)}
+	endpoints   = []Endpoint{{UDP: "a.example:7402", WS: "wss://a.example"}, {WS: "wss://b.example"}}
 )
 
 // The fixture was minted by the first release. It must stay valid.
 func TestFixture(t *testing.T) {
 	text := string(must(os.ReadFile("testdata/token.txt")))
 	parsed := must(Parse(text))
-	if got, err := Verify(ring, parsed); got != claims || !slices.Equal(parsed.Endpoints, endpoints) {
+	if got, err := Verify(ring, parsed); got != entitlement || !slices.Equal(parsed.Endpoints, endpoints) {
 		t.Errorf("got %+v at %v, %v", got, parsed.Endpoints, err)
 	}
-	if Mint(ring, claims, slices.Concat(endpoints, endpoints, []Endpoint{{}})) != strings.TrimSpace(text) {
-		t.Error("the same claims gave another token")
+	if Mint(ring, entitlement, slices.Concat(endpoints, endpoints, []Endpoint{{}})) != strings.TrimSpace(text) {
+		t.Error("the same entitlement gave another token")
 	}
 }
 
-func TestOtherClaimsGiveAnotherSecret(t *testing.T) {
-	first, second := must(Parse(Mint(ring, Claims{Grant: 1}, nil))), must(Parse(Mint(ring, Claims{Grant: 2}, nil)))
+func TestAnotherEntitlementGivesAnotherSecret(t *testing.T) {
+	first, second := must(Parse(Mint(ring, Entitlement{Grant: 1}, nil))), must(Parse(Mint(ring, Entitlement{Grant: 2}, nil)))
 	if first.Secret == second.Secret || bytes.Equal(first.Sealed[:16], second.Sealed[:16]) {
 		t.Error("two tokens share a secret or a nonce")
 	}
@@ -53,7 +53,7 @@ func TestOtherClaimsGiveAnotherSecret(t *testing.T) {
 }
 
 func TestAlteredAndTruncatedTokensFail(t *testing.T) {
-	text := Mint(ring, claims, endpoints)
+	text := Mint(ring, entitlement, endpoints)
 	for i := range text {
 		if parsed, err := Parse(text[:i]); err == nil {
 			t.Errorf("%d characters parsed as %x", i, parsed.Sealed)
@@ -72,7 +72,7 @@ func TestAlteredAndTruncatedTokensFail(t *testing.T) {
 }
 
 func TestTokenLastsAsLongAsItsKey(t *testing.T) {
-	parsed, newer := must(Parse(Mint(ring, claims, nil))), strings.Repeat("n", 32)
+	parsed, newer := must(Parse(Mint(ring, entitlement, nil))), strings.Repeat("n", 32)
 	if _, err := Verify(must(keyring.New(newer, key)), parsed); err != nil {
 		t.Error(err)
 	}
@@ -82,13 +82,13 @@ func TestTokenLastsAsLongAsItsKey(t *testing.T) {
 }
 
 func TestExpiry(t *testing.T) {
-	if claims.Expired(claims.Expires.Add(-time.Second)) || !claims.Expired(claims.Expires) || (Claims{}).Expired(time.Now()) {
+	if entitlement.Expired(entitlement.Expires.Add(-time.Second)) || !entitlement.Expired(entitlement.Expires) || (Entitlement{}).Expired(time.Now()) {
 		t.Error("a token expires at its time, and never without one")
 	}
 }
 
 func TestTokensDoNotPrint(t *testing.T) {
-	parsed := must(Parse(Mint(ring, claims, nil)))
+	parsed := must(Parse(Mint(ring, entitlement, nil)))
 	var out strings.Builder
 	slog.New(slog.NewJSONHandler(&out, nil)).Info(fmt.Sprintf("%+v", parsed), "token", parsed)
 	if strings.Count(out.String(), "[seat token]") != 2 {
@@ -97,7 +97,7 @@ func TestTokensDoNotPrint(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(Mint(ring, claims, endpoints))
+	f.Add(Mint(ring, entitlement, endpoints))
 	f.Add("rally1.")
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := Parse(text)
@@ -107,8 +107,8 @@ func FuzzParse(f *testing.F) {
 		if again, err := Parse(parsed.Text()); err != nil || !reflect.DeepEqual(again, parsed) {
 			t.Errorf("does not survive a round trip: %v", err)
 		}
-		if got, err := Verify(ring, parsed); err == nil && got != claims {
-			t.Errorf("claims that nobody minted: %+v", got)
+		if got, err := Verify(ring, parsed); err == nil && got != entitlement {
+			t.Errorf("entitlement that nobody minted: %+v", got)
 		}
 	})
 }

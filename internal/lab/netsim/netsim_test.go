@@ -74,7 +74,8 @@ func TestDelayJitterDuplicatesAndReordering(t *testing.T) {
 	arrivals := run(NewPath(1, Profile{Delay: 50 * time.Millisecond, Jitter: 4 * time.Millisecond, Duplicate: 0.5}), 10_000)
 	var total time.Duration
 	for _, a := range arrivals {
-		if total += a.took - 50*time.Millisecond; a.took < 50*time.Millisecond || a.took > 54*time.Millisecond {
+		total += a.took - 50*time.Millisecond
+		if a.took < 50*time.Millisecond || a.took > 54*time.Millisecond {
 			t.Fatalf("a packet took %v", a.took)
 		}
 	}

@@ -44,7 +44,8 @@ func (e *end) pack(now time.Duration) []byte {
 
 func (e *end) flush(now time.Duration) (packets [][]byte) {
 	for e.Due(now) {
-		if packets = append(packets, e.pack(now)); len(packets) > 2000 {
+		packets = append(packets, e.pack(now))
+		if len(packets) > 2000 {
 			e.t.Fatal("the link is due for ever")
 		}
 	}

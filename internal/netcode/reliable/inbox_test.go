@@ -68,7 +68,8 @@ func TestInboxBoundsReassembly(t *testing.T) {
 	if kept != WindowBytes/63001 {
 		t.Fatalf("began %d messages of 63 KB", kept)
 	}
-	if in.DropWaiting(); in.bytes != 0 {
+	in.DropWaiting()
+	if in.bytes != 0 {
 		t.Fatalf("still holds %d bytes", in.bytes)
 	}
 }

@@ -35,7 +35,8 @@ func TestRepeatsFollowLoss(t *testing.T) {
 		previous = n.a.Copies()
 	}
 	n.up.Profile = lossy(0)
-	if n.run(15*time.Second, n.chat); n.a.Copies() != 1 {
+	n.run(15*time.Second, n.chat)
+	if n.a.Copies() != 1 {
 		t.Fatalf("%d copies on a link that is clean again", n.a.Copies())
 	}
 }
@@ -48,7 +49,8 @@ func TestLoneMessageIsRepeatedOnALossyLink(t *testing.T) {
 	before := len(n.b.delivered)
 	n.up.Outage(n.time(), 30*ms)
 	n.a.push([]byte("x"))
-	if n.run(100*ms, nil); len(n.b.delivered) != before+1 {
+	n.run(100*ms, nil)
+	if len(n.b.delivered) != before+1 {
 		t.Fatal("it waited for a resend")
 	}
 }
@@ -58,7 +60,8 @@ func TestRepeatsDoNotChokeAThinLink(t *testing.T) {
 	n := newNetwork(t, netsim.Profile{Delay: 50 * ms, Loss: 0.15, Rate: 12_000, Queue: 10 * time.Second})
 	n.run(10*time.Second, n.chat)
 	for range 50 {
-		if n.run(time.Second, n.chat); n.a.out.Len() > 120 || n.a.RTT() > time.Second {
+		n.run(time.Second, n.chat)
+		if n.a.out.Len() > 120 || n.a.RTT() > time.Second {
 			t.Fatalf("at %v, %d messages are pending and the RTT is %v", n.now, n.a.out.Len(), n.a.RTT())
 		}
 	}
@@ -68,7 +71,8 @@ func TestLongerPathIsNotTakenForAQueue(t *testing.T) {
 	n := newNetwork(t, lossy(0))
 	n.run(5*time.Second, n.chat)
 	n.up.Profile.Delay = 250 * ms
-	if n.run(4*time.Second, n.chat); n.a.Allowance(n.now) < 20_000 || n.a.out.Len() > 25 {
+	n.run(4*time.Second, n.chat)
+	if n.a.Allowance(n.now) < 20_000 || n.a.out.Len() > 25 {
 		t.Fatalf("the allowance is %d, with %d pending", n.a.Allowance(n.now), n.a.out.Len())
 	}
 }
@@ -83,7 +87,8 @@ func TestLargeMessagesSurviveLoss(t *testing.T) {
 		n.a.push(payload)
 		sent = append(sent, payload)
 	}
-	if n.run(20*time.Second, nil); len(n.b.delivered) != len(sent) {
+	n.run(20*time.Second, nil)
+	if len(n.b.delivered) != len(sent) {
 		t.Fatalf("%d of %d delivered", len(n.b.delivered), len(sent))
 	}
 	for i, message := range n.b.delivered {

@@ -14,13 +14,16 @@ func TestRTOFollowsRFC6298(t *testing.T) {
 	if e.RTO() != 200*ms {
 		t.Errorf("before any sample: %v", e.RTO())
 	}
-	if e.rtt.add(100 * ms); e.RTO() != 300*ms {
+	e.rtt.add(100 * ms)
+	if e.RTO() != 300*ms {
 		t.Errorf("after 100 ms: %v", e.RTO())
 	}
-	if e.rtt.add(200 * ms); e.RTO() != 362500*time.Microsecond {
+	e.rtt.add(200 * ms)
+	if e.RTO() != 362500*time.Microsecond {
 		t.Errorf("after 200 ms: %v", e.RTO())
 	}
-	if e.rtt.add(time.Minute); e.RTO() != 2*time.Second {
+	e.rtt.add(time.Minute)
+	if e.RTO() != 2*time.Second {
 		t.Errorf("after a minute: %v", e.RTO())
 	}
 }
@@ -76,7 +79,8 @@ func TestResendAtTheRTOAndNeverAfterTheAck(t *testing.T) {
 	pings := 0
 	for now := 1000 * ms; now < 6*time.Second; now += ms {
 		for _, packet := range a.flush(now) {
-			if pings++; len(decode(t, packet).Messages) > 0 {
+			pings++
+			if len(decode(t, packet).Messages) > 0 {
 				t.Fatalf("resent at %v", now)
 			}
 		}
@@ -129,7 +133,8 @@ func TestControlIsRetriedUntilAcknowledgedOrReplaced(t *testing.T) {
 func TestControlThatCanNeverFitKillsTheLink(t *testing.T) {
 	e := newEnd(t)
 	e.SendControl(&wirev1.Control{End: &wirev1.End{Result: make([]byte, MaxEnvelope)}})
-	if e.flush(0); !e.Dead(0) {
+	e.flush(0)
+	if !e.Dead(0) {
 		t.Fatal("still alive")
 	}
 }

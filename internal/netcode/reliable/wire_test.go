@@ -165,7 +165,8 @@ func TestTruncationAtEveryByte(t *testing.T) {
 func TestDecodedControlOutlivesThePacket(t *testing.T) {
 	packet := readGolden(t)["welcome"]
 	welcome := decode(t, packet).Control.Welcome
-	if clear(packet); welcome.Game != "arena" {
+	clear(packet)
+	if welcome.Game != "arena" {
 		t.Fatalf("the game became %q", welcome.Game)
 	}
 }

@@ -53,7 +53,8 @@ func (s *stream) send(t *testing.T, v *view.View, lost func(body []byte) bool) (
 			t.Fatalf("tick %d: %v", v.Tick, err)
 		}
 	}
-	if s.acks = append(s.acks, s.decoder.Tick()); len(s.acks) > s.delay {
+	s.acks = append(s.acks, s.decoder.Tick())
+	if len(s.acks) > s.delay {
 		s.Ack(s.acks[0])
 		s.acks = s.acks[1:]
 	}
@@ -177,7 +178,8 @@ func TestALargeStillViewArrivesAtTheRateOfTheBudget(t *testing.T) {
 	s := stream{limits: snapshot.Limits{Bytes: 1000}, delay: 6}
 	// 2,000 entities at 43 a snapshot need 47 snapshots, after the first round trip.
 	for tick := uint64(1); !holds(&s.decoder, build(t, tick, crowd(2000, 0)...)); tick++ {
-		if s.send(t, build(t, tick, crowd(2000, 0)...), nil); tick > 75 {
+		s.send(t, build(t, tick, crowd(2000, 0)...), nil)
+		if tick > 75 {
 			t.Fatalf("%d entities after %d snapshots", len(s.decoder.Entities()), tick)
 		}
 	}

@@ -2,19 +2,20 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"net"
 
 	"github.com/rally/rally/internal/auth/token"
-	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // Conn is the client's end of a link.
 type Conn interface {
-	// Send sends one envelope of at most transport.MaxEnvelope bytes. It keeps no reference to it,
+	// Send sends one envelope of at most transport.MaxPayload bytes. It keeps no reference to it,
 	// never waits for the network, and may be called from any goroutine. Loss is not an error.
 	Send(envelope []byte) error
 	// Receive waits for the next envelope, which is valid until the next call. Only one goroutine
@@ -22,7 +23,6 @@ type Conn interface {
 	Receive() ([]byte, error)
 	// Close sends what is queued, tells the server and ends a waiting Receive. It does not block.
 	Close()
-	Kind() transport.Kind
 	// Traffic counts the payload bytes that went through the socket.
 	Traffic() (sent, received uint64)
 }
@@ -42,19 +42,13 @@ func (o Options) dial(ctx context.Context, network, address string) (net.Conn, e
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
-// Final refusals. Any other error from a dial is worth another try.
-var (
-	ErrBadToken     = errors.New("the token is damaged or from another cluster")
-	ErrWrongVersion = errors.New("the server speaks another protocol version")
-	ErrMatchOver    = errors.New("the match is over")
-)
-
+// A dial's error is final if it is a refusal. Any other is worth another try.
 var (
 	// ErrUnavailable means that the node cannot reach the match just now.
 	ErrUnavailable = errors.New("the node cannot reach the match")
 	// ErrClosed means that either end closed the link.
 	ErrClosed = errors.New("the link is closed")
-	// ErrTooLarge means that an envelope is over transport.MaxEnvelope.
+	// ErrTooLarge means that an envelope is over transport.MaxPayload.
 	ErrTooLarge = errors.New("the envelope is too large")
 )
 
@@ -69,13 +63,7 @@ func replyError(reply *wirev1.OpenReply) error {
 		return nil
 	case wirev1.OpenStatus_OPEN_STATUS_REDIRECT:
 		return &RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}
-	case wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN:
-		return ErrBadToken
-	case wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION:
-		return ErrWrongVersion
-	case wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER:
-		return ErrMatchOver
 	default:
-		return ErrUnavailable
+		return cmp.Or(refusal.OfStatus(reply.GetStatus()), ErrUnavailable)
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/datagram"
 	"github.com/rally/rally/internal/transport/handshake"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const (
@@ -82,12 +81,12 @@ func (c *udpConn) shakeHands(parent context.Context, seat token.Token) (handshak
 	sendInit()
 	go repeat(ctx, sendInit)
 
-	var refusal error
+	var refused error
 	for {
 		packet, err := c.read()
 		if err != nil {
 			// A closed port fails the attempt at once, so that the next endpoint is tried.
-			return handshake.Answer{}, cmp.Or(refusal, parent.Err(), err)
+			return handshake.Answer{}, cmp.Or(refused, parent.Err(), err)
 		}
 		c.mu.Lock()
 		answer := client.Receive(packet)
@@ -97,8 +96,8 @@ func (c *udpConn) shakeHands(parent context.Context, seat token.Token) (handshak
 			return answer, nil
 		case answer.Resend:
 			sendInit()
-		case answer.Refused != 0 && refusal == nil:
-			refusal = replyError(&wirev1.OpenReply{Status: answer.Refused})
+		case answer.Refused != nil && refused == nil:
+			refused = answer.Refused
 			time.AfterFunc(refusalGrace, cancel)
 		}
 	}
@@ -136,7 +135,7 @@ func (c *udpConn) seal(kind datagram.Type, payload []byte) {
 }
 
 func (c *udpConn) Send(envelope []byte) error {
-	if len(envelope) > transport.MaxEnvelope {
+	if len(envelope) > transport.MaxPayload {
 		return ErrTooLarge
 	}
 	if c.closed.Load() {
@@ -151,7 +150,8 @@ func (c *udpConn) Receive() ([]byte, error) {
 		packet, err := c.read()
 		if err != nil {
 			// ICMP errors are not authenticated, so a few do not end the link.
-			if failures++; failures < maxReadErrors && !errors.Is(err, net.ErrClosed) {
+			failures++
+			if failures < maxReadErrors && !errors.Is(err, net.ErrClosed) {
 				continue
 			}
 			c.Close()
@@ -183,8 +183,6 @@ func (c *udpConn) Close() {
 		c.socket.Close()
 	}
 }
-
-func (*udpConn) Kind() transport.Kind { return transport.UDP }
 
 type traffic struct{ sent, received atomic.Uint64 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/transport/datagram"
 	"github.com/rally/rally/internal/transport/handshake"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -26,7 +27,7 @@ func must[T any](value T, err error) T {
 
 var (
 	ring = must(keyring.New(strings.Repeat("k", 32)))
-	seat = must(token.Parse(token.Mint(ring, token.Claims{MatchID: "m"}, nil)))
+	seat = must(token.Parse(token.Mint(ring, token.Entitlement{MatchID: "m"}, nil)))
 )
 
 // script is the server's side of a test, in virtual time.
@@ -73,11 +74,11 @@ func TestHandshakeTiming(t *testing.T) {
 		took  time.Duration
 		err   error
 	}{
-		"lost twice": {func(s *script) { s.next(); s.next(); s.accept(s.nextInit()) }, 2 * repeatInterval, nil},
+		"lost twice": {func(s *script) { s.next(); s.next(); s.accept(s.nextInit()) }, 500 * time.Millisecond, nil},
 		"no answer":  {func(*script) {}, 10 * time.Second, context.DeadlineExceeded},
-		"refused":    {func(s *script) { s.refuse(s.nextInit()) }, refusalGrace, ErrBadToken},
+		"refused":    {func(s *script) { s.refuse(s.nextInit()) }, 500 * time.Millisecond, refusal.ErrBadToken},
 		"a reply overrules a refusal": {
-			func(s *script) { s.refuse(s.nextInit()); s.accept(s.nextInit()) }, repeatInterval, nil,
+			func(s *script) { s.refuse(s.nextInit()); s.accept(s.nextInit()) }, 250 * time.Millisecond, nil,
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -85,7 +86,8 @@ func TestHandshakeTiming(t *testing.T) {
 			if took != c.took || !errors.Is(err, c.err) {
 				t.Errorf("%s: %v after %v", name, err, took)
 			}
-			if time.Sleep(time.Minute); err == nil {
+			time.Sleep(time.Minute)
+			if err == nil {
 				if _, err := conn.(*udpConn).socket.Write(nil); err != nil {
 					t.Errorf("%s: the socket was closed afterwards", name)
 				}

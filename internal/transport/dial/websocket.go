@@ -12,6 +12,7 @@ import (
 
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/refusal"
 	"github.com/rally/rally/internal/transport/wsconn"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -42,13 +43,14 @@ type wsConn struct {
 func (c *wsConn) open(ctx context.Context, seat token.Token) error {
 	frame, err := (&wirev1.Open{Version: transport.Version, Token: seat.Text()}).MarshalVT()
 	if err != nil || len(frame) > wsconn.MaxOpening {
-		return ErrBadToken
+		return refusal.ErrBadToken
 	}
 	if err := c.send(frame); err != nil {
 		return err
 	}
 	var reply wirev1.OpenReply
-	if frame, err = c.socket.ReceiveOpening(ctx); err == nil {
+	frame, err = c.socket.ReceiveOpening(ctx)
+	if err == nil {
 		err = reply.UnmarshalVT(frame)
 	}
 	if err != nil {
@@ -59,7 +61,7 @@ func (c *wsConn) open(ctx context.Context, seat token.Token) error {
 }
 
 func (c *wsConn) Send(envelope []byte) error {
-	if len(envelope) > transport.MaxEnvelope {
+	if len(envelope) > transport.MaxPayload {
 		return ErrTooLarge
 	}
 	return c.send(envelope)
@@ -85,5 +87,4 @@ func (c *wsConn) Receive() ([]byte, error) {
 	return envelope, nil
 }
 
-func (c *wsConn) Close()             { c.socket.Close() }
-func (*wsConn) Kind() transport.Kind { return transport.WebSocket }
+func (c *wsConn) Close() { c.socket.Close() }

@@ -110,11 +110,11 @@ func (g *Gateway) receiveSealed(now time.Time, from path, header datagram.Header
 	link := g.links[header.ID]
 	g.mu.RUnlock()
 	if link == nil {
-		if link = g.establish(now, header, packet); link == nil {
-			return
-		}
+		link = g.establish(now, header, packet)
 	}
-	link.receive(now, from, header.Type, packet)
+	if link != nil {
+		link.receive(now, from, header.Type, packet)
+	}
 }
 
 func (g *Gateway) relaySealed(now time.Time, from path, tag transport.NodeTag, packet []byte) bool {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"net/netip"
 	"testing"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/rally/rally/internal/transport/datagram"
 	"github.com/rally/rally/internal/transport/dial"
 	"github.com/rally/rally/internal/transport/handshake"
+	"github.com/rally/rally/internal/transport/refusal"
 	"github.com/rally/rally/internal/transport/relay"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 func noCadence(c *Config) { c.Settings.ReadCadence = 0 }
@@ -42,8 +43,8 @@ func TestBadDatagramsAreCountedAndChangeNothing(t *testing.T) {
 
 	m.send(unsent)
 	m.expect(t, m.socket, datagram.Envelope)
-	if got := link.transcript(); got != "first last" || link.RemoteAddr().String() != m.LocalAddr().String() {
-		t.Errorf("the link heard %q, and is at %v", got, link.RemoteAddr())
+	if got := link.transcript(); got != "first last" || link.address().String() != m.LocalAddr().String() {
+		t.Errorf("the link heard %q, and is at %v", got, link.address())
 	}
 	if sent := n.metrics.PacketsOut.Value(); sent != 3 {
 		t.Errorf("%d datagrams were sent, want a reply and two echoes", sent)
@@ -70,7 +71,7 @@ func TestOtherVersionIsToldSo(t *testing.T) {
 	newer := bytes.Clone(client.Init())
 	newer[1] += 1 << 4
 	n.expectDrop(t, from, newer, dropVersion)
-	if got := client.Receive(from.next(t)); got.Refused != wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION {
+	if got := client.Receive(from.next(t)); !errors.Is(got.Refused, refusal.ErrWrongVersion) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -136,8 +137,8 @@ func TestNewAddressIsChallengedAndThenFollowed(t *testing.T) {
 			m.say(t, moved, moved, "after")
 			m.send(straggler)
 			m.expect(t, moved, datagram.Envelope)
-			if link.RemoteAddr().String() != moved.LocalAddr().String() {
-				t.Errorf("the link is at %v", link.RemoteAddr())
+			if link.address().String() != moved.LocalAddr().String() {
+				t.Errorf("the link is at %v", link.address())
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport/refusal"
 )
 
 // everyWay runs a test over both kinds of link, straight to the owner and through a relay.
@@ -37,17 +38,17 @@ func TestLinkCarriesEnvelopesAndKnowsItsClient(t *testing.T) {
 				return socket, nil
 			},
 		})
-		for _, size := range []int{1, 0, 100, transport.MaxEnvelope} {
+		for _, size := range []int{1, 0, 100, transport.MaxPayload} {
 			roundTrip(t, conn, bytes.Repeat([]byte{7}, size))
 		}
-		if err := conn.Send(make([]byte, transport.MaxEnvelope+1)); !errors.Is(err, dial.ErrTooLarge) {
+		if err := conn.Send(make([]byte, transport.MaxPayload+1)); !errors.Is(err, dial.ErrTooLarge) {
 			t.Errorf("sending too much: %v", err)
 		}
 		link := await(t, owner.accepted)
-		if link.Claims().Seat != 3 || link.Kind() != kind || link.RemoteAddr().String() != local {
-			t.Errorf("link is seat %d over %v from %v, want 3, %v, %v", link.Claims().Seat, link.Kind(), link.RemoteAddr(), kind, local)
+		if link.Claims().Seat != 3 || link.Kind() != kind || link.address().String() != local {
+			t.Errorf("link is seat %d over %v from %v, want 3, %v, %v", link.Claims().Seat, link.Kind(), link.address(), kind, local)
 		}
-		if sent, received := conn.Traffic(); sent < transport.MaxEnvelope || received < transport.MaxEnvelope {
+		if sent, received := conn.Traffic(); sent < transport.MaxPayload || received < transport.MaxPayload {
 			t.Errorf("traffic = %d, %d", sent, received)
 		}
 		conn.Close()
@@ -112,10 +113,10 @@ func TestRefusalsAreNamed(t *testing.T) {
 		seat token.Token
 		want error
 	}{
-		"foreign":      {mint(otherKey, "here", 0), dial.ErrBadToken},
-		"wrong secret": {wrongSecret, dial.ErrBadToken},
-		"altered":      {altered, dial.ErrBadToken},
-		"ended":        {mint(clusterKey, "ended", 0), dial.ErrMatchOver},
+		"foreign":      {mint(otherKey, "here", 0), refusal.ErrBadToken},
+		"wrong secret": {wrongSecret, refusal.ErrBadToken},
+		"altered":      {altered, refusal.ErrBadToken},
+		"ended":        {mint(clusterKey, "ended", 0), refusal.ErrMatchOver},
 		"unknown":      {mint(clusterKey, "unknown", 0), dial.ErrUnavailable},
 	} {
 		t.Run(name, func(t *testing.T) {

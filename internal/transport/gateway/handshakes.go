@@ -45,7 +45,7 @@ func (g *Gateway) receiveInit(now time.Time, from path, header datagram.Header, 
 		g.refuseStranger(from, init.ID, wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN)
 		return
 	}
-	pending := g.handshakes.Add(digest, from, request.Claims)
+	pending := g.handshakes.Add(digest, from, request.Entitlement)
 	if pending == nil {
 		g.drop(dropHandshakeLimit)
 		return
@@ -64,7 +64,7 @@ func (g *Gateway) refuseStranger(to path, id datagram.ID, status wirev1.OpenStat
 
 func (g *Gateway) answer(request *handshake.Request, pending *handshake.Pending[path], init []byte) {
 	from := pending.Path
-	verdict := g.decide(request.Claims.MatchID, from.kind(), from.relayed())
+	verdict := g.decide(request.Entitlement.MatchID, from.kind(), from.relayed())
 	if verdict.owner.IsValid() {
 		// The owner remembers the reply. Here a repeat is routed afresh, in case the owner has changed.
 		g.forget(pending)
@@ -147,7 +147,7 @@ func (g *Gateway) establish(now time.Time, header datagram.Header, packet []byte
 		g.drop(dropLinkLimit)
 		return nil
 	}
-	link := newUDPLink(g, header.ID, pending.Keys, pending.Path, pending.Claims)
+	link := newUDPLink(g, header.ID, pending.Keys, pending.Path, pending.Entitlement)
 	g.links[header.ID] = link
 	g.handshakes.Use(pending)
 	return link

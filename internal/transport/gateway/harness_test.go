@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const patience = 30 * time.Second
+const waitTimeout = 30 * time.Second
 
 var (
 	clusterKey = strings.Repeat("k", 32)
@@ -40,7 +41,7 @@ func must[T any](value T, err error) T {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -52,14 +53,14 @@ func await[T any](t *testing.T, from <-chan T) T {
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		t.Fatal("gave up waiting")
 		panic("unreachable")
 	}
 }
 
 func mint(key, matchID string, seat int) token.Token {
-	return must(token.Parse(token.Mint(must(keyring.New(key)), token.Claims{MatchID: matchID, Seat: seat, Grant: 1}, nil)))
+	return must(token.Parse(token.Mint(must(keyring.New(key)), token.Entitlement{MatchID: matchID, Seat: seat, Grant: 1}, nil)))
 }
 
 // node is a gateway on loopback that owns the match "here" and echoes every envelope.
@@ -139,6 +140,17 @@ func (e *echo) Receive(_ time.Time, envelope []byte) {
 
 func (e *echo) Closed() { close(e.closed) }
 
+// address is where the gateway takes the client to be.
+func (e *echo) address() netip.AddrPort {
+	link, ok := e.Link.(*udpLink)
+	if !ok {
+		return e.Link.(*wsLink).remote
+	}
+	link.sendMu.Lock()
+	defer link.sendMu.Unlock()
+	return link.path.client.Remote
+}
+
 func (e *echo) transcript() string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -146,7 +158,7 @@ func (e *echo) transcript() string {
 }
 
 func (n *node) dial(t *testing.T, kind transport.Kind, seat token.Token, options dial.Options) (dial.Conn, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	open, address := dial.UDP, n.udp
 	if kind == transport.WebSocket {
@@ -154,7 +166,7 @@ func (n *node) dial(t *testing.T, kind transport.Kind, seat token.Token, options
 	}
 	conn, err := open(ctx, address, seat, options)
 	if err == nil {
-		stuck := time.AfterFunc(patience, conn.Close)
+		stuck := time.AfterFunc(waitTimeout, conn.Close)
 		t.Cleanup(func() { stuck.Stop(); conn.Close() })
 	}
 	return conn, err
@@ -216,7 +228,7 @@ func (s socket) send(packet []byte) { must(s.Write(packet)) }
 func (s socket) next(t *testing.T) []byte {
 	t.Helper()
 	buffer := make([]byte, 2048)
-	_ = s.SetReadDeadline(time.Now().Add(patience))
+	_ = s.SetReadDeadline(time.Now().Add(waitTimeout))
 	n, err := s.Read(buffer)
 	if err != nil {
 		t.Fatal(err)

@@ -12,8 +12,8 @@ import (
 
 // opening is what a WebSocket's first frame says.
 type opening struct {
-	seat   token.Token
-	claims token.Claims
+	seat        token.Token
+	entitlement token.Entitlement
 	// refusal is set, beside an error, if the frame deserves an answer.
 	refusal wirev1.OpenStatus
 }
@@ -26,15 +26,15 @@ func readOpening(keys *keyring.Ring, frame []byte) (opening, error) {
 	if open.Version != transport.Version {
 		return opening{refusal: wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION}, datagram.ErrVersion
 	}
-	var claims token.Claims
+	var entitlement token.Entitlement
 	seat, err := token.Parse(open.Token)
 	if err == nil {
-		claims, err = token.Verify(keys, seat)
+		entitlement, err = token.Verify(keys, seat)
 	}
 	if err != nil {
 		return opening{refusal: wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN}, err
 	}
-	return opening{seat: seat, claims: claims}, nil
+	return opening{seat: seat, entitlement: entitlement}, nil
 }
 
 // open answers a WebSocket's first frame, and serves the link if it is accepted.
@@ -55,8 +55,8 @@ func (g *Gateway) open(link *wsLink) {
 		}
 		return
 	}
-	link.claims = opened.claims
-	verdict := g.decide(link.claims.MatchID, transport.WebSocket, false)
+	link.entitlement = opened.entitlement
+	verdict := g.decide(link.entitlement.MatchID, transport.WebSocket, false)
 	if verdict.owner.IsValid() {
 		g.relayWebSocket(link, opened.seat, verdict.owner)
 		return

@@ -40,8 +40,8 @@ func FuzzOpening(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		opened, err := readOpening(ring, frame)
-		if err == nil && opened.claims != (token.Claims{MatchID: "here", Grant: 1}) {
-			t.Errorf("claims that nobody minted: %+v", opened.claims)
+		if err == nil && opened.entitlement != (token.Entitlement{MatchID: "here", Grant: 1}) {
+			t.Errorf("entitlement that nobody minted: %+v", opened.entitlement)
 		}
 		if truncated := len(frame) < len(genuine) && bytes.HasPrefix(genuine, frame); truncated && err == nil {
 			t.Error("a truncated frame opened")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport/refusal"
 	"github.com/rally/rally/internal/transport/relay"
 	"github.com/rally/rally/internal/transport/udpsock"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -42,7 +43,7 @@ func (g *Gateway) relayWebSocket(link *wsLink, seat token.Token, owner netip.Add
 	cancel()
 	if err != nil {
 		status := wirev1.OpenStatus_OPEN_STATUS_UNAVAILABLE
-		if errors.Is(err, dial.ErrMatchOver) {
+		if errors.Is(err, refusal.ErrMatchOver) {
 			status = wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER
 		}
 		link.reply(&wirev1.OpenReply{Status: status})

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"encoding/binary"
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,9 +33,9 @@ type udpLink struct {
 	// path is written under both locks.
 	path path
 
-	id     datagram.ID
-	kind   transport.Kind
-	claims token.Claims
+	id          datagram.ID
+	kind        transport.Kind
+	entitlement token.Entitlement
 }
 
 // candidate is a new path that has not yet answered its challenge.
@@ -48,9 +47,9 @@ type candidate struct {
 	credit int
 }
 
-func newUDPLink(g *Gateway, id datagram.ID, keys datagram.Keys, proven path, claims token.Claims) *udpLink {
+func newUDPLink(g *Gateway, id datagram.ID, keys datagram.Keys, proven path, entitlement token.Entitlement) *udpLink {
 	return &udpLink{
-		gateway: g, id: id, kind: proven.kind(), claims: claims, path: proven,
+		gateway: g, id: id, kind: proven.kind(), entitlement: entitlement, path: proven,
 		opener: datagram.NewOpener(keys.Receive), sealer: datagram.NewSealer(id, keys.Send),
 	}
 }
@@ -99,7 +98,8 @@ func (l *udpLink) challenge(now time.Time, to path, received int) {
 		binary.BigEndian.PutUint64(l.candidate.secret[:], random64())
 	}
 	c := l.candidate
-	if c.credit += received; c.credit < challengeSize || now.Sub(c.challenged) < challengeInterval {
+	c.credit += received
+	if c.credit < challengeSize || now.Sub(c.challenged) < challengeInterval {
 		return
 	}
 	c.credit, c.challenged = c.credit-challengeSize, now
@@ -147,7 +147,7 @@ func (l *udpLink) shutDown() {
 }
 
 func (l *udpLink) Send(envelope []byte) {
-	if len(envelope) > transport.MaxEnvelope {
+	if len(envelope) > transport.MaxPayload {
 		l.gateway.drop(dropOversized)
 	} else if !l.closed.Load() {
 		l.seal(&l.path, datagram.Envelope, envelope)
@@ -157,16 +157,9 @@ func (l *udpLink) Send(envelope []byte) {
 func (l *udpLink) Close() {
 	if l.remove() {
 		l.seal(&l.path, datagram.Close, nil)
-		l.Flush()
+		l.gateway.Flush()
 	}
 }
 
-func (l *udpLink) RemoteAddr() netip.AddrPort {
-	l.sendMu.Lock()
-	defer l.sendMu.Unlock()
-	return l.path.client.Remote
-}
-
-func (l *udpLink) Flush()               { l.gateway.Flush() }
-func (l *udpLink) Claims() token.Claims { return l.claims }
-func (l *udpLink) Kind() transport.Kind { return l.kind }
+func (l *udpLink) Claims() token.Entitlement { return l.entitlement }
+func (l *udpLink) Kind() transport.Kind      { return l.kind }

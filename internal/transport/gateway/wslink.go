@@ -14,11 +14,11 @@ import (
 
 // wsLink is a client's WebSocket to this node.
 type wsLink struct {
-	gateway *Gateway
-	conn    *wsconn.Conn
-	claims  token.Claims
-	remote  netip.AddrPort
-	closed  atomic.Bool
+	gateway     *Gateway
+	conn        *wsconn.Conn
+	entitlement token.Entitlement
+	remote      netip.AddrPort
+	closed      atomic.Bool
 }
 
 func (l *wsLink) reply(reply *wirev1.OpenReply) {
@@ -31,7 +31,8 @@ func (l *wsLink) reply(reply *wirev1.OpenReply) {
 func (l *wsLink) serve() {
 	silent := time.AfterFunc(openTimeout, l.conn.Close)
 	envelope, ok := l.receive()
-	if silent.Stop(); !ok {
+	silent.Stop()
+	if !ok {
 		return
 	}
 	sink, ok := l.gateway.acceptor.Accept(l)
@@ -65,7 +66,7 @@ func (l *wsLink) receive() ([]byte, bool) {
 }
 
 func (l *wsLink) Send(envelope []byte) {
-	if len(envelope) > transport.MaxEnvelope {
+	if len(envelope) > transport.MaxPayload {
 		l.gateway.drop(dropOversized)
 		return
 	}
@@ -83,8 +84,5 @@ func (l *wsLink) Close() {
 	l.conn.Close()
 }
 
-// Flush has nothing to do for the WebSocket itself, but callers flush a batch through any one link.
-func (l *wsLink) Flush()                     { l.gateway.Flush() }
-func (l *wsLink) Claims() token.Claims       { return l.claims }
-func (*wsLink) Kind() transport.Kind         { return transport.WebSocket }
-func (l *wsLink) RemoteAddr() netip.AddrPort { return l.remote }
+func (l *wsLink) Claims() token.Entitlement { return l.entitlement }
+func (*wsLink) Kind() transport.Kind        { return transport.WebSocket }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport/datagram"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -29,7 +30,7 @@ type Answer struct {
 	// Resend asks for Init to be sent at once: it now holds a cookie.
 	Resend bool
 	// Refused is set by a refusal that could not be authenticated.
-	Refused wirev1.OpenStatus
+	Refused error
 }
 
 // NewClient starts an attempt, with its id and ephemeral key from random.
@@ -78,7 +79,7 @@ func (c *Client) Receive(packet []byte) Answer {
 	case header.Type == datagram.Refusal && len(packet) == refusalSize:
 		if status := wirev1.OpenStatus(body[0]); status == wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN ||
 			status == wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION {
-			return Answer{Refused: status}
+			return Answer{Refused: refusal.OfStatus(status)}
 		}
 	case err != nil:
 	case header.Type == datagram.Cookie && len(body) == cookieSize:

@@ -11,6 +11,7 @@ import (
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport/datagram"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -27,13 +28,13 @@ func fixture(name string) []byte {
 }
 
 var (
-	ring     = must(keyring.New(strings.Repeat("k", 32)))
-	claims   = token.Claims{MatchID: "m", Seat: 1, Grant: 2}
-	accepted = &wirev1.OpenReply{Status: wirev1.OpenStatus_OPEN_STATUS_ACCEPTED, ConnectionId: 42}
+	ring        = must(keyring.New(strings.Repeat("k", 32)))
+	entitlement = token.Entitlement{MatchID: "m", Seat: 1, Grant: 2}
+	accepted    = &wirev1.OpenReply{Status: wirev1.OpenStatus_OPEN_STATUS_ACCEPTED, ConnectionId: 42}
 )
 
 func fixedClient() *Client {
-	return must(NewClient(must(token.Parse(token.Mint(ring, claims, nil))), strings.NewReader(strings.Repeat("client", 7))))
+	return must(NewClient(must(token.Parse(token.Mint(ring, entitlement, nil))), strings.NewReader(strings.Repeat("client", 7))))
 }
 
 func parse(packet []byte) (Init, error) {
@@ -59,14 +60,14 @@ func TestFixtures(t *testing.T) {
 	}
 	request := must(verify(fixture("init")))
 	reply, keys, err := request.Answer(accepted)
-	if request.Claims != claims || !bytes.Equal(reply, fixture("reply")) {
-		t.Errorf("claims %+v, reply %x, %v", request.Claims, reply, err)
+	if request.Entitlement != entitlement || !bytes.Equal(reply, fixture("reply")) {
+		t.Errorf("entitlement %+v, reply %x, %v", request.Entitlement, reply, err)
 	}
 	answer := client.Receive(fixture("reply"))
 	if answer.Reply.GetConnectionId() != 42 || answer.Keys != (datagram.Keys{Send: keys.Receive, Receive: keys.Send}) || keys.Send == keys.Receive {
 		t.Errorf("the ends disagree: %v", answer.Reply)
 	}
-	if bad := wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN; !bytes.Equal(Refusal(client.id, bad), fixture("refusal")) || client.Receive(fixture("refusal")).Refused != bad {
+	if bad := wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN; !bytes.Equal(Refusal(client.id, bad), fixture("refusal")) || !errors.Is(client.Receive(fixture("refusal")).Refused, refusal.ErrBadToken) {
 		t.Errorf("refusal = %x", Refusal(client.id, bad))
 	}
 	if !client.Receive(fixture("cookie")).Resend || client.Receive(fixture("cookie")).Resend {

@@ -38,9 +38,9 @@ func TestTableLimits(t *testing.T) {
 		want int
 		add  func(table *Table[int], i int) *Pending[int]
 	}{
-		"in all":   {100, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, token.Claims{Seat: i}) }},
-		"a token":  {MaxPerToken, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, claims) }},
-		"one Init": {MaxPerInit, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{}, i, claims) }},
+		"in all":   {100, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, token.Entitlement{Seat: i}) }},
+		"a token":  {MaxPerToken, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, entitlement) }},
+		"one Init": {MaxPerInit, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{}, i, entitlement) }},
 	} {
 		table, added := NewTable[int](100), 0
 		for i := range 200 {

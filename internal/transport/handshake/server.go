@@ -17,15 +17,15 @@ var ErrLongReply = errors.New("handshake reply is too long")
 
 // Request is an Init that the holder of a genuine token made, though it may be a replay.
 type Request struct {
-	Claims token.Claims
-	id     datagram.ID
-	state  *noise.HandshakeState
+	Entitlement token.Entitlement
+	id          datagram.ID
+	state       *noise.HandshakeState
 }
 
 // Verify checks an Init with symmetric cryptography alone. It fails with token.ErrForeign or
 // datagram.ErrForged. The Request keeps no reference to the packet.
 func Verify(ring *keyring.Ring, init Init, random io.Reader) (*Request, error) {
-	claims, secret, err := token.Unseal(ring, init.Sealed)
+	entitlement, secret, err := token.Unseal(ring, init.Sealed)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Verify(ring *keyring.Ring, init Init, random io.Reader) (*Request, error) {
 	if err != nil {
 		return nil, datagram.ErrForged
 	}
-	return &Request{Claims: claims, id: init.ID, state: state}, nil
+	return &Request{Entitlement: entitlement, id: init.ID, state: state}, nil
 }
 
 // Answer does the costly part, once: it makes the Reply datagram and the server's keys.

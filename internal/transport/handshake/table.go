@@ -40,8 +40,8 @@ func (i Init) Digest() Digest {
 // The same Init over another path is another handshake, with other keys. So whoever can use the
 // keys has received on Path, which proves the address.
 type Pending[P comparable] struct {
-	Path   P
-	Claims token.Claims
+	Path        P
+	Entitlement token.Entitlement
 	// Reply is nil until the handshake is answered.
 	Reply []byte
 	Keys  datagram.Keys
@@ -62,7 +62,7 @@ type Table[P comparable] struct {
 	limit    int
 	entries  map[pendingKey[P]]*Pending[P]
 	unused   map[datagram.ID]*Pending[P]
-	perToken map[token.Claims]int
+	perToken map[token.Entitlement]int
 	perInit  map[Digest]int
 	swept    time.Time
 }
@@ -72,7 +72,7 @@ func NewTable[P comparable](limit int) *Table[P] {
 		limit:    limit,
 		entries:  map[pendingKey[P]]*Pending[P]{},
 		unused:   map[datagram.ID]*Pending[P]{},
-		perToken: map[token.Claims]int{},
+		perToken: map[token.Entitlement]int{},
 		perInit:  map[Digest]int{},
 	}
 }
@@ -85,17 +85,17 @@ func (t *Table[P]) Find(now time.Time, digest Digest, path P) *Pending[P] {
 
 // Add starts a handshake that Find does not know. It returns nil if a limit is reached. The caller
 // owes one call of Accept, Refuse or Remove.
-func (t *Table[P]) Add(digest Digest, path P, claims token.Claims) *Pending[P] {
+func (t *Table[P]) Add(digest Digest, path P, entitlement token.Entitlement) *Pending[P] {
 	share := MaxPerToken
-	if claims.Spectator {
+	if entitlement.Spectator {
 		share = maxPerSpectatorToken
 	}
-	if len(t.entries) >= t.limit || t.perToken[claims] >= share || t.perInit[digest] >= MaxPerInit {
+	if len(t.entries) >= t.limit || t.perToken[entitlement] >= share || t.perInit[digest] >= MaxPerInit {
 		return nil
 	}
-	pending := &Pending[P]{Path: path, Claims: claims, digest: digest}
+	pending := &Pending[P]{Path: path, Entitlement: entitlement, digest: digest}
 	t.entries[pendingKey[P]{digest, path}] = pending
-	t.perToken[claims]++
+	t.perToken[entitlement]++
 	t.perInit[digest]++
 	return pending
 }
@@ -115,7 +115,7 @@ func (t *Table[P]) Refuse(now time.Time, pending *Pending[P], reply []byte) {
 func (t *Table[P]) Remove(pending *Pending[P]) {
 	delete(t.entries, pendingKey[P]{pending.digest, pending.Path})
 	t.Use(pending)
-	decrement(t.perToken, pending.Claims)
+	decrement(t.perToken, pending.Entitlement)
 	decrement(t.perInit, pending.digest)
 }
 
@@ -146,7 +146,8 @@ func (t *Table[P]) sweep(now time.Time) {
 }
 
 func decrement[K comparable](counts map[K]int, key K) {
-	if counts[key]--; counts[key] == 0 {
+	counts[key]--
+	if counts[key] == 0 {
 		delete(counts, key)
 	}
 }

@@ -36,10 +36,11 @@ func newDevice(conn *net.UDPConn, options Options) (device, error) {
 	d := &batched{options: options, headers: sync.Pool{New: func() any { return new(headers) }}}
 	var dupErr error
 	err = raw.Control(func(fd uintptr) { d.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
-	if err = errors.Join(err, dupErr); err != nil {
+	if err := errors.Join(err, dupErr); err != nil {
 		return nil, fmt.Errorf("take over the UDP socket: %w", err)
 	}
-	if d.format, err = prepare(d.fd); err == nil {
+	d.format, err = prepare(d.fd)
+	if err == nil {
 		d.bell, err = newDoorbell(d.fd)
 	}
 	if err != nil {

@@ -23,7 +23,8 @@ func newDoorbell(socket int) (*doorbell, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.SetNonblock(fd, true); err == nil {
+	err = unix.SetNonblock(fd, true)
+	if err == nil {
 		err = unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, socket, &unix.EpollEvent{Events: unix.EPOLLONESHOT})
 	}
 	if err != nil {

@@ -73,13 +73,13 @@ func (c *Conn) Receive() ([]byte, error) {
 		return nil, err
 	}
 	if c.buffer == nil {
-		c.buffer = make([]byte, transport.MaxEnvelope+1)
+		c.buffer = make([]byte, transport.MaxPayload+1)
 	}
 	for n := 0; n < len(c.buffer) && kind == websocket.MessageBinary; {
 		read, err := reader.Read(c.buffer[n:])
 		n += read
 		if err == io.EOF { // A wrapped EOF is a frame cut short.
-			if n > transport.MaxEnvelope {
+			if n > transport.MaxPayload {
 				return nil, ErrBadFrame
 			}
 			return c.buffer[:n], nil

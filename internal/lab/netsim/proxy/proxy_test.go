@@ -115,7 +115,8 @@ func TestLossNeverDamagesATCPStream(t *testing.T) {
 	conn, sent, got := connect(t, "tcp", p.TCPAddr()), make([]byte, 50_000), make([]byte, 50_000)
 	rand.Read(sent)
 	must(conn.Write(sent))
-	if must(io.ReadFull(conn, got)); !bytes.Equal(sent, got) {
+	must(io.ReadFull(conn, got))
+	if !bytes.Equal(sent, got) {
 		t.Error("the stream changed")
 	}
 }
