@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,13 +21,6 @@ import (
 // shortLeases lets a test outwait a lease, and keeps a starved machine from refusing matches.
 const shortLeases = "tuning:\n  cluster:\n    lease: 2s\n    maxLateness: 1m\n"
 
-// Most tests kill or drain, which peers notice at once. Their nodes are patient with silence, so that a
-// starved machine adds no fault of its own.
-const (
-	patientNodes = "    failover: {silence: 30s, stall: 30s}\n"
-	usualNodes   = "    failover: {silence: 500ms}\n"
-)
-
 // faulty is a cluster that a test breaks.
 type faulty struct {
 	*testcluster.Cluster
@@ -37,9 +29,6 @@ type faulty struct {
 
 func startFaulty(t *testing.T, options testcluster.Options) faulty {
 	t.Helper()
-	if !strings.Contains(options.Config, "failover:") {
-		options.Config += patientNodes
-	}
 	options.Config = shortLeases + options.Config
 	return faulty{testcluster.Start(t, options), t}
 }

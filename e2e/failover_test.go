@@ -39,7 +39,7 @@ func TestNewOwnerDiesJustAfterTakingAStandby(t *testing.T) {
 
 func TestNodePausedPastItsLeaseRejoins(t *testing.T) {
 	t.Parallel()
-	f := startFaulty(t, testcluster.Options{Config: usualNodes})
+	f := startFaulty(t, testcluster.Options{})
 	f.underLoad(load.Options{Players: 6}, func(matches []string) {
 		paused := f.owner(matches[0])
 		paused.Pause()
@@ -73,7 +73,7 @@ func TestOwnerCutOffFromAllButItsPlayers(t *testing.T) {
 		t.Skip("cutting a node off needs Linux")
 	}
 	t.Parallel()
-	f := startFaulty(t, testcluster.Options{Cuttable: true, Config: usualNodes})
+	f := startFaulty(t, testcluster.Options{Cuttable: true})
 	id, tokens := f.create("probe", "ada", "bob")
 	ada, bob := f.join(tokens[0], client.WithTransport(client.UDP)), f.join(tokens[1], client.WithTransport(client.WebSocket))
 	ada.echo("before")
