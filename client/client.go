@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/machine"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/netcode/snapshot"
@@ -32,8 +33,8 @@ type Client struct {
 	// wakeAt is when the timer fires.
 	wakeAt          time.Duration
 	seated, stopped bool
-	// seen is the tick on screen. Once an Interpolator has said, snapshots no longer set it.
-	seen         uint64
+	// viewTick is the tick on screen. Once an Interpolator has said, snapshots no longer set it.
+	viewTick     uint64
 	interpolates bool
 }
 
@@ -44,7 +45,7 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadToken, err)
 	}
-	config := config{settings: machine.DefaultSettings()}
+	config := config{settings: link.DefaultSettings()}
 	for _, option := range options {
 		option(&config)
 	}
@@ -52,7 +53,7 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 		return nil, err
 	}
 	c := &Client{began: time.Now(), joined: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
-	c.links = links{client: c, seat: seat, options: config.dial, open: map[machine.LinkID]*socket{}}
+	c.links = links{client: c, seat: seat, options: config.dial, open: map[link.ID]*socket{}}
 	c.updates.trace = snapshot.Trace(ctx)
 	c.machine = machine.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
 	c.machine.Start(c.lock())
@@ -88,7 +89,7 @@ func (c *Client) unlock() {
 		c.wakeAt = deadline
 		c.timer.Reset(deadline - c.updates.now.Sub(c.began))
 	}
-	stopped := c.machine.Status().State >= machine.Failed
+	stopped := c.machine.Status().State.Final()
 	if !c.seated && (stopped || c.machine.Welcome() != nil) {
 		c.seated = true
 		close(c.joined)
@@ -148,7 +149,7 @@ func (c *Client) pop() (Update, error) {
 	busy := c.updates.Busy()
 	update := c.updates.pop()
 	if snapshot, ok := update.(*Snapshot); ok && !c.interpolates {
-		c.seen = snapshot.Tick
+		c.viewTick = snapshot.Tick
 	}
 	var err error
 	if update == nil && c.stopped {
@@ -170,7 +171,7 @@ func (c *Client) pop() (Update, error) {
 func (c *Client) SetInput(input []byte) error {
 	c.lock()
 	defer c.unlock()
-	return c.machine.SetInput(input, c.seen)
+	return c.machine.SetInput(input, c.viewTick)
 }
 
 // Send copies and queues a reliable command, which the game gets once and in order. It does not
@@ -190,7 +191,7 @@ func (c *Client) Leave(ctx context.Context) error {
 	for {
 		now := c.lock()
 		status := c.machine.Status()
-		ready := status.State >= machine.Failed || (status.State == machine.Connected && c.machine.Backlog() == 0)
+		ready := status.State.Final() || (status.State == link.Connected && c.machine.Backlog() == 0)
 		late := ctx.Err()
 		if ready || late != nil {
 			c.machine.Close(true, now)

@@ -57,7 +57,7 @@ func (c *Client) show() (from, to *Snapshot, fraction float64) {
 		recent = recent[len(recent)-1:]
 	}
 	if len(recent) == 1 || tick <= float64(recent[0].Tick) {
-		c.seen = recent[0].Tick
+		c.viewTick = recent[0].Tick
 		return recent[0], recent[0], 0
 	}
 	i := len(recent) - 1
@@ -65,6 +65,6 @@ func (c *Client) show() (from, to *Snapshot, fraction float64) {
 		i--
 	}
 	from, to = recent[i-1], recent[i]
-	c.seen = uint64(math.Round(tick))
+	c.viewTick = uint64(math.Round(tick))
 	return from, to, (tick - float64(from.Tick)) / float64(to.Tick-from.Tick)
 }

@@ -3,18 +3,18 @@ package client
 import (
 	"context"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
 )
 
-// links is the machine's machine.Network. The client's mutex guards it.
+// links is the machine's link.Network. The client's mutex guards it.
 type links struct {
 	client  *Client
 	seat    token.Token
 	options dial.Options
-	open    map[machine.LinkID]*socket
+	open    map[link.ID]*socket
 	// sent and received are the bytes of the links that have closed.
 	sent, received uint64
 }
@@ -25,7 +25,7 @@ type socket struct {
 	conn dial.Conn
 }
 
-func (l *links) Dial(id machine.LinkID, target machine.Target) {
+func (l *links) Dial(id link.ID, target link.Target) {
 	ctx, cancel := context.WithCancel(context.Background())
 	l.open[id] = &socket{cancel: cancel}
 	go func() {
@@ -37,7 +37,7 @@ func (l *links) Dial(id machine.LinkID, target machine.Target) {
 }
 
 // serve dials a link and reads from it until it ends.
-func (l *links) serve(ctx context.Context, id machine.LinkID, target machine.Target) error {
+func (l *links) serve(ctx context.Context, id link.ID, target link.Target) error {
 	open, c := dial.UDP, l.client
 	if target.Kind == transport.WebSocket {
 		open = dial.WebSocket
@@ -64,12 +64,12 @@ func (l *links) serve(ctx context.Context, id machine.LinkID, target machine.Tar
 	}
 }
 
-func (l *links) Send(id machine.LinkID, envelope []byte) {
+func (l *links) Send(id link.ID, envelope []byte) {
 	// A link that cannot send is found out by its silence, or by its reader.
 	_ = l.open[id].conn.Send(envelope)
 }
 
-func (l *links) Close(id machine.LinkID) {
+func (l *links) Close(id link.ID) {
 	s := l.open[id]
 	delete(l.open, id)
 	s.cancel()

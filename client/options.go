@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
 )
@@ -15,7 +15,7 @@ import (
 type Option func(*config)
 
 type config struct {
-	settings machine.Settings
+	settings link.Settings
 	dial     dial.Options
 }
 

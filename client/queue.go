@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -96,7 +96,7 @@ func (u *updates) count(update Update, sign int) {
 
 func (u *updates) Busy() bool { return u.len() >= maxUnread || u.bytes >= maxUnreadBytes }
 
-func (u *updates) Status(status machine.Status)      { u.push(statusOf(status)) }
+func (u *updates) Status(status link.Status)         { u.push(statusOf(status)) }
 func (u *updates) Event(tick uint64, payload []byte) { u.push(Event{Tick: tick, Payload: payload}) }
 func (u *updates) Rejected(command uint64)           { u.push(Rejected{Command: command}) }
 func (u *updates) Resync()                           { u.push(Resync{}) }
@@ -135,6 +135,6 @@ func (u *updates) Snapshot(epoch, tick uint64, entities []snapshot.Entity) {
 	u.push(s)
 }
 
-func statusOf(s machine.Status) Status {
+func statusOf(s link.Status) Status {
 	return Status{State: State(s.State), Attempt: s.Attempt, Resumed: s.Resumed, Reason: s.Reason, Err: s.Err, Result: s.Result}
 }

@@ -3,7 +3,7 @@ package client
 import (
 	"testing"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 )
 
 func TestUnreadUpdatesAreBoundedAndKeepEveryEvent(t *testing.T) {
@@ -11,7 +11,7 @@ func TestUnreadUpdatesAreBoundedAndKeepEveryEvent(t *testing.T) {
 	events := uint64(0)
 	for tick := range uint64(5000) {
 		u.Snapshot(1, tick, nil)
-		u.Status(machine.Status{Attempt: int(tick)})
+		u.Status(link.Status{Attempt: int(tick)})
 		if !u.Busy() {
 			u.Event(events, nil)
 			events++

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/machine"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/lab/netsim"
@@ -19,7 +20,7 @@ import (
 type app struct {
 	*machine.Machine
 	w           *world
-	settings    machine.Settings
+	settings    link.Settings
 	entitlement token.Entitlement
 	endpoints   []token.Endpoint
 
@@ -49,7 +50,7 @@ type packet struct {
 
 func everything(packet) bool { return true }
 
-func (a *app) state() machine.State { return a.Status().State }
+func (a *app) state() link.State { return a.Status().State }
 
 func (a *app) kind() transport.Kind { return a.Target().Kind }
 
@@ -103,7 +104,7 @@ func (l *listener) Level(level quality.Level, _ quality.Reading) {
 	l.tell("%v", level)
 }
 
-func (l *listener) Status(s machine.Status) {
+func (l *listener) Status(s link.Status) {
 	switch name := [...]string{"idle", "connecting", "connected", "reconnecting", "failed", "closed"}[s.State]; {
 	case s.Resumed:
 		l.tell("resumed")

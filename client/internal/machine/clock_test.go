@@ -35,7 +35,7 @@ func TestInputsMakeTheirTickWithTheSmallestLead(t *testing.T) {
 		"bursts":   {0.1, 3, 0.05, 110 * ms, 450 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
-			play(t, `{}`, func(w *world) {
+			inWorld(t, `{}`, func(w *world) {
 				a := w.join(0, over(netsim.Profile{Delay: 50 * ms, Jitter: 5 * ms, Loss: c.loss, Burst: c.burst}))
 				var leads, echoes []time.Duration
 				watchLead(a, &leads)
@@ -57,7 +57,7 @@ func TestInputsMakeTheirTickWithTheSmallestLead(t *testing.T) {
 }
 
 func TestTheClockFollowsAChangeOfDelay(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		var leads []time.Duration
 		watchLead(a, &leads)
@@ -74,7 +74,7 @@ func TestTheClockFollowsAChangeOfDelay(t *testing.T) {
 }
 
 func TestEachPacketRepeatsFourInputsAndMoreUnderLoss(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a, count := w.join(0), 0
 		a.drop = func(p packet) bool {
 			if p.GetInputs() != nil {
@@ -95,7 +95,7 @@ func TestEachPacketRepeatsFourInputsAndMoreUnderLoss(t *testing.T) {
 }
 
 func TestTheGameLearnsWhatThePlayerSaw(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		w.run(time.Second)
 		seen := a.tick - 1
@@ -108,7 +108,7 @@ func TestTheGameLearnsWhatThePlayerSaw(t *testing.T) {
 }
 
 func TestPredictionReplaysTheInputsSinceASnapshotUpToItsLimit(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, over(netsim.Profile{Delay: 50 * ms}))
 		w.run(time.Second)
 		_ = a.SetInput([]byte{2}, 0)
@@ -125,7 +125,7 @@ func TestPredictionReplaysTheInputsSinceASnapshotUpToItsLimit(t *testing.T) {
 }
 
 func TestTheViewMovesSmoothlyBehindTheSnapshots(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, over(netsim.Profile{Delay: 20 * ms}))
 		// behind returns the mean size of the buffer in ticks, and the share of time that it was dry.
 		behind := func() (buffer, dry float64) {
@@ -163,7 +163,7 @@ func TestTheViewMovesSmoothlyBehindTheSnapshots(t *testing.T) {
 func TestTheLevelChangesWhatAPlayerSeesAndNotWhatTheGameGets(t *testing.T) {
 	var digests []uint32
 	for level, delay := range []time.Duration{10 * ms, 100 * ms, 220 * ms, 420 * ms} {
-		play(t, `{}`, func(w *world) {
+		inWorld(t, `{}`, func(w *world) {
 			a := w.join(0, over(netsim.Profile{Delay: delay}))
 			w.run(4 * time.Second)
 			w.digest = 0

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/machine"
 	"github.com/rally/rally/internal/auth/token"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -12,9 +13,9 @@ import (
 // recorder is a network that keeps the last envelope sent.
 type recorder struct{ last wirev1.Envelope }
 
-func (*recorder) Dial(machine.LinkID, machine.Target) {}
-func (*recorder) Close(machine.LinkID)                {}
-func (r *recorder) Send(_ machine.LinkID, envelope []byte) {
+func (*recorder) Dial(link.ID, link.Target) {}
+func (*recorder) Close(link.ID)             {}
+func (r *recorder) Send(_ link.ID, envelope []byte) {
 	r.last.Reset()
 	_ = r.last.UnmarshalVT(envelope)
 }
@@ -43,7 +44,7 @@ func FuzzReceive(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		var network recorder
-		m := machine.New(machine.DefaultSettings(), []token.Endpoint{{UDP: "a"}}, &network, &listener{w: &world{}}, 1)
+		m := machine.New(link.DefaultSettings(), []token.Endpoint{{UDP: "a"}}, &network, &listener{w: &world{}}, 1)
 		m.Start(0)
 		m.Opened(1, 0)
 		m.Receive(1, marshal(&wirev1.Envelope{Seq: 1, Control: &wirev1.Control{Welcome: &wirev1.Welcome{
@@ -56,7 +57,7 @@ func FuzzReceive(f *testing.F) {
 			m.ViewTick(now)
 			m.InputsAfter(1)
 		}
-		for now, wakes := 200*ms, 0; m.Status().State < machine.Failed; wakes++ {
+		for now, wakes := 200*ms, 0; m.Status().State < link.Failed; wakes++ {
 			now = max(now, m.Deadline())
 			if now > time.Minute || wakes > 5000 {
 				t.Fatalf("still %+v at %v, after %d wake-ups", m.Status(), now, wakes)

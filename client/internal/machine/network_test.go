@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/transport"
@@ -24,8 +24,8 @@ const (
 // simLink is both ends of one link. To the actors it is a transport.Link.
 type simLink struct {
 	app    *app
-	id     machine.LinkID
-	target machine.Target
+	id     link.ID
+	target link.Target
 	node   *node
 
 	up, down *netsim.Path
@@ -142,7 +142,7 @@ func (a *app) cut() {
 
 type network app
 
-func (n *network) Dial(id machine.LinkID, target machine.Target) {
+func (n *network) Dial(id link.ID, target link.Target) {
 	n.w.seed++
 	n.dials++
 	l := &simLink{app: (*app)(n), id: id, target: target}
@@ -152,15 +152,15 @@ func (n *network) Dial(id machine.LinkID, target machine.Target) {
 }
 
 // find panics if the machine uses a link that it has closed.
-func (n *network) find(id machine.LinkID) *simLink {
+func (n *network) find(id link.ID) *simLink {
 	return n.links[slices.IndexFunc(n.links, func(l *simLink) bool { return l.id == id && !l.closed })]
 }
 
-func (n *network) Send(id machine.LinkID, envelope []byte) {
+func (n *network) Send(id link.ID, envelope []byte) {
 	n.find(id).put(true, wireEnvelope, envelope)
 }
 
-func (n *network) Close(id machine.LinkID) {
+func (n *network) Close(id link.ID) {
 	l := n.find(id)
 	l.closed = true
 	l.put(true, wireClose, nil)

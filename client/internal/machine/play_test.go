@@ -7,36 +7,38 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
+	"github.com/rally/rally/client/internal/play"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/transport/refusal"
 )
 
 func TestTheEndFollowsTheLastEvent(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, over(netsim.Profile{Delay: 20 * ms, Loss: 0.2}))
 		a.send(strings.Repeat("x", game.MaxMessage), "end")
-		w.until("the end", 10*time.Second, func() bool { return a.state() == machine.Closed })
+		w.until("the end", 10*time.Second, func() bool { return a.state() == link.Closed })
 		if s := a.Status(); !slices.Equal(a.events, a.sent) || s.Reason != "finished" || string(s.Result) != `{"won":true}` || len(a.open()) > 0 {
 			t.Errorf("%d events, then %+v", len(a.events), s)
 		}
-		if _, err := a.Send(nil, w.now()); !errors.Is(err, machine.ErrClosed) {
+		if _, err := a.Send(nil, w.now()); !errors.Is(err, play.ErrClosed) {
 			t.Errorf("a send after the end gave %v", err)
 		}
 	})
 }
 
 func TestRefusalsAreFinalAndNamed(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		expect := func(a *app, want error) {
 			t.Helper()
-			w.until(want.Error(), 3*time.Second, func() bool { return a.state() == machine.Failed })
+			w.until(want.Error(), 3*time.Second, func() bool { return a.state() == link.Failed })
 			if !errors.Is(a.Status().Err, want) || len(a.open()) > 0 {
 				t.Errorf("failed with %v and %d open links, want %v", a.Status().Err, len(a.open()), want)
 			}
 		}
-		expect(w.start(0, func(a *app) { a.entitlement.Expires = time.Now() }), machine.ErrExpired)
-		expect(w.start(3), machine.ErrSeatGone)
+		expect(w.start(0, func(a *app) { a.entitlement.Expires = time.Now() }), refusal.ErrExpired)
+		expect(w.start(3), refusal.ErrSeatGone)
 
 		a, b := w.join(0), w.join(1)
 		a.drop = everything
@@ -46,25 +48,27 @@ func TestRefusalsAreFinalAndNamed(t *testing.T) {
 		}
 		w.run(2 * time.Second)
 		a.drop = nil
-		expect(a, machine.ErrSeatGone)
+		expect(a, refusal.ErrSeatGone)
 
 		b.send("end")
 		w.run(time.Second)
-		expect(w.start(1), machine.ErrMatchOver)
+		expect(w.start(1), refusal.ErrMatchOver)
 	})
 }
 
 func TestLimitsOnWhatIsSent(t *testing.T) {
-	play(t, `{}`, func(w *world) {
-		a, watcher := w.join(0, func(a *app) { a.settings.MaxBacklog = 2 }), w.join(game.Spectator)
-		a.send("1", "2")
+	inWorld(t, `{}`, func(w *world) {
+		a, watcher := w.join(0), w.join(game.Spectator)
+		for range 8192 {
+			a.send()
+		}
 		send := func(a *app, size int) error { _, err := a.Send(make([]byte, size), w.now()); return err }
 		for i, c := range [][2]error{
-			{send(a, 1), machine.ErrBacklog},
-			{send(a, game.MaxMessage+1), machine.ErrTooLarge},
-			{a.SetInput(make([]byte, game.MaxInput+1), 0), machine.ErrTooLarge},
-			{send(watcher, 1), machine.ErrSpectator},
-			{watcher.SetInput([]byte{1}, 0), machine.ErrSpectator},
+			{send(a, 1), play.ErrBacklog},
+			{send(a, 64<<10+1), play.ErrTooLarge},
+			{a.SetInput(make([]byte, 97), 0), play.ErrTooLarge},
+			{send(watcher, 1), play.ErrSpectator},
+			{watcher.SetInput([]byte{1}, 0), play.ErrSpectator},
 		} {
 			if !errors.Is(c[0], c[1]) {
 				t.Errorf("case %d: got %v, want %v", i, c[0], c[1])
@@ -75,7 +79,7 @@ func TestLimitsOnWhatIsSent(t *testing.T) {
 }
 
 func TestAFloodOfCommandsStaysUnderTheServersPacketRate(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a, packets := w.join(0), 0
 		a.drop = func(p packet) bool {
 			if p.up {
@@ -95,7 +99,7 @@ func TestAFloodOfCommandsStaysUnderTheServersPacketRate(t *testing.T) {
 }
 
 func TestEventsWaitForABusyApp(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a, b := w.join(0), w.join(1)
 		a.busy = true
 		for range 700 {
@@ -113,7 +117,7 @@ func TestEventsWaitForABusyApp(t *testing.T) {
 }
 
 func TestRoundsAndRejectionsReachTheApp(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		since := len(a.told)
 		for _, command := range []string{"panic", "round"} {
@@ -135,7 +139,7 @@ func TestRoundsAndRejectionsReachTheApp(t *testing.T) {
 }
 
 func TestLostFirstSnapshotsAreFollowedByFullOnes(t *testing.T) {
-	play(t, `{"Crowd": 60}`, func(w *world) {
+	inWorld(t, `{"Crowd": 60}`, func(w *world) {
 		var bases []uint64
 		a := w.join(0, func(a *app) {
 			a.drop = func(p packet) bool {
@@ -154,7 +158,7 @@ func TestLostFirstSnapshotsAreFollowedByFullOnes(t *testing.T) {
 }
 
 func TestAHashMismatchAsksForAFullSnapshot(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		w.run(200 * ms)
 		var spoiled []byte
@@ -182,7 +186,7 @@ func TestAHashMismatchAsksForAFullSnapshot(t *testing.T) {
 
 func TestSnapshotAgeStaysBoundedOnAThinLink(t *testing.T) {
 	// The full stream is 130 kB a second.
-	play(t, `{"Crowd": 100}`, func(w *world) {
+	inWorld(t, `{"Crowd": 100}`, func(w *world) {
 		a := w.join(0, over(netsim.Profile{Delay: 20 * ms, Rate: 20_000, Queue: 10 * time.Second}))
 		w.run(5 * time.Second)
 		var oldest uint64

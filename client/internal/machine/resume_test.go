@@ -8,11 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -29,7 +30,7 @@ func (a *app) awaitResumes(n uint64) time.Duration {
 }
 
 func TestResumeNamesTheLastSnapshotAndThePendingCommands(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		a.chatter(time.Second)
 		a.expect(a.sent)
@@ -52,7 +53,7 @@ func TestResumeNamesTheLastSnapshotAndThePendingCommands(t *testing.T) {
 }
 
 func TestTheThirdDropInARowFailsWithALimitOfTwo(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, func(a *app) { a.settings.MaxAttempts = 2 })
 		dropAndWait := func(attempt int) {
 			a.cut()
@@ -66,14 +67,14 @@ func TestTheThirdDropInARowFailsWithALimitOfTwo(t *testing.T) {
 		dropAndWait(2)
 		dropAndWait(0)
 		a.expectTold(since, "reconnecting 1", "reconnecting 2", "failed")
-		if !errors.Is(a.Status().Err, machine.ErrUnreachable) || len(a.open()) > 0 {
+		if !errors.Is(a.Status().Err, link.ErrUnreachable) || len(a.open()) > 0 {
 			t.Errorf("failed with %v and %d open links", a.Status().Err, len(a.open()))
 		}
 	})
 }
 
 func TestALostHelloIsRepeatedEvery250ms(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		var hellos []time.Duration
 		a := w.join(0, func(a *app) {
 			a.drop = func(p packet) bool {
@@ -92,7 +93,7 @@ func TestALostHelloIsRepeatedEvery250ms(t *testing.T) {
 }
 
 func TestAResumeBesideABlockedLinkKeepsThePlayerInTheGame(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		old := a.open()[0]
 		a.drop = func(p packet) bool { return p.link == old }
@@ -109,7 +110,7 @@ func TestAResumeBesideABlockedLinkKeepsThePlayerInTheGame(t *testing.T) {
 }
 
 func TestACommandRunsOnceThoughItsAckAndThenResumedAreLost(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		old, answers := a.open()[0], 0
 		a.drop = func(p packet) bool {
@@ -128,7 +129,7 @@ func TestACommandRunsOnceThoughItsAckAndThenResumedAreLost(t *testing.T) {
 }
 
 func TestResumedComesBeforeTheEventsThatWereMissed(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a, b := w.join(0), w.join(1)
 		since := len(a.told)
 		a.cut()
@@ -144,7 +145,7 @@ func TestResumedComesBeforeTheEventsThatWereMissed(t *testing.T) {
 }
 
 func TestBothEndsSettleOnOneLinkWhenUDPAndWebSocketBothGetThrough(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		old, claimed := a.open()[0], map[transport.Kind]bool{}
 		a.drop = func(p packet) bool {
@@ -164,7 +165,7 @@ func TestBothEndsSettleOnOneLinkWhenUDPAndWebSocketBothGetThrough(t *testing.T) 
 }
 
 func TestARestartedAppIsToldToResyncAndItsCommandRuns(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		first := w.join(0)
 		first.send("1", "2")
 		first.expect(first.sent)
@@ -172,14 +173,14 @@ func TestARestartedAppIsToldToResyncAndItsCommandRuns(t *testing.T) {
 		second.send("3")
 		second.expect(second.sent)
 		second.expectTold(0, "connecting 1", "connected", "resync", "round 1", "event 3")
-		if !errors.Is(first.Status().Err, machine.ErrReplaced) {
+		if !errors.Is(first.Status().Err, refusal.ErrReplaced) {
 			t.Errorf("the first app has %+v", first.Status())
 		}
 	})
 }
 
 func TestAClientThatComesBackToAnEmptyMatchSeesItsState(t *testing.T) {
-	play(t, `{"Crowd": 3}`, func(w *world) {
+	inWorld(t, `{"Crowd": 3}`, func(w *world) {
 		a, b := w.join(0), w.join(1)
 		a.drop = everything
 		b.send("x", "y")
@@ -206,17 +207,17 @@ func TestAnOutageLosesNothingAndPlayIsBackWithinASecond(t *testing.T) {
 	for name, outage := range outages {
 		for _, length := range []time.Duration{400 * ms, 5 * time.Second, 7 * time.Second} {
 			t.Run(fmt.Sprint(name, " ", length), func(t *testing.T) {
-				play(t, `{}`, func(w *world) {
+				inWorld(t, `{}`, func(w *world) {
 					a := w.join(0, over(netsim.Profile{Delay: 50 * ms, Jitter: 5 * ms}))
 					a.drop = outage
 					a.chatter(length)
-					if length > time.Second && a.state() != machine.Reconnecting {
+					if length > time.Second && a.state() != link.Reconnecting {
 						t.Errorf("during the outage the app was told %q", a.told)
 					}
 					a.drop = nil
 					fresh := w.fresh
 					took := w.until("play", time.Second, func() bool {
-						return len(a.events) == len(a.sent) && w.fresh > fresh && w.tick-a.tick < 6 && a.state() == machine.Connected
+						return len(a.events) == len(a.sent) && w.fresh > fresh && w.tick-a.tick < 6 && a.state() == link.Connected
 					})
 					t.Logf("play is back after %v and %d dials", took, a.dials)
 					a.expect(a.sent)
@@ -231,7 +232,7 @@ func TestAnOutageLosesNothingAndPlayIsBackWithinASecond(t *testing.T) {
 }
 
 func TestAClientGivesUpWhenItsSeatIsNoLongerHeld(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		a.drop = everything
 		attempt, last := 0, w.now()
@@ -242,16 +243,16 @@ func TestAClientGivesUpWhenItsSeatIsNoLongerHeld(t *testing.T) {
 			if w.now()-last > 501*ms || len(a.open()) > 19 {
 				t.Fatalf("attempt %d began %v ago, and %d sockets are open", attempt, w.now()-last, len(a.open()))
 			}
-			return a.state() == machine.Failed
+			return a.state() == link.Failed
 		})
-		if took < 30*time.Second || took > 31*time.Second || !errors.Is(a.Status().Err, machine.ErrUnreachable) {
+		if took < 30*time.Second || took > 31*time.Second || !errors.Is(a.Status().Err, link.ErrUnreachable) {
 			t.Errorf("%+v after %v", a.Status(), took)
 		}
 	})
 }
 
 func TestAStallOfTheClientIsNotTakenForADeadLink(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		since := len(a.told)
 		a.stalled = true
@@ -267,12 +268,12 @@ func TestAStallOfTheClientIsNotTakenForADeadLink(t *testing.T) {
 }
 
 func TestRepeatedFalseAlarmsMakeAClientPatientForAWhile(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		hiccup := func() (alarmed bool) {
 			a.drop = everything
 			w.run(350 * ms)
-			alarmed, a.drop = a.state() == machine.Reconnecting, nil
+			alarmed, a.drop = a.state() == link.Reconnecting, nil
 			w.run(500 * ms)
 			return alarmed
 		}

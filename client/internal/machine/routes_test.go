@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/transport"
@@ -19,7 +19,7 @@ import (
 var seeds = flag.Int("seeds", 8, "number of seeds for the test of random faults")
 
 func TestAnyEndpointLeadsToTheOwner(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		w.nodes[2].dead = true
 		a := w.join(0, func(a *app) { a.endpoints = append(a.endpoints[2:], a.endpoints[1]) })
 		if a.Welcome().Node != "a" || w.now() > 600*ms {
@@ -31,7 +31,7 @@ func TestAnyEndpointLeadsToTheOwner(t *testing.T) {
 func TestClientsFindTheNewOwnerSoonAfterItTakesOver(t *testing.T) {
 	for _, delay := range []time.Duration{20 * ms, 550 * ms, 900 * ms} {
 		t.Run(delay.String(), func(t *testing.T) {
-			play(t, `{}`, func(w *world) {
+			inWorld(t, `{}`, func(w *world) {
 				// The token names only the first owner, so the standby is known from the match alone.
 				a := w.join(0, func(a *app) { a.endpoints = a.endpoints[:1] })
 				a.chatter(time.Second)
@@ -56,7 +56,7 @@ func TestClientsFindTheNewOwnerSoonAfterItTakesOver(t *testing.T) {
 }
 
 func TestARedirectIsFollowedAtOnce(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		a.chatter(time.Second)
 		a.send()
@@ -74,7 +74,7 @@ func TestARedirectIsFollowedAtOnce(t *testing.T) {
 }
 
 func TestAnOwnerThatIsCutOffLosesItsPlayersToTheStandby(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		a.chatter(time.Second)
 		w.match.Suspend()
@@ -86,7 +86,7 @@ func TestAnOwnerThatIsCutOffLosesItsPlayersToTheStandby(t *testing.T) {
 }
 
 func TestAClientFallsBackToWebSocketAndReturns(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)
 		a.drop = func(p packet) bool { return p.link.Kind() == transport.UDP }
 		if took := a.awaitResumes(1); a.kind() != transport.WebSocket || took < 1800*ms || took > 2400*ms {
@@ -108,21 +108,21 @@ func TestAClientFallsBackToWebSocketAndReturns(t *testing.T) {
 }
 
 func TestAClientKeepsToTheTransportItWasGiven(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, func(a *app) { a.settings.Only, a.settings.RetryUDPAfter = transport.WebSocket, time.Second })
 		w.run(3 * time.Second)
 		if a.kind() != transport.WebSocket || a.dials != 1 {
 			t.Errorf("on %v after %d dials", a.kind(), a.dials)
 		}
 		b := w.start(1, func(a *app) { a.settings.Only, a.endpoints = transport.UDP, nil })
-		if !errors.Is(b.Status().Err, machine.ErrUnreachable) {
+		if !errors.Is(b.Status().Err, link.ErrUnreachable) {
 			t.Errorf("without an endpoint: %+v", b.Status())
 		}
 	})
 }
 
 func TestALinkThatStaysBadIsReplaced(t *testing.T) {
-	play(t, `{}`, func(w *world) {
+	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0, over(netsim.Profile{Delay: 450 * ms}))
 		w.until("a bad link", 5*time.Second, func() bool { return a.level == quality.Bad })
 		w.run(29 * time.Second)
@@ -136,7 +136,7 @@ func TestALinkThatStaysBadIsReplaced(t *testing.T) {
 func TestEverythingArrivesOnceUnderRandomFaults(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			play(t, `{"Crowd": 2}`, func(w *world) { suffer(w, seed) })
+			inWorld(t, `{"Crowd": 2}`, func(w *world) { suffer(w, seed) })
 		})
 	}
 }
@@ -177,7 +177,7 @@ func suffer(w *world, seed uint64) {
 	}
 	for _, app := range []*app{a, b} {
 		app.expect(a.sent)
-		w.until("a current view", 5*time.Second, func() bool { return app.state() == machine.Connected && w.tick-app.tick < 6 })
+		w.until("a current view", 5*time.Second, func() bool { return app.state() == link.Connected && w.tick-app.tick < 6 })
 		if stats := app.Stats(); stats.Resyncs+stats.HashMismatches > 0 || string(app.entities[0].Data) != fmt.Sprint(len(a.sent)) {
 			w.t.Errorf("%+v, and the game counted %s of %d commands", stats, app.entities[0].Data, len(a.sent))
 		}

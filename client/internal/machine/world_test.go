@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/actors"
+	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/machine"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
@@ -53,8 +54,8 @@ type node struct {
 
 func (n *node) route() *wirev1.Route { return &wirev1.Route{Udp: n.endpoint.UDP, Ws: n.endpoint.WS} }
 
-// play runs a test against three nodes, of which the first owns a match and the second stands by.
-func play(t *testing.T, params string, test func(w *world)) {
+// inWorld runs a test against three nodes, of which the first owns a match and the second stands by.
+func inWorld(t *testing.T, params string, test func(w *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		// protoactor leaves a goroutine asleep after a dead letter.
@@ -171,7 +172,7 @@ func (w *world) until(what string, limit time.Duration, holds func() bool) time.
 
 // start begins to connect a client to a seat, over a link with 10 ms of delay unless changed.
 func (w *world) start(seat game.Seat, changes ...func(*app)) *app {
-	a := &app{w: w, settings: machine.DefaultSettings(), profile: netsim.Profile{Delay: 10 * ms}}
+	a := &app{w: w, settings: link.DefaultSettings(), profile: netsim.Profile{Delay: 10 * ms}}
 	a.entitlement = token.Entitlement{MatchID: "m", Seat: int(seat), Grant: uint64(seat + 1), Spectator: seat == game.Spectator}
 	for _, n := range w.nodes {
 		a.endpoints = append(a.endpoints, n.endpoint)

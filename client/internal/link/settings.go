@@ -1,4 +1,4 @@
-package machine
+package link
 
 import (
 	"time"
@@ -8,12 +8,14 @@ import (
 	"github.com/rally/rally/internal/transport"
 )
 
-// Settings are the tunables of a client.
+// Settings are the tunables of a Manager.
 type Settings struct {
-	Link    reliable.Settings
-	Quality quality.Settings
+	Reliable reliable.Settings
+	Quality  quality.Settings
 	// Only, if set, is the one kind of link to use.
 	Only transport.Kind
+	// PacketRate stays below the server's limit of 240 packets a second.
+	PacketRate int
 
 	// Silence is how long a link may be quiet before a resume starts beside it.
 	Silence time.Duration
@@ -31,31 +33,20 @@ type Settings struct {
 	MaxAttempts int
 	// GiveUpAfter bounds a join and a reconnect. Zero means as long as the server holds the seat.
 	GiveUpAfter time.Duration
-
-	// MinInputs and MaxInputs bound how many inputs one packet repeats.
-	MinInputs, MaxInputs int
-	// PacketRate stays below the server's limit of 240 packets a second.
-	PacketRate int
-	// MaxBacklog and MaxBacklogBytes bound the commands that have not committed.
-	MaxBacklog, MaxBacklogBytes int
 }
 
 // DefaultSettings find a match's new owner well within a second.
 func DefaultSettings() Settings {
 	return Settings{
-		Link:            reliable.DefaultSettings(),
-		Quality:         quality.DefaultSettings(),
-		Silence:         300 * time.Millisecond,
-		WebSocketAfter:  1500 * time.Millisecond,
-		RetryUDPAfter:   15 * time.Second,
-		FreshPathAfter:  30 * time.Second,
-		ClaimInterval:   250 * time.Millisecond,
-		MinBackoff:      30 * time.Millisecond,
-		MaxBackoff:      500 * time.Millisecond,
-		MinInputs:       4,
-		MaxInputs:       8,
-		PacketRate:      200,
-		MaxBacklog:      8192,
-		MaxBacklogBytes: 4 << 20,
+		Reliable:       reliable.DefaultSettings(),
+		Quality:        quality.DefaultSettings(),
+		PacketRate:     200,
+		Silence:        300 * time.Millisecond,
+		WebSocketAfter: 1500 * time.Millisecond,
+		RetryUDPAfter:  15 * time.Second,
+		FreshPathAfter: 30 * time.Second,
+		ClaimInterval:  250 * time.Millisecond,
+		MinBackoff:     30 * time.Millisecond,
+		MaxBackoff:     500 * time.Millisecond,
 	}
 }

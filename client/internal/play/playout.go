@@ -1,4 +1,4 @@
-package machine
+package play
 
 import (
 	"time"
@@ -8,9 +8,9 @@ import (
 
 const (
 	// The view runs at most a tenth faster or slower than time while its delay changes, unless it
-	// is off by playoutJump.
+	// is off by playoutStep.
 	playoutSlew = 10
-	playoutJump = 250 * time.Millisecond
+	playoutStep = 250 * time.Millisecond
 	// maxJitterDelay bounds the part of the buffer that jitter asks for.
 	maxJitterDelay = 200 * time.Millisecond
 )
@@ -27,8 +27,10 @@ var byLevel = [...]struct {
 	quality.Bad:  {3, 250 * time.Millisecond},
 }
 
-// playout says which tick to show: the one due at now - delay on the match's timeline.
+// playout says which tick to show: the one due at now - delay on the match's timeline. It lasts
+// for one epoch.
 type playout struct {
+	timeline
 	// interval is the time between snapshots on a good link.
 	interval time.Duration
 	arrival  estimate
@@ -36,13 +38,13 @@ type playout struct {
 	delay, wanted, movedAt time.Duration
 }
 
-// arrived takes a snapshot's arrival time, less its tick's place on the timeline.
-func (p *playout) arrived(offset time.Duration, level quality.Level, now time.Duration) {
+// arrived is for each snapshot that is applied.
+func (p *playout) arrived(tick uint64, level quality.Level, now time.Duration) {
 	first := p.arrival.samples == 0
 	p.move(now)
-	p.arrival.add(offset)
+	p.arrival.add(now - p.timeOf(tick))
 	p.wanted = p.arrival.mean + time.Duration(byLevel[level].intervals)*p.interval + min(3*p.arrival.spread, maxJitterDelay)
-	if first || (p.wanted-p.delay).Abs() > playoutJump {
+	if first || (p.wanted-p.delay).Abs() > playoutStep {
 		p.delay = p.wanted
 	}
 }
@@ -53,13 +55,9 @@ func (p *playout) move(now time.Duration) {
 	p.movedAt = now
 }
 
-// ViewTick is the tick to show now. It is past the newest snapshot only briefly, and zero before
-// the first.
-func (m *Machine) ViewTick(now time.Duration) float64 {
-	if m.view.Tick() == 0 {
-		return 0
-	}
-	m.playout.move(now)
-	limit := m.clock.timeOf(m.view.Tick()) + byLevel[m.level].extrapolate
-	return min(now-m.playout.delay, limit).Seconds() * float64(m.clock.rate)
+// viewTick is the tick to show now, given the newest that has arrived.
+func (p *playout) viewTick(newest uint64, level quality.Level, now time.Duration) float64 {
+	p.move(now)
+	limit := p.timeOf(newest) + byLevel[level].extrapolate
+	return min(now-p.delay, limit).Seconds() * float64(p.rate)
 }

@@ -1,4 +1,4 @@
-package machine
+package play
 
 import "time"
 
@@ -6,8 +6,8 @@ const (
 	// meanMemory and spreadMemory are the samples that an estimate averages over.
 	meanMemory   = 16
 	spreadMemory = 32
-	// outlier is how far off, beyond four spreads, a sample is taken for a stall rather than jitter.
-	outlier = 40 * time.Millisecond
+	// outlierDistance is how far off, beyond four spreads, a sample is taken for a stall rather than jitter.
+	outlierDistance = 40 * time.Millisecond
 	// shiftAfter is how many outliers in a row, agreeing with each other, show a real change.
 	shiftAfter = 4
 )
@@ -17,9 +17,10 @@ type estimate struct {
 	// spread is the mean distance of a sample from the mean.
 	mean, spread time.Duration
 	samples      int
-	// A run of strays lies about stray, and began when the spread was calm.
-	stray, calm time.Duration
-	strays      int
+	// The last samples were so many outliers in a row, which lie about outlier. Before them, the
+	// spread was spreadBefore.
+	outlier, spreadBefore time.Duration
+	outliers              int
 }
 
 func (e *estimate) add(sample time.Duration) {
@@ -27,16 +28,17 @@ func (e *estimate) add(sample time.Duration) {
 		e.mean, e.samples = sample, 1
 		return
 	}
-	limit := 4*e.spread + outlier
+	limit := 4*e.spread + outlierDistance
 	off := sample - e.mean
 	if off.Abs() <= limit {
-		e.strays = 0
+		e.outliers = 0
 	} else {
-		if e.strays == 0 || (sample-e.stray).Abs() > limit/2 {
-			e.stray, e.strays, e.calm = sample, 0, e.spread
+		if e.outliers == 0 || (sample-e.outlier).Abs() > limit/2 {
+			e.outlier, e.outliers, e.spreadBefore = sample, 0, e.spread
 		}
-		if e.strays++; e.strays >= shiftAfter {
-			e.mean, e.spread, e.strays = sample, e.calm, 0
+		e.outliers++
+		if e.outliers >= shiftAfter {
+			e.mean, e.spread, e.outliers = sample, e.spreadBefore, 0
 			return
 		}
 		off = min(max(off, -limit), limit)
