@@ -216,6 +216,9 @@ linters:
       - path: (^|/)(internal|bench|e2e)/
         linters: [revive]
         text: "^exported:"
+      # The wire is released, so its deprecated fields are still sent.
+      - linters: [staticcheck]
+        text: "^SA1019: .*Marked as deprecated in rally/wire/"
 formatters:
   enable:
     - gofmt
