@@ -138,7 +138,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/actors/internal/{owner,session}/**"
-            - "${base-path}/internal/netcode/**"
+            - "${base-path}/{client/internal,internal/netcode,internal/transport/refusal}/**"
             - "${base-path}/internal/{sim,sim/step,sim/view,matchmaker/matching}/*.go"
             - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
           deny:
@@ -160,7 +160,7 @@ linters:
             - *netcode
             - github.com/rally/rally/actors/internal/owner
             - github.com/rally/rally/actors/internal/session
-            - github.com/rally/rally/client/internal/machine
+            - github.com/rally/rally/client/internal/
             - github.com/rally/rally/cluster/internal/replica
             - github.com/rally/rally/internal/auth/keyring
             - github.com/rally/rally/internal/auth/token
@@ -170,6 +170,7 @@ linters:
             - github.com/rally/rally/internal/sim/view
             - github.com/rally/rally/internal/telemetry$
             - github.com/rally/rally/internal/transport$
+            - github.com/rally/rally/internal/transport/refusal
             - github.com/rally/rally/proto/rally/log
             - github.com/rally/rally/proto/rally/peer
             - github.com/rally/rally/proto/rally/store

@@ -28,6 +28,11 @@ type Route struct {
 	RelayAddr string
 }
 
+// RedirectError is how a dial ends when the match is Elsewhere, at a public endpoint of its own.
+type RedirectError struct{ To token.Endpoint }
+
+func (e *RedirectError) Error() string { return "the match is on another node" }
+
 // Place is the answer to where a match is.
 type Place uint8
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport"
 )
 
 const (
@@ -182,7 +182,7 @@ func (f *finder) dialFailed(id ID, err error, now time.Duration) bool {
 	if !ok {
 		return false
 	}
-	if redirect, ok := errors.AsType[*dial.RedirectError](err); ok {
+	if redirect, ok := errors.AsType[*transport.RedirectError](err); ok {
 		f.routes.setRedirect(redirect.To)
 		f.dialer.dial(Target{redirect.To, loser.target.Kind}, now)
 	} else {

@@ -93,7 +93,7 @@ func (l *simLink) atClient(data []byte) {
 		l.opened = true
 		a.Opened(l.id, now)
 	case data[0] == wireRedirect && !l.opened:
-		a.Lost(l.id, &dial.RedirectError{To: a.w.nodes[data[1]].endpoint}, now)
+		a.Lost(l.id, &transport.RedirectError{To: a.w.nodes[data[1]].endpoint}, now)
 	case data[0] == wireClose:
 		a.Lost(l.id, dial.ErrClosed, now)
 	case data[0] == wireEnvelope:

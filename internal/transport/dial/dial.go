@@ -9,6 +9,7 @@ import (
 	"net"
 
 	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -52,17 +53,12 @@ var (
 	ErrTooLarge = errors.New("the envelope is too large")
 )
 
-// RedirectError says that the match is at another endpoint.
-type RedirectError struct{ To token.Endpoint }
-
-func (e *RedirectError) Error() string { return "the match is on another node" }
-
 func replyError(reply *wirev1.OpenReply) error {
 	switch reply.GetStatus() {
 	case wirev1.OpenStatus_OPEN_STATUS_ACCEPTED:
 		return nil
 	case wirev1.OpenStatus_OPEN_STATUS_REDIRECT:
-		return &RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}
+		return &transport.RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}
 	default:
 		return cmp.Or(refusal.OfStatus(reply.GetStatus()), ErrUnavailable)
 	}

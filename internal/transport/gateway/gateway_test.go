@@ -137,7 +137,7 @@ func TestClientIsRedirectedWhenTheOwnerHasItsOwnAddress(t *testing.T) {
 	n.routes.Store("there", transport.Route{Place: transport.Elsewhere, Public: there})
 	for _, kind := range bothKinds {
 		_, err := n.dial(t, kind, mint(clusterKey, "there", 0), dial.Options{})
-		if redirect, ok := errors.AsType[*dial.RedirectError](err); !ok || redirect.To != there {
+		if redirect, ok := errors.AsType[*transport.RedirectError](err); !ok || redirect.To != there {
 			t.Errorf("%v: %v", kind, err)
 		}
 	}
