@@ -29,8 +29,10 @@ type clock struct {
 	set bool
 	// origin moves towards wanted a little each tick.
 	origin, wanted time.Duration
-	// last is the newest tick that has had its input.
+	// last is the newest tick that has had its input. Only setLast writes it, so that next is
+	// timeOf(last+1): the deadline is asked for after every call to the client.
 	last uint64
+	next time.Duration
 
 	// cutoff is the origin with which inputs would arrive just as their tick runs.
 	cutoff estimate
@@ -40,12 +42,14 @@ type clock struct {
 }
 
 // deadline is when the next tick's input is due.
-func (c *clock) deadline() time.Duration { return c.origin + c.timeOf(c.last+1) }
+func (c *clock) deadline() time.Duration { return c.origin + c.next }
+
+func (c *clock) setLast(tick uint64) { c.last, c.next = tick, c.timeOf(tick+1) }
 
 // advance returns the ticks that have come since the last call. Call it only from the deadline on.
 func (c *clock) advance(now time.Duration) (from, to uint64) {
 	from = c.last + 1
-	c.last = max(c.tickAt(now-c.origin), from)
+	c.setLast(max(c.tickAt(now-c.origin), from))
 	return from, c.last
 }
 
@@ -72,7 +76,7 @@ func (c *clock) steer(repairTicks int, smooth bool, now time.Duration) {
 	c.wanted = c.cutoff.mean - min(lead, maxLeadTicks*c.period)
 	if off := c.origin - c.wanted; !smooth || off < -stepEarly*c.period {
 		c.origin, c.set = c.wanted, true
-		c.last = c.tickAt(now - c.origin)
+		c.setLast(c.tickAt(now - c.origin))
 	} else if off > stepLate*c.period {
 		c.origin = c.wanted
 	}

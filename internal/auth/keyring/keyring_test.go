@@ -30,10 +30,16 @@ func TestFirstKeySignsAndAllVerify(t *testing.T) {
 func TestBadKeysLeaveTheRingAlone(t *testing.T) {
 	ring, _ := New(older)
 	before := ring.Signing("p")
-	for _, keys := range [][]string{nil, {newer, "hunter2"}, slices.Repeat([]string{newer}, MaxKeys+1)} {
+	for _, keys := range [][]string{nil, {newer, "hunter2"}, {newer[:31]}, slices.Repeat([]string{newer}, 9)} {
 		if err := ring.Set(keys...); err == nil || strings.Contains(err.Error(), "hunter2") || ring.Signing("p") != before {
 			t.Errorf("%d keys: %v", len(keys), err)
 		}
+	}
+}
+
+func TestARingTakes8KeysOf32Characters(t *testing.T) {
+	if _, err := New(slices.Repeat([]string{newer}, 8)...); err != nil {
+		t.Error(err)
 	}
 }
 

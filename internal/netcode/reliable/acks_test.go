@@ -83,7 +83,7 @@ func TestRefusedEnvelopeChangesNothing(t *testing.T) {
 
 func TestAckLeavesBeforeItsBitsRunOut(t *testing.T) {
 	e := newEnd(t)
-	for seq := uint64(1); seq <= ackEvery; seq++ {
+	for seq := uint64(1); seq <= 16; seq++ {
 		if e.Due(0) {
 			t.Fatalf("due after %d packets that asked for nothing", seq-1)
 		}

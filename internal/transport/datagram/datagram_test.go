@@ -120,3 +120,20 @@ func FuzzOpen(f *testing.F) {
 		}
 	})
 }
+
+func TestADatagramIsAtMost1200Bytes(t *testing.T) {
+	sealer := NewSealer(testID, testKey)
+	for payload, want := range map[int]error{1170: nil, 1171: ErrOversized} {
+		packet := sealer.Seal(nil, Envelope, make([]byte, payload))
+		if _, err := ParseHeader(packet); !errors.Is(err, want) || len(packet) != payload+30 {
+			t.Errorf("%d bytes: %v", len(packet), err)
+		}
+	}
+}
+
+func TestADatagramThatIs1024BehindTheNewestIsDropped(t *testing.T) {
+	var w window
+	if !w.admit(5000) || w.admit(5000-1024) || !w.admit(5000-1023) {
+		t.Error("the window is of another size")
+	}
+}

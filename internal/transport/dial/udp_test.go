@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -124,4 +125,26 @@ func TestClientSkipsBadDatagramsAndAnswersChallenges(t *testing.T) {
 			t.Errorf("heard %q, and then %v", heard, err)
 		}
 	})
+}
+
+// bouncing is a socket whose every read reports a bounced datagram, until it has failed 1,000 times.
+type bouncing struct{ reads int }
+
+func (b *bouncing) Read([]byte) (int, error) {
+	b.reads++
+	if b.reads == 1000 {
+		return 0, net.ErrClosed
+	}
+	return 0, errors.New("connection refused")
+}
+
+func (*bouncing) Write(packet []byte) (int, error) { return len(packet), nil }
+func (*bouncing) Close() error                     { return nil }
+
+func TestALinkEndsAfter256ReadErrorsInARow(t *testing.T) {
+	var socket bouncing
+	conn := &udpConn{socket: &socket, sealer: datagram.NewSealer(7, [32]byte{})}
+	if _, err := conn.Receive(); !errors.Is(err, ErrClosed) || socket.reads != 256 {
+		t.Errorf("%v after %d reads", err, socket.reads)
+	}
 }

@@ -38,17 +38,17 @@ func TestLinkCarriesEnvelopesAndKnowsItsClient(t *testing.T) {
 				return socket, nil
 			},
 		})
-		for _, size := range []int{1, 0, 100, transport.MaxPayload} {
+		for _, size := range []int{1, 0, 100, 1170} {
 			roundTrip(t, conn, bytes.Repeat([]byte{7}, size))
 		}
-		if err := conn.Send(make([]byte, transport.MaxPayload+1)); !errors.Is(err, dial.ErrTooLarge) {
+		if err := conn.Send(make([]byte, 1171)); !errors.Is(err, dial.ErrTooLarge) {
 			t.Errorf("sending too much: %v", err)
 		}
 		link := await(t, owner.accepted)
 		if link.Claims().Seat != 3 || link.Kind() != kind || link.address().String() != local {
 			t.Errorf("link is seat %d over %v from %v, want 3, %v, %v", link.Claims().Seat, link.Kind(), link.address(), kind, local)
 		}
-		if sent, received := conn.Traffic(); sent < transport.MaxPayload || received < transport.MaxPayload {
+		if sent, received := conn.Traffic(); sent < 1170 || received < 1170 {
 			t.Errorf("traffic = %d, %d", sent, received)
 		}
 		conn.Close()

@@ -65,7 +65,7 @@ func TestFramesThatAreNoEnvelopesAreSkipped(t *testing.T) {
 	socket := must(bareSocket(t, n, ""))
 	must(exchange(t, socket, must((&wirev1.Open{Version: 1, Token: mint(clusterKey, "here", 0).Text()}).MarshalVT())))
 	_ = socket.Write(t.Context(), websocket.MessageText, []byte("text"))
-	_ = socket.Write(t.Context(), websocket.MessageBinary, make([]byte, transport.MaxPayload+1))
+	_ = socket.Write(t.Context(), websocket.MessageBinary, make([]byte, 1171))
 	_ = socket.Write(t.Context(), websocket.MessageBinary, make([]byte, 5000))
 	if echo := must(exchange(t, socket, []byte("good"))); string(echo) != "good" || n.drops() != 3 {
 		t.Errorf("echo %q after %d drops", echo, n.drops())
@@ -110,7 +110,7 @@ func TestClientThatStopsReadingBlocksNobody(t *testing.T) {
 	eventually(t, "the socket and its queue are full", func() bool {
 		before := n.metrics.Drops.Value(dropBackedUp)
 		for range 300 {
-			stuck.Send(make([]byte, transport.MaxPayload))
+			stuck.Send(make([]byte, 1170))
 		}
 		return n.metrics.Drops.Value(dropBackedUp) == before+300
 	})

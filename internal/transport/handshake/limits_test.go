@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"errors"
 	"net/netip"
 	"testing"
 	"time"
@@ -28,7 +29,7 @@ func TestGateAsksForACookieUnderFlood(t *testing.T) {
 		t.Error("a cookie worked from another port")
 	}
 	gate.unproven.SetBurst(0)
-	if check(epoch.Add(cookiePeriod*time.Second), from) != nil || check(epoch.Add(2*cookiePeriod*time.Second), from) == nil {
+	if check(epoch.Add(29*time.Second), from) != nil || check(epoch.Add(30*time.Second), from) == nil {
 		t.Error("a cookie should last one period more, and no longer")
 	}
 }
@@ -39,8 +40,8 @@ func TestTableLimits(t *testing.T) {
 		add  func(table *Table[int], i int) *Pending[int]
 	}{
 		"in all":   {100, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, token.Entitlement{Seat: i}) }},
-		"a token":  {MaxPerToken, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, entitlement) }},
-		"one Init": {MaxPerInit, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{}, i, entitlement) }},
+		"a token":  {64, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{byte(i)}, 0, entitlement) }},
+		"one Init": {4, func(t *Table[int], i int) *Pending[int] { return t.Add(Digest{}, i, entitlement) }},
 	} {
 		table, added := NewTable[int](100), 0
 		for i := range 200 {
@@ -49,12 +50,38 @@ func TestTableLimits(t *testing.T) {
 				added++
 			}
 		}
-		if added != c.want || table.Unused(epoch.Add(AcceptedLifetime), 0) == nil {
+		if added != c.want || table.Unused(epoch.Add(5*time.Second), 0) == nil {
 			t.Errorf("%s: %d were kept, want %d", name, added, c.want)
 		}
-		table.Find(epoch.Add(AcceptedLifetime+time.Second), Digest{}, 0)
+		table.Find(epoch.Add(5300*time.Millisecond), Digest{}, 0)
 		if left := len(table.entries) + len(table.unused) + len(table.perToken) + len(table.perInit); left != 0 {
 			t.Errorf("%s: %d entries outlived their time", name, left)
+		}
+	}
+}
+
+func TestASpectatorsTokenHas1024Handshakes(t *testing.T) {
+	table := NewTable[int](2000)
+	for i := range 2000 {
+		table.Add(Digest{byte(i), byte(i >> 8)}, 0, token.Entitlement{Spectator: true})
+	}
+	if len(table.entries) != 1024 {
+		t.Errorf("%d were kept", len(table.entries))
+	}
+}
+
+func TestARefusalIsKeptForASecond(t *testing.T) {
+	table := NewTable[int](1)
+	table.Refuse(epoch, table.Add(Digest{}, 0, entitlement), []byte("reply"))
+	if table.Find(epoch.Add(time.Second), Digest{}, 0) == nil || table.Find(epoch.Add(1300*time.Millisecond), Digest{}, 0) != nil {
+		t.Error("it was kept for another time")
+	}
+}
+
+func TestAnInitIsAtLeast640Bytes(t *testing.T) {
+	for size, want := range map[int]error{640: nil, 639: datagram.ErrTruncated} {
+		if _, err := parse(fixture("init")[:size]); !errors.Is(err, want) {
+			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
 }

@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	// AcceptedLifetime is how long a client has to use an accepted handshake.
-	AcceptedLifetime = 5 * time.Second
+	// acceptedLifetime is how long a client has to use an accepted handshake.
+	acceptedLifetime = 5 * time.Second
 	// A refusal is kept just long enough to answer the repeats that crossed it.
 	refusedLifetime = time.Second
 	sweepInterval   = 250 * time.Millisecond
 
-	// MaxPerToken keeps one player from filling the table. Many may share a spectator's token.
-	MaxPerToken          = 64
+	// maxPerToken keeps one player from filling the table. Many may share a spectator's token.
+	maxPerToken          = 64
 	maxPerSpectatorToken = 1024
-	// MaxPerInit keeps replays of a captured Init, from other addresses, from using up its token's share.
-	MaxPerInit = 4
+	// maxPerInit keeps replays of a captured Init, from other addresses, from using up its token's share.
+	maxPerInit = 4
 )
 
 // Digest identifies an Init, whatever its cookie.
@@ -86,11 +86,11 @@ func (t *Table[P]) Find(now time.Time, digest Digest, path P) *Pending[P] {
 // Add starts a handshake that Find does not know. It returns nil if a limit is reached. The caller
 // owes one call of Accept, Refuse or Remove.
 func (t *Table[P]) Add(digest Digest, path P, entitlement token.Entitlement) *Pending[P] {
-	share := MaxPerToken
+	share := maxPerToken
 	if entitlement.Spectator {
 		share = maxPerSpectatorToken
 	}
-	if len(t.entries) >= t.limit || t.perToken[entitlement] >= share || t.perInit[digest] >= MaxPerInit {
+	if len(t.entries) >= t.limit || t.perToken[entitlement] >= share || t.perInit[digest] >= maxPerInit {
 		return nil
 	}
 	pending := &Pending[P]{Path: path, Entitlement: entitlement, digest: digest}
@@ -102,7 +102,7 @@ func (t *Table[P]) Add(digest Digest, path P, entitlement token.Entitlement) *Pe
 
 // Accept records a reply that issued a connection id.
 func (t *Table[P]) Accept(now time.Time, pending *Pending[P], reply []byte, id datagram.ID, keys datagram.Keys) {
-	pending.Reply, pending.id, pending.Keys, pending.expires = reply, id, keys, now.Add(AcceptedLifetime)
+	pending.Reply, pending.id, pending.Keys, pending.expires = reply, id, keys, now.Add(acceptedLifetime)
 	t.unused[id] = pending
 }
 

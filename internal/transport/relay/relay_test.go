@@ -92,3 +92,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFrameIsAtMost1264Bytes(t *testing.T) {
+	codec := NewCodec(must(keyring.New(strings.Repeat("k", 32))))
+	for size, fits := range map[int]bool{1200: true, 1201: false} {
+		frame := codec.Append(nil, Frame{Direction: ToOwner, Datagram: make([]byte, size)})
+		if _, err := codec.Parse(frame); (err == nil) != fits || len(frame) != size+64 {
+			t.Errorf("%d bytes: %v", len(frame), err)
+		}
+	}
+}

@@ -126,3 +126,25 @@ func TestOneBadAddressDoesNotHoldUpItsBatch(t *testing.T) {
 		t.Errorf("%d were reported unsent", unsent.Load())
 	}
 }
+
+// counter is a device that notes the size of each write.
+type counter struct {
+	device
+	writes []int
+}
+
+func (c *counter) write(packets []Packet) int {
+	c.writes = append(c.writes, len(packets))
+	return 0
+}
+
+func TestAQueueOf64DatagramsIsSentWithoutAFlush(t *testing.T) {
+	var c counter
+	socket := &Socket{device: &c}
+	for range 100 {
+		socket.Send(Peer{}, nil)
+	}
+	if len(c.writes) != 1 || c.writes[0] != 64 {
+		t.Errorf("writes of %v", c.writes)
+	}
+}
