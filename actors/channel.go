@@ -3,45 +3,25 @@ package actors
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/internal/netcode/reliable"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// From a connection to its channel.
-type (
-	claimed struct {
-		from    *actor.PID
-		mailbox *mailbox
-		claim   session.Claim
-	}
-	// offered comes back to the connection if the channel keeps it.
-	offered struct {
-		from  *actor.PID
-		batch session.Batch
-	}
-	linkEnded struct {
-		from  *actor.PID
-		leave bool
-	}
-)
-
-// A batch that is shed goes unacknowledged, so the client sends it again.
-func (*offered) dropped() {}
-
 // channelActor is the shell around a session.Channel. Its mailbox is the order of a seat's
 // session: claims and commands from its links, and what the match has committed for it.
 type channelActor struct {
 	match   *Match
-	holder  holder
+	holder  owner.Holder
 	channel *session.Channel[*actor.PID]
 	// claimant is the connection whose claim is being handled.
-	claimant *mailbox
+	claimant owner.Connection
 	// end is set once the match has finished.
-	end *finished
+	end *owner.Finished
 }
 
-func newChannelActor(m *Match, who holder) actor.Actor {
+func newChannelActor(m *Match, who owner.Holder) actor.Actor {
 	a := &channelActor{match: m, holder: who}
 	a.channel = session.NewChannel[*actor.PID](a, &m.host.metrics.Drops)
 	return a
@@ -50,47 +30,58 @@ func newChannelActor(m *Match, who holder) actor.Actor {
 func (a *channelActor) Receive(ctx actor.Context) {
 	host := a.match.host
 	switch message := ctx.Message().(type) {
-	case *delivery:
-		a.channel.Commit(message.position)
+	case *owner.Delivery:
+		a.channel.Commit(message.Position)
 		a.forward(message)
 	case *offered:
 		if a.channel.Offer(message.from, message.batch.Messages) {
 			host.tell(message.from, message)
 		}
 	case *claimed:
-		a.claimant = message.mailbox
+		a.claimant = message.updates
 		a.channel.Claim(message.from, message.claim)
 		a.refuseIfAborted()
-	case *attached:
-		if _, ok := a.channel.Attached(message.welcome); ok && a.forward(message) && a.end != nil {
+	case *owner.Attached:
+		if _, ok := a.channel.Attached(message.Welcome); ok && a.forward(message) && a.end != nil {
 			a.forward(a.end)
 		}
 	case *linkEnded:
 		a.channel.Ended(message.from, message.leave)
-	case *dismissed:
-		a.channel.Dismiss(message.session, message.reason)
-	case *roundBegan, *standbyChanged:
+	case *owner.Dismissed:
+		a.channel.Dismiss(message.Session, message.Reason)
+	case *owner.RoundBegan, *owner.StandbyChanged:
 		a.forward(message)
-	case *finished:
+	case *owner.Finished:
 		a.end = message
 		a.forward(message)
 		a.refuseIfAborted()
-	case *redirected:
+	case *owner.Redirected:
 		if connection, ok := a.channel.Release(); ok {
 			host.tell(connection, message)
 		}
-	case *actor.Restarting, *actor.Stopping:
-		reason := wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED
-		if _, stopping := message.(*actor.Stopping); stopping && a.end != nil {
-			reason = wirev1.CloseReason_CLOSE_REASON_MATCH_OVER
-		}
-		a.channel.CloseLink(reason)
+	case *actor.Restarting:
+		a.Detach(owner.AnySession, false)
+		a.channel.CloseLink(wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED)
+	case *actor.Stopping:
+		a.stop()
 	}
+}
+
+// stop tells the match before it makes way for a new channel, so that the match never takes the
+// news for that of the new one.
+func (a *channelActor) stop() {
+	a.Detach(owner.AnySession, false)
+	a.match.channels.forget(a.holder)
+	reason := wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED
+	if a.end != nil {
+		reason = wirev1.CloseReason_CLOSE_REASON_MATCH_OVER
+	}
+	a.channel.CloseLink(reason)
 }
 
 // refuseIfAborted answers a waiting claim for a match whose actor no longer can.
 func (a *channelActor) refuseIfAborted() {
-	if _, seated := a.channel.Holder(); !seated && a.match.aborted.Load() != nil {
+	if _, seated := a.channel.Holder(); !seated && a.match.life.aborted() {
 		a.channel.CloseLink(wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
 	}
 }
@@ -105,23 +96,23 @@ func (a *channelActor) forward(message any) bool {
 }
 
 func (a *channelActor) Attach(claim session.Claim) {
-	a.match.tell(&attach{
-		holder: a.holder, connection: a.claimant, session: claim.Session, generation: claim.Generation,
-		resume: claim.Resume, position: claim.Position, expired: claim.Expired,
+	a.match.tell(&owner.Claim{
+		Holder: a.holder, Connection: a.claimant, Session: claim.Session, Generation: claim.Generation,
+		Resume: claim.Resume, Position: claim.Position, Expired: claim.Expired,
 	})
 }
 
 func (a *channelActor) Detach(id uint64, leave bool) {
-	a.match.tell(&detach{holder: a.holder, session: id, leave: leave})
+	a.match.tell(owner.Detach{Holder: a.holder, Session: id, Leave: leave})
 }
 
 func (a *channelActor) Command(id uint64, message reliable.Message) {
 	a.match.tell(&command{
-		holder: a.holder, session: id, number: message.Number,
-		kind: message.Kind, tick: message.Tick, payload: message.Payload,
+		Holder: a.holder, Session: id, Number: message.Number,
+		Kind: message.Kind, Tick: message.Tick, Payload: message.Payload,
 	})
 }
 
 func (a *channelActor) Close(connection *actor.PID, reason wirev1.CloseReason) {
-	a.match.host.tell(connection, &dismissed{reason: reason})
+	a.match.host.tell(connection, &owner.Dismissed{Reason: reason})
 }

@@ -64,7 +64,7 @@ func TestTheEndWaitsForItsCommitAndSurvivesAFailover(t *testing.T) {
 		wantList(r.t, "events", ann.got().events(), "last")
 		want(r.t, "the player's end", ann.got().end.GetReason(), "finished")
 		pass(r.host.settings.Linger)
-		want(r.t, "still hosted", r.host.match(m.id) != nil, false)
+		want(r.t, "still hosted", r.host.registry.find(m.id) != nil, false)
 	}, scripted(func(_ *script, t game.Tick) {
 		if len(t.Commands()) > 0 {
 			t.End([]byte(`{"won":true}`))
@@ -146,7 +146,7 @@ func TestAPlayerWhoDoesNotReturnToASuspendedMatchIsDropped(t *testing.T) {
 		wantTicks(r.t, m, 6, 1)
 		m.Run()
 		m.resume(ann)
-		pass(takeoverGrace + moment)
+		pass(3*time.Second + moment)
 		wantList(r.t, "the diary", m.endAndRead(), "ann joined", "bob joined", "bob dropped")
 	}, scripted(nil))
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/sched"
 	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/netcode/reliable"
@@ -13,24 +15,17 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-type (
-	// connectionDue is the connection's alarm.
-	connectionDue struct{}
-	// linkLost is the transport's word that the link is gone.
-	linkLost struct{}
-)
-
 // connectionActor is the shell around a session.Connection. One that crashes is stopped and not
 // restarted: its client resumes on a new link.
 type connectionActor struct {
 	host       *Host
 	match      *Match
-	client     transport.Link
-	holder     holder
+	link       transport.Link
+	holder     owner.Holder
 	connection *session.Connection
 
 	self    *actor.PID
-	mailbox *mailbox
+	mailbox *sched.Mailbox
 	// updated is the tick of the last update.
 	updated uint64
 	// channel is nil until the link makes its claim.
@@ -40,23 +35,23 @@ type connectionActor struct {
 	// welcome is set while the link has the seat.
 	welcome *wirev1.Welcome
 
-	alarm   *alarm
+	alarm   *sched.Alarm
 	alarmAt time.Duration
 	stopped bool
 }
 
-func newConnectionActor(m *Match, client transport.Link, box *mailbox) actor.Actor {
-	host, claims := m.host, client.Claims()
-	a := &connectionActor{host: host, match: m, client: client, mailbox: box, alarmAt: reliable.Never}
-	a.holder = holder{seat: game.Seat(claims.Seat), grant: claims.Grant}
-	if claims.Spectator {
-		a.holder.seat, a.holder.delay = game.Spectator, claims.SpectatorDelay
+func newConnectionActor(m *Match, link transport.Link, box *sched.Mailbox) actor.Actor {
+	host, token := m.host, link.Claims()
+	a := &connectionActor{host: host, match: m, link: link, mailbox: box, alarmAt: reliable.Never}
+	a.holder = owner.Holder{Seat: game.Seat(token.Seat), Grant: token.Grant}
+	if token.Spectator {
+		a.holder.Seat, a.holder.Delay = game.Spectator, token.SpectatorDelay
 	}
 	now := time.Now()
-	a.opened = a.since(now)
+	a.opened = host.clock.At(now)
 	expires := reliable.Never
-	if !claims.Expires.IsZero() {
-		expires = a.opened + min(claims.Expires.Sub(now), reliable.Never-a.opened)
+	if !token.Expires.IsZero() {
+		expires = a.opened + min(token.Expires.Sub(now), reliable.Never-a.opened)
 	}
 	a.connection = session.NewConnection(a, &host.settings.Session, host.metrics, expires, a.opened)
 	return a
@@ -65,37 +60,37 @@ func newConnectionActor(m *Match, client transport.Link, box *mailbox) actor.Act
 func (a *connectionActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *packet:
-		now := a.since(message.at)
+		now := a.host.clock.At(message.at)
 		a.connection.Receive(message.envelope, now)
 		message.free()
 		a.flush(ctx, now)
 	case *update:
-		now := a.since(message.now)
+		now := message.Now
 		a.connection.Tick(session.Tick{
-			Number: message.tick, Due: a.since(message.due), View: message.view, MissedInputs: message.missed,
+			Number: message.Tick, Due: message.Due, View: message.View, MissedInputs: message.MissedInputs,
 		}, now)
-		a.updated = message.tick
+		a.updated = message.Tick
 		message.free()
 		a.flush(ctx, now)
 	case *offered:
 		a.connection.Kept(message.batch)
 		a.flush(ctx, message.batch.At)
-	case *delivery:
-		now := a.now()
-		a.push(message.first, message.messages)
-		a.connection.Commit(message.position, now)
-		if message.rideWith <= a.updated {
+	case *owner.Delivery:
+		now := a.host.clock.Now()
+		a.push(message.First, message.Messages)
+		a.connection.Commit(message.Position, now)
+		if message.RideWith <= a.updated {
 			a.flush(ctx, now)
 		}
 	case *actor.Started:
 		self := ctx.Self()
-		a.self, a.alarm = self, a.host.clock.newAlarm(func() { a.host.tell(self, connectionDue{}) })
+		a.self, a.alarm = self, a.host.clock.NewAlarm(func() { a.host.tell(self, alarmRang{}) })
 		a.flush(ctx, a.opened)
 	case *actor.Stopping:
 		a.stop()
 	case *actor.Stopped:
 	default:
-		now := a.now()
+		now := a.host.clock.Now()
 		a.receiveRare(message, now)
 		a.flush(ctx, now)
 	}
@@ -103,25 +98,25 @@ func (a *connectionActor) Receive(ctx actor.Context) {
 
 func (a *connectionActor) receiveRare(message any, now time.Duration) {
 	switch message := message.(type) {
-	case connectionDue:
+	case alarmRang:
 		a.alarmAt = reliable.Never
 	case linkLost:
 		a.connection.Lost()
-	case *attached:
-		if a.connection.Admit(message.welcome, message.round, message.standby, now) {
-			a.admitted(message.welcome, now)
-			a.push(message.welcome.NextMessage, message.outbox)
+	case *owner.Attached:
+		if a.connection.Admit(message.Welcome, message.Round, message.Standby, now) {
+			a.admitted(message.Welcome, now)
+			a.push(message.Welcome.NextMessage, message.Outbox)
 		}
-	case *dismissed:
-		a.connection.Close(message.reason, now)
-	case *redirected:
-		a.connection.Redirect(message.to, now)
-	case *roundBegan:
-		a.connection.BeginRound(message.round)
-	case *standbyChanged:
-		a.connection.SetStandby(message.standby)
-	case *finished:
-		a.connection.Finish(message.end)
+	case *owner.Dismissed:
+		a.connection.Close(message.Reason, now)
+	case *owner.Redirected:
+		a.connection.Redirect(message.To, now)
+	case *owner.RoundBegan:
+		a.connection.BeginRound(message.Round)
+	case *owner.StandbyChanged:
+		a.connection.SetStandby(message.Standby)
+	case *owner.Finished:
+		a.connection.Finish(message.End)
 	}
 }
 
@@ -141,7 +136,7 @@ func (a *connectionActor) flush(ctx actor.Context, now time.Duration) {
 		}
 	} else if deadline := a.connection.Deadline(); deadline < a.alarmAt {
 		a.alarmAt = deadline
-		a.alarm.by(a.host.clock.origin.Add(max(deadline, now+2*beatSlack)))
+		a.alarm.By(max(deadline, now+2*sched.Slack))
 	}
 }
 
@@ -151,11 +146,7 @@ func (a *connectionActor) stop() {
 		return
 	}
 	a.stopped = true
-	a.alarm.cancel()
-	a.client.Close()
+	a.alarm.Cancel()
+	a.link.Close()
 	a.Ended(false)
 }
-
-func (a *connectionActor) since(t time.Time) time.Duration { return t.Sub(a.host.clock.origin) }
-
-func (a *connectionActor) now() time.Duration { return time.Since(a.host.clock.origin) }

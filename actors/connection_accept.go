@@ -6,6 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/sched"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 )
@@ -13,20 +14,20 @@ import (
 var dropMailboxFull = telemetry.NewDropReason("connection_mailbox_full")
 
 // Accept starts a connection actor for a link to a match on this node. It is the transport's Acceptor.
-func (h *Host) Accept(client transport.Link) (transport.Sink, bool) {
-	match := h.match(client.Claims().MatchID)
+func (h *Host) Accept(link transport.Link) (transport.Sink, bool) {
+	match := h.registry.find(link.Claims().MatchID)
 	if match == nil {
 		return nil, false
 	}
-	connection := new(mailbox)
-	h.connections.spawn(onSender, connection, func() actor.Actor { return newConnectionActor(match, client, connection) })
+	connection := new(sched.Mailbox)
+	h.supervisors.connections.spawn(sched.OnSender, connection, func() actor.Actor { return newConnectionActor(match, link, connection) })
 	return &connectionSink{host: h, connection: connection}, true
 }
 
 // connectionSink turns what arrives on a link into messages for its actor.
 type connectionSink struct {
 	host       *Host
-	connection *mailbox
+	connection *sched.Mailbox
 }
 
 func (s *connectionSink) Receive(now time.Time, envelope []byte) {
@@ -51,7 +52,7 @@ func (p *packet) free() {
 	packetPool.Put(p)
 }
 
-func (p *packet) dropped() {
+func (p *packet) Dropped() {
 	p.host.metrics.Drops.Inc(dropMailboxFull)
 	p.free()
 }

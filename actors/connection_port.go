@@ -3,8 +3,8 @@ package actors
 import (
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/session"
-	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/telemetry"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -12,21 +12,21 @@ import (
 
 // The methods in this file are a connection's effects: its session.ConnectionPort, and its telemetry.
 
-func (a *connectionActor) Send(envelope []byte) { a.client.Send(envelope) }
+func (a *connectionActor) Send(envelope []byte) { a.link.Send(envelope) }
 
 // Claim looks the channel up each time, since it may have been replaced while the claim waited.
 func (a *connectionActor) Claim(claim session.Claim) {
 	a.claim = claim
-	if channel := a.match.channel(a.holder); channel != nil {
+	if channel := a.match.channels.open(a.holder); channel != nil {
 		a.channel = channel
-		a.host.tell(channel, &claimed{from: a.self, mailbox: a.mailbox, claim: claim})
+		a.host.tell(channel, &claimed{from: a.self, updates: updatesTo{a.mailbox}, claim: claim})
 		return
 	}
 	reason := wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED
-	if a.holder.seat == game.Spectator && a.host.match(a.match.id) == a.match {
+	if a.holder.Spectator() && !a.match.life.closed() {
 		reason = wirev1.CloseReason_CLOSE_REASON_FULL
 	}
-	a.host.tell(a.self, &dismissed{reason: reason})
+	a.host.tell(a.self, &owner.Dismissed{Reason: reason})
 }
 
 func (a *connectionActor) Offer(batch session.Batch) {
@@ -34,18 +34,11 @@ func (a *connectionActor) Offer(batch session.Batch) {
 }
 
 // Played goes straight to the match: inputs are filed by tick, so they need no order.
-func (a *connectionActor) Played(from *session.Played) {
-	p := newPlayed(a.holder, from.Session)
-	p.position, p.round = from.Position, from.Round
-	for _, input := range from.Inputs {
-		p.add(input.Tick, input.ViewLag, input.Data)
-	}
-	a.match.tell(p)
-}
+func (a *connectionActor) Played(p *session.Played) { a.match.tell(newPlayed(a.holder, p)) }
 
 func (a *connectionActor) Measured(reading quality.Reading, level quality.Level, changed bool) {
-	a.match.tell(&measured{holder: a.holder, link: LinkStatus{
-		Transport: a.client.Kind().String(),
+	a.match.tell(&measured{holder: a.holder, quality: LinkQuality{
+		Transport: a.link.Kind().String(),
 		RTT:       reading.RTT, Jitter: reading.Jitter, Loss: reading.Loss, Level: wirev1.Level(level),
 	}})
 	if changed {
@@ -83,14 +76,13 @@ func (a *connectionActor) admitted(welcome *wirev1.Welcome, now time.Duration) {
 }
 
 func (a *connectionActor) population() *telemetry.Gauge {
-	if a.holder.seat == game.Spectator {
+	if a.holder.Spectator() {
 		return &a.host.metrics.Spectators
 	}
 	return &a.host.metrics.Players
 }
 
 func (a *connectionActor) span(name string, took time.Duration, attrs ...telemetry.Attr) {
-	a.host.tracer.Took(a.match.traceparent, name, took, append(attrs,
-		telemetry.Match(a.match.id), telemetry.Player(a.welcome.PlayerId), telemetry.Epoch(a.match.epoch),
-		telemetry.Int("seat", a.holder.seat), telemetry.String("transport", a.client.Kind().String()))...)
+	a.match.trace(name, took, append(attrs, telemetry.Player(a.welcome.PlayerId),
+		telemetry.Int("seat", a.holder.Seat), telemetry.String("transport", a.link.Kind().String()))...)
 }

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"fmt"
-	"net/netip"
 	"sync"
 	"testing"
 	"time"
@@ -10,10 +9,10 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/session/sessiontest"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
-	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -47,11 +46,9 @@ func (c *cable) Send(envelope []byte) {
 	c.sent = append(c.sent, sentEnvelope{time.Now(), append([]byte(nil), envelope...)})
 }
 
-func (c *cable) Close()                     { c.locked(func() { c.closed = true }) }
-func (c *cable) Flush()                     {}
-func (c *cable) Claims() token.Claims       { return c.claims }
-func (c *cable) Kind() transport.Kind       { return transport.UDP }
-func (c *cable) RemoteAddr() netip.AddrPort { return netip.AddrPort{} }
+func (c *cable) Close()               { c.locked(func() { c.closed = true }) }
+func (c *cable) Claims() token.Claims { return c.claims }
+func (c *cable) Kind() transport.Kind { return transport.UDP }
 
 func (c *cable) locked(use func()) {
 	c.mu.Lock()
@@ -108,7 +105,7 @@ func (b *patchBay) carry(length time.Duration) {
 func TestCrashedConnectionOrChannelCostsOneResume(t *testing.T) {
 	for kind, plant := range map[string]func(*patchBay, *cable){
 		"connection": func(_ *patchBay, c *cable) { c.locked(func() { c.broken = true }) },
-		"channel":    func(b *patchBay, _ *cable) { b.tellChannel(holder{seat: 0, grant: 1}, (*delivery)(nil)) },
+		"channel":    func(b *patchBay, _ *cable) { b.channels.Tell(owner.Holder{Seat: 0, Grant: 1}, (*owner.Delivery)(nil)) },
 	} {
 		withRig(t, func(r *rig) {
 			bay, ann, bob := newPatchBay(r), &sessiontest.Player{Session: 1}, &sessiontest.Player{Session: 2}
@@ -159,7 +156,7 @@ func TestClientThatStopsReadingHoldsNobodyBack(t *testing.T) {
 		bay.plug(1, bob)
 		bay.carry(time.Second)
 		want(t, "bob's story", bob.Told(), "welcome resumed resync events")
-		want(t, "bob's backlog was bounded", len(bob.Events) <= sim.MaxOutboxMessages, true)
+		want(t, "bob's backlog was bounded", len(bob.Events) <= 16384, true)
 	}, flood)
 }
 

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/sched"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
@@ -30,20 +30,15 @@ type Host struct {
 	flush    func()
 	record   func(matchID string, epoch uint64) Recording
 
-	system                         *actor.ActorSystem
-	connections, channels, matches *supervisor
-	clock                          *clock
-	pool                           *pool
-	relief, watchdog               *alarm
+	system      *actor.ActorSystem
+	supervisors supervisors
+	scheduler   *sched.Scheduler
+	clock       *sched.Clock
+	registry    *registry
+	watchdog    *watchdog
 	// lifetime bounds the calls that games make to the outside world.
 	lifetime context.Context //nolint:containedctx // It is the host's own, not a request's.
 	cancel   context.CancelFunc
-	phases   atomic.Uint64
-
-	mu sync.Mutex
-	// open has every match that is not closed, and running those that clients may reach.
-	open    map[*Match]struct{}
-	running map[string]*Match
 }
 
 // NewHost checks the games and starts the clock.
@@ -55,7 +50,7 @@ func NewHost(config Config) (*Host, error) {
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: config.Metrics, tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, record: config.Record,
-		open: map[*Match]struct{}{}, running: map[string]*Match{},
+		registry: newRegistry(),
 	}
 	if err := h.settings.Validate(); err != nil {
 		return nil, err
@@ -74,32 +69,18 @@ func NewHost(config Config) (*Host, error) {
 		h.flush = func() {}
 	}
 	h.system = newSystem()
-	h.connections = &supervisor{host: h, kind: "connection"}
-	h.channels = &supervisor{host: h, kind: "channel", restart: true}
-	h.matches = &supervisor{host: h, kind: "match", restart: true}
+	h.supervisors = newSupervisors(h.system, h.log, &h.metrics.ActorRestarts)
 	h.lifetime, h.cancel = context.WithCancel(context.Background())
-	h.pool = newPool(h.flush)
-	h.clock = newClock(h.afterAlarms)
-	h.relief, h.watchdog = h.clock.newAlarm(func() {}), h.clock.newAlarm(h.patrol)
-	go h.clock.run()
+	h.scheduler = sched.Start(runtime.GOMAXPROCS(0), h.flush)
+	h.clock = h.scheduler.Clock
+	h.watchdog = newWatchdog(h.registry, h.clock, h.settings.StepTimeout, h.metrics)
 	return h, nil
-}
-
-// afterAlarms sends what the alarms queued, and comes back for as long as ticks wait for a worker.
-func (h *Host) afterAlarms() {
-	h.flush()
-	if h.pool.relieve() {
-		h.relief.by(time.Now().Add(backlogAge))
-	}
 }
 
 // Games lists the games by name, with their defaults filled in.
 func (h *Host) Games() []game.Definition {
 	return slices.SortedFunc(maps.Values(h.games), func(a, b game.Definition) int { return cmp.Compare(a.Name, b.Name) })
 }
-
-// System is the actor system, which the node's peer links share.
-func (h *Host) System() *actor.ActorSystem { return h.system }
 
 // WantsRestart tells that a hung game holds a thread, which only a new process frees.
 func (h *Host) WantsRestart() bool { return h.metrics.HungSteps.Value() > 0 }
@@ -118,16 +99,20 @@ func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	if !known {
 		return nil, fmt.Errorf("%w: %q", ErrUnknownGame, start.GetGame())
 	}
-	m := newMatch(h, definition, start, spec)
-	h.mu.Lock()
-	h.open[m] = struct{}{}
-	h.mu.Unlock()
-	h.watchdog.by(time.Now().Add(patrolEvery))
+	m := newMatch(h, start, spec)
+	h.registry.add(m)
+	h.watchdog.wake()
 
-	_, err := ask(ctx, m, func(o *owner, reply func(struct{}, error)) { reply(struct{}{}, o.open(spec)) })
+	_, err := ask(ctx, m, func(a *matchActor, reply func(struct{}, error)) {
+		err := a.open(definition, owner.Origin{Start: spec.Start, Checkpoint: spec.Checkpoint, Entries: spec.Entries})
+		if err != nil {
+			err = fmt.Errorf("%w: %w", ErrRefused, err)
+		}
+		reply(struct{}{}, err)
+	})
 	if err != nil {
 		m.Close(nil)
-		if ending := m.aborted.Load(); ending != nil {
+		if ending := m.life.ended(); ending != nil {
 			return nil, fmt.Errorf("%w: %s", ErrRefused, ending.Detail)
 		}
 		return nil, err
@@ -141,42 +126,11 @@ func (h *Host) Close() {
 		return
 	}
 	h.cancel()
-	for _, m := range h.openMatches() {
+	for _, m := range h.registry.all() {
 		m.Close(nil)
 	}
-	h.clock.close()
-	h.pool.close()
+	h.scheduler.Close()
 	h.system.Shutdown()
-}
-
-func (h *Host) openMatches() []*Match {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Collect(maps.Keys(h.open))
-}
-
-// match finds a match that clients may reach, or nil.
-func (h *Host) match(id string) *Match {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.running[id]
-}
-
-func (h *Host) admit(m *Match) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if _, open := h.open[m]; open {
-		h.running[m.id] = m
-	}
-}
-
-func (h *Host) forget(m *Match) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.open, m)
-	if h.running[m.id] == m {
-		delete(h.running, m.id)
-	}
 }
 
 // tell drops a message to nobody.
@@ -186,9 +140,5 @@ func (h *Host) tell(pid *actor.PID, message any) {
 	}
 }
 
-// firstTick picks when a match starts ticking, so that matches are spread over the tick period.
-func (h *Host) firstTick(tickRate int) time.Time {
-	phases := uint64(beatsPerSecond / tickRate)
-	next := h.clock.beatAfter(time.Now())
-	return h.clock.beat(next + (h.phases.Add(1)+phases-next%phases)%phases)
-}
+// stop stops an actor ahead of the messages in its mailbox.
+func (h *Host) stop(pid *actor.PID) { h.system.Root.Stop(pid) }

@@ -1,73 +1,51 @@
 package actors
 
 import (
+	"context"
+	"errors"
 	"log/slog"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rally/rally/game"
+	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/sched"
+	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// maxResultOnWire keeps the end of a match within one packet.
-const maxResultOnWire = 512
-
 // Match is the handle on a match actor. It holds what must still work when the game hangs.
+//
+// Run, Suspend, Commit and SetStandby only leave the actor a message. They do not block, run an
+// actor or call the Journal, so a caller may hold a lock that the Journal takes.
 type Match struct {
 	host        *Host
 	id          string
 	epoch       uint64
 	traceparent string
-	definition  game.Definition
-	log         *slog.Logger
+	logger      *slog.Logger
 	pid         *actor.PID
-	mailbox     mailbox
-	journal     *guardedJournal
+	mailbox     sched.Mailbox
 
-	committed atomic.Uint64
-	// awaited is the lowest tick whose commit is worth waking the actor for, or 0.
-	awaited atomic.Uint64
-	// suspended is set until Run, and while the match cannot commit.
-	suspended atomic.Bool
-
-	// progress is odd while the actor handles a message. The other two are the watchdog's.
-	progress    atomic.Uint64
-	patrolled   uint64
-	stuckRounds int
-	hung        atomic.Bool
-
-	// announced is set once clients are being told the end.
-	announced atomic.Pointer[wirev1.End]
-	// aborted is set if the match had to be ended without a last tick.
-	aborted atomic.Pointer[logv1.Ending]
-	// halted is closed, and stopped set, when the actor will answer no more.
-	halted   chan struct{}
-	stopped  atomic.Bool
+	life     lifecycle
+	log      matchLog
+	pulse    pulse
+	channels channelSet
 	done     chan struct{}
-	closing  sync.Once
-	lastTick atomic.Uint64
-
-	mu         sync.Mutex
-	channels   map[holder]*actor.PID
-	spectators int
-	closed     bool
 }
 
-func newMatch(h *Host, definition game.Definition, start *logv1.Start, spec Spec) *Match {
+func newMatch(h *Host, start *logv1.Start, spec Spec) *Match {
 	m := &Match{
-		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent, definition: definition,
-		log: h.log.With("match", start.MatchId, "epoch", spec.Epoch), journal: &guardedJournal{journal: spec.Journal},
-		halted: make(chan struct{}), done: make(chan struct{}), channels: map[holder]*actor.PID{},
+		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent,
+		logger: h.log.With("match", start.MatchId, "epoch", spec.Epoch), done: make(chan struct{}),
 	}
-	m.suspended.Store(true)
-	// The owner outlives a restart of its actor, and mends itself from the log.
-	o := newOwner(m)
-	m.pid = h.matches.spawn(h.pool, &m.mailbox, func() actor.Actor { return o })
+	m.life.init()
+	m.log = matchLog{life: &m.life, journal: spec.Journal}
+	m.channels = channelSet{match: m, byHolder: map[owner.Holder]channelRef{}}
+	// The same actor serves after a restart, since its owner mends itself from the log.
+	a := newMatchActor(m)
+	m.pid = h.supervisors.matches.spawn(h.scheduler.Pool, &m.mailbox, func() actor.Actor { return a })
 	return m
 }
 
@@ -75,33 +53,79 @@ func (m *Match) tell(message any) { m.mailbox.PostUserMessage(message) }
 
 // Run starts the ticks, or starts them again, and lets clients in.
 func (m *Match) Run() {
-	m.suspended.Store(false)
-	m.host.admit(m)
-	m.tell(task((*owner).run))
+	m.life.advance(started, nil)
+	m.tell(task((*matchActor).run))
+	// Only now, or a claim could reach an owner that is still suspended.
+	m.host.registry.publish(m)
 }
 
 // Suspend stops the ticks, and tells clients to look for the match elsewhere. Run undoes it.
 func (m *Match) Suspend() {
-	m.suspended.Store(true)
-	m.tell(task((*owner).suspend))
+	m.tell(task(func(a *matchActor) { a.owner.Suspend(m.host.clock.Now()) }))
 }
 
 // Commit says that every tick up to this one will outlive the owner.
 func (m *Match) Commit(tick uint64) {
-	for known := m.committed.Load(); tick > known && !m.committed.CompareAndSwap(known, tick); {
-		known = m.committed.Load()
-	}
-	if awaited := m.awaited.Load(); awaited != 0 && awaited <= tick && m.awaited.CompareAndSwap(awaited, 0) {
+	if m.log.commit(tick) {
 		m.tell(commitArrived{})
 	}
 }
 
-// RequestCheckpoint has the journal given a checkpoint now, as a new standby needs.
-func (m *Match) RequestCheckpoint() { m.tell(task((*owner).checkpointNow)) }
-
 // SetStandby tells clients where to look first if this node goes silent. It may be nil.
 func (m *Match) SetStandby(standby *wirev1.Route) {
-	m.tell(task(func(o *owner) { o.setStandby(standby) }))
+	m.tell(task(func(a *matchActor) { a.owner.SetStandby(standby) }))
+}
+
+// Freeze stops the ticks but keeps the clients, for a handover. It returns the last tick and the
+// checkpoint after it, which the journal has been given too. Run undoes it.
+func (m *Match) Freeze(ctx context.Context) (tick uint64, checkpoint []byte, err error) {
+	type frozen struct {
+		tick       uint64
+		checkpoint []byte
+	}
+	f, err := ask(ctx, m, func(a *matchActor, reply func(frozen, error)) {
+		tick, checkpoint, err := a.owner.Freeze()
+		if err != nil {
+			m.abort(owner.GameError(err))
+			return
+		}
+		reply(frozen{tick, checkpoint}, nil)
+	})
+	return f.tick, f.checkpoint, err
+}
+
+// Status describes the match as of its last tick.
+func (m *Match) Status(ctx context.Context) (Status, error) {
+	status, err := ask(ctx, m, func(a *matchActor, reply func(Status, error)) { reply(a.owner.Status(), nil) })
+	if errors.Is(err, ErrEnded) {
+		return Status{Tick: m.log.last.Load(), Ending: m.life.ended()}, nil
+	}
+	return status, err
+}
+
+// AddSeats seats all of the players, given by id and team, or none. A call that repeats an earlier
+// one's key and digest gets the same seats.
+func (m *Match) AddSeats(ctx context.Context, key string, digest []byte, players []*logv1.Grant) ([]*logv1.Grant, error) {
+	return ask(ctx, m, func(a *matchActor, reply func([]*logv1.Grant, error)) {
+		a.owner.AddSeats(key, digest, players, reply)
+	})
+}
+
+// RemoveSeat takes a player's seat away, which voids its token.
+func (m *Match) RemoveSeat(ctx context.Context, playerID string) error {
+	_, err := ask(ctx, m, func(a *matchActor, reply func(struct{}, error)) {
+		a.owner.RemoveSeat(playerID, func(err error) { reply(struct{}{}, err) })
+	})
+	return err
+}
+
+// End ends the match, unless it has ended, and returns its ending once that has committed.
+func (m *Match) End(ctx context.Context, reason logv1.Reason, detail string) (*logv1.Ending, error) {
+	ending, err := ask(ctx, m, func(a *matchActor, reply func(*logv1.Ending, error)) { a.owner.End(reason, detail, reply) })
+	if errors.Is(err, ErrEnded) {
+		return m.life.ended(), nil
+	}
+	return ending, err
 }
 
 // Done is closed when the match has left this node.
@@ -109,73 +133,73 @@ func (m *Match) Done() <-chan struct{} { return m.done }
 
 // Close takes the match off this node. Unless it has ended, its clients are sent to a route, or
 // with nil to any endpoint that they know. The journal hears nothing more once the call in
-// progress, if any, has returned.
+// progress, if any, has returned. Close runs the clients' actors and flushes their sockets.
 func (m *Match) Close(to *wirev1.Route) {
-	m.closing.Do(func() {
-		m.journal.closed.Store(true)
-		m.host.forget(m)
-		m.halt()
-		m.mu.Lock()
-		m.closed = true
-		m.mu.Unlock()
-		if m.announced.Load() == nil {
-			m.tellChannels(&redirected{to: to})
-			m.host.flush()
-		}
-		m.retireChannels()
-		close(m.done)
-	})
+	from, moved := m.life.advance(closed, nil)
+	if !moved {
+		return
+	}
+	m.host.registry.remove(m)
+	m.host.stop(m.pid)
+	if from < finished {
+		m.channels.TellAll(&owner.Redirected{To: to})
+		m.host.flush()
+	}
+	m.channels.retireAll()
+	close(m.done)
 }
 
-func (m *Match) halt() {
-	if m.stopped.CompareAndSwap(false, true) {
-		close(m.halted)
-		m.host.system.Root.Stop(m.pid)
+// finish follows the commit of the last tick, which the furthest spectator sees after a delay.
+func (m *Match) finish(ending *logv1.Ending, delay time.Duration) {
+	if _, moved := m.life.advance(finished, ending); moved {
+		m.log.ended(ending)
+		m.closeAfter(m.host.settings.Linger + delay)
 	}
 }
 
 // abort ends a match that cannot run a last tick. It does not need the actor.
 func (m *Match) abort(ending *logv1.Ending) {
-	if m.stopped.Load() || !m.aborted.CompareAndSwap(nil, ending) {
+	from, moved := m.life.advance(aborted, ending)
+	if !moved {
 		return
 	}
-	m.log.Error("match aborted", "why", ending.Detail)
-	m.halt()
-	m.announce(m.lastTick.Load(), ending)
-	m.tellChannels(&finished{end: m.announced.Load()})
+	m.logger.Error("match aborted", "why", ending.Detail)
+	m.host.stop(m.pid)
+	if from == started {
+		m.log.ended(ending)
+	}
+	m.channels.TellAll(owner.NewFinished(m.log.last.Load(), m.life.ended()))
 	m.closeAfter(m.host.settings.Linger)
 }
 
-// announce reports the end to the journal, once.
-func (m *Match) announce(tick uint64, ending *logv1.Ending) {
-	end := &wirev1.End{Reason: strings.ToLower(strings.TrimPrefix(ending.Reason.String(), "REASON_")), Tick: tick}
-	if len(ending.Data) <= maxResultOnWire {
-		end.Result = ending.Data
+func (m *Match) closeAfter(delay time.Duration) { m.host.clock.After(delay, func() { m.Close(nil) }) }
+
+func (m *Match) trace(name string, took time.Duration, attrs ...telemetry.Attr) {
+	m.host.tracer.Took(m.traceparent, name, took, append(attrs, telemetry.Match(m.id), telemetry.Epoch(m.epoch))...)
+}
+
+// ask runs a call on a match's actor, and waits for it to reply, at once or after a commit.
+func ask[T any](ctx context.Context, m *Match, call func(a *matchActor, reply func(T, error))) (T, error) {
+	type answer struct {
+		value T
+		err   error
 	}
-	if m.announced.CompareAndSwap(nil, end) && m.host.match(m.id) == m {
-		m.journal.Ended(tick, ending)
+	answers := make(chan answer, 1)
+	m.tell(task(func(a *matchActor) {
+		call(a, func(value T, err error) {
+			select {
+			case answers <- answer{value, err}:
+			default:
+			}
+		})
+	}))
+	var none T
+	select {
+	case a := <-answers:
+		return a.value, a.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case <-m.life.serving.Done():
+		return none, context.Cause(m.life.serving)
 	}
-}
-
-func (m *Match) closeAfter(delay time.Duration) {
-	m.host.clock.newAlarm(func() { m.Close(nil) }).by(time.Now().Add(delay))
-}
-
-// guardedJournal keeps a Journal's promises when the watchdog and a slow actor both reach for it.
-type guardedJournal struct {
-	mu      sync.Mutex
-	journal Journal
-	closed  atomic.Bool
-}
-
-func (g *guardedJournal) use(call func(Journal)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.closed.Load() {
-		call(g.journal)
-	}
-}
-
-func (g *guardedJournal) Ended(tick uint64, ending *logv1.Ending) {
-	g.use(func(j Journal) { j.Ended(tick, ending) })
 }

@@ -3,7 +3,6 @@ package actors
 import (
 	"encoding/json"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
 	"testing"
@@ -316,11 +315,9 @@ func (p *player) control(control *wirev1.Control) {
 	}
 }
 
-func (p *player) Flush()                     {}
-func (p *player) Close()                     {}
-func (p *player) Claims() token.Claims       { return p.claims }
-func (p *player) Kind() transport.Kind       { return transport.UDP }
-func (p *player) RemoteAddr() netip.AddrPort { return netip.AddrPort{} }
+func (p *player) Close()               {}
+func (p *player) Claims() token.Claims { return p.claims }
+func (p *player) Kind() transport.Kind { return transport.UDP }
 
 func want[T comparable](t *testing.T, what string, got, expected T) {
 	t.Helper()

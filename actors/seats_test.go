@@ -174,7 +174,7 @@ func TestInputsRunOnceAndAreHeldThenNeutral(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")
 		ann := m.join(0)
-		pass(periods(96, 60))
+		pass(96 * time.Second / 60)
 		// The packet [101, 100] is lost. The client claims to lag by more than the limit at 102.
 		ann.send(&wirev1.Envelope{Inputs: &wirev1.Inputs{Round: 1, Tick: 100, Data: [][]byte{[]byte("a")}}})
 		ann.send(&wirev1.Envelope{Inputs: &wirev1.Inputs{
@@ -182,7 +182,7 @@ func TestInputsRunOnceAndAreHeldThenNeutral(t *testing.T) {
 		}})
 		pass(time.Second)
 		wantList(r.t, "inputs", m.endAndRead()[1:], slices.Concat([]string{"a!0", "b!3", "c!12"}, slices.Repeat([]string{"c~12"}, 6), []string{"-0", "-0"})...)
-		want(r.t, "invalid inputs", r.host.metrics.Drops.Value(dropInputInvalid), 1)
+		want(r.t, "invalid inputs", r.host.metrics.Drops.Values()["input_invalid"], 1)
 	}, def)
 }
 
@@ -252,7 +252,7 @@ func TestASeatExpiresWhenItsLinkDiesAndAStaleSessionResumesInOneTick(t *testing.
 		pass(moment + time.Millisecond)
 		m.resume(restarted).sink.Closed()
 		stale := m.resume(old)
-		pass(r.host.settings.SeatHold + takeoverGrace + time.Second)
+		pass(r.host.settings.SeatHold + 4*time.Second)
 		want(r.t, "the stale session", stale.got().closed.GetReason(), wirev1.CloseReason_CLOSE_REASON_REPLACED)
 		want(r.t, "reason", m.ended().GetReason(), logv1.Reason_REASON_ABANDONED)
 	}, scripted(nil))

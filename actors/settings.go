@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/internal/sim"
 )
@@ -40,6 +41,13 @@ func DefaultSettings() Settings {
 		HoldTicks: sim.DefaultHoldTicks, InputsBehind: 8, InputsAhead: 12,
 		CatchUp: 250 * time.Millisecond, CheckpointEvery: time.Second, StepTimeout: 3 * time.Second,
 		Linger: 10 * time.Second, MaxSpectators: 256, Session: session.DefaultSettings(),
+	}
+}
+
+func (s Settings) forOwner() owner.Settings {
+	return owner.Settings{
+		SeatHold: s.SeatHold, SeatClaim: s.SeatClaim, CatchUp: s.CatchUp, CheckpointEvery: s.CheckpointEvery,
+		HoldTicks: s.HoldTicks, InputsBehind: s.InputsBehind, InputsAhead: s.InputsAhead,
 	}
 }
 

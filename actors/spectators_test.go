@@ -39,7 +39,7 @@ func TestASpectatorWhoIsTurnedAwayGivesUpItsPlace(t *testing.T) {
 		m.hello(token.Claims{Spectator: true, Grant: 8})
 		pass(moment)
 		m.Run()
-		pass(lastWords + time.Second)
+		pass(channelLinger + time.Second)
 		next := m.hello(token.Claims{Spectator: true, Grant: 9})
 		pass(moment)
 		want(r.t, "the next is let in", next.got().welcome != nil, true)

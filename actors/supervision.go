@@ -1,9 +1,13 @@
 package actors
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rally/rally/actors/internal/sched"
+	"github.com/rally/rally/internal/telemetry"
 )
 
 // An actor that crashes more often than this is stopped, as restarting is not helping.
@@ -12,17 +16,23 @@ const (
 	restartWindow = 10 * time.Second
 )
 
-// crash is a panic in an actor.
-type crash struct {
-	reason string
-	stack  []byte
+// supervisors is a flat tree, with a guardian for each kind of actor: a channel must still be able
+// to tell its client the end of a match whose game hangs.
+type supervisors struct{ connections, channels, matches *supervisor }
+
+func newSupervisors(system *actor.ActorSystem, log *slog.Logger, restarts *telemetry.Labelled) supervisors {
+	supervise := func(kind string, restart bool) *supervisor {
+		return &supervisor{system: system, log: log, restarts: restarts, kind: kind, restart: restart}
+	}
+	return supervisors{connections: supervise("connection", false), channels: supervise("channel", true), matches: supervise("match", true)}
 }
 
-// supervisor is the strategy for one kind of actor. The tree is flat, with a guardian for each
-// kind: a channel must still be able to tell its client the end of a match whose game hangs.
+// supervisor is the strategy for one kind of actor.
 type supervisor struct {
-	host *Host
-	kind string
+	system   *actor.ActorSystem
+	log      *slog.Logger
+	restarts *telemetry.Labelled
+	kind     string
 	// restart is false for actors that are cheaper to replace than to rebuild.
 	restart bool
 }
@@ -30,9 +40,9 @@ type supervisor struct {
 func (s *supervisor) HandleFailure(
 	_ *actor.ActorSystem, parent actor.Supervisor, child *actor.PID, history *actor.RestartStatistics, reason, _ any,
 ) {
-	failure, _ := reason.(crash)
-	s.host.log.Error("actor crashed", "kind", s.kind, "panic", failure.reason, "stack", string(failure.stack))
-	s.host.metrics.ActorRestarts.Inc(s.kind)
+	failure, _ := reason.(sched.Crash)
+	s.log.Error("actor crashed", "kind", s.kind, "panic", failure.Reason, "stack", string(failure.Stack))
+	s.restarts.Inc(s.kind)
 	history.Fail()
 	if s.restart && history.NumberOfFailures(restartWindow) <= maxRestarts {
 		parent.RestartChildren(child)
@@ -41,12 +51,9 @@ func (s *supervisor) HandleFailure(
 	}
 }
 
-// onSender runs an actor on the goroutine that sends to it, unless it is running already.
-var onSender = actor.NewSynchronizedDispatcher(0)
-
 // spawn starts an actor. produce runs again at each restart.
-func (s *supervisor) spawn(dispatcher actor.Dispatcher, box *mailbox, produce func() actor.Actor) *actor.PID {
+func (s *supervisor) spawn(dispatcher actor.Dispatcher, box *sched.Mailbox, produce func() actor.Actor) *actor.PID {
 	props := actor.PropsFromProducer(produce,
 		actor.WithGuardian(s), actor.WithDispatcher(dispatcher), actor.WithMailbox(func() actor.Mailbox { return box }))
-	return s.host.system.Root.Spawn(props)
+	return s.system.Root.Spawn(props)
 }

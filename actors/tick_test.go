@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,7 @@ func TestAPanicAndAHangTouchNoOtherMatch(t *testing.T) {
 		defer close(never)
 		// More games hang than there are workers.
 		var hung, healthy []*hosted
-		for range r.host.pool.size + 1 {
+		for range runtime.GOMAXPROCS(0) + 1 {
 			hung, healthy = append(hung, r.start("hangs", "ann")), append(healthy, r.start("script", "ann"))
 		}
 		panicky, stranded := r.start("panics", "ann"), hung[0].join(0)
@@ -90,13 +91,31 @@ func TestAStallIsMadeUpForOnlyWithinItsBound(t *testing.T) {
 }
 
 func TestMatchesAreSpreadOverTheTickPeriod(t *testing.T) {
+	var (
+		mu      sync.Mutex
+		stepped []time.Time
+	)
 	withRig(t, func(r *rig) {
-		phases := map[time.Duration]bool{}
 		for range 8 {
-			phases[r.host.firstTick(60).Sub(r.host.clock.origin)] = true
+			// The cluster may say Run more than once.
+			r.start("script", "ann").Run()
 		}
-		want(r.t, "distinct phases", len(phases), 8)
-	})
+		pass(time.Second)
+		mu.Lock()
+		defer mu.Unlock()
+		want(r.t, "matches at tick 30", len(stepped), 8)
+		for i := 1; i < len(stepped); i++ {
+			if gap := stepped[i].Sub(stepped[i-1]); (gap - time.Second/480).Abs() > time.Microsecond {
+				r.t.Errorf("matches %d and %d step %v apart, want an eighth of a period", i-1, i, gap)
+			}
+		}
+	}, scripted(func(_ *script, t game.Tick) {
+		mu.Lock()
+		defer mu.Unlock()
+		if t.Number() == 30 {
+			stepped = append(stepped, time.Now())
+		}
+	}))
 }
 
 func TestACommandThatPanicsIsRolledBackAndItsSenderTold(t *testing.T) {
@@ -143,7 +162,7 @@ func TestACrashedMatchActorCostsOneResume(t *testing.T) {
 		pass(100 * time.Millisecond)
 		ann.command("one")
 		pass(100 * time.Millisecond)
-		m.tell(task(func(*owner) { panic("a bug in the runtime") }))
+		m.tell(task(func(*matchActor) { panic("a bug in the runtime") }))
 		pass(100 * time.Millisecond)
 		want(r.t, "restarts", r.host.metrics.ActorRestarts.Values()["match"], 1)
 		want(r.t, "the link is closed", ann.got().closed != nil, true)
@@ -162,7 +181,7 @@ func TestAMatchActorThatKeepsCrashingEndsItsMatch(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")
 		for range maxRestarts + 1 {
-			m.tell(task(func(*owner) { panic("a bug in the runtime") }))
+			m.tell(task(func(*matchActor) { panic("a bug in the runtime") }))
 		}
 		pass(time.Second)
 		want(r.t, "reason", m.ended().GetReason(), logv1.Reason_REASON_GAME_ERROR)
@@ -215,7 +234,7 @@ func TestACrashedMatchActorDoesNotSendLockstepClientsAnAnswerTwice(t *testing.T)
 	def.Services = map[string]game.Service{"shop": func(context.Context, game.Request) ([]byte, error) { return nil, nil }}
 	withRig(t, func(r *rig) {
 		var m *hosted
-		answered = sync.OnceFunc(func() { m.tell(task(func(*owner) { panic("a bug in the runtime") })) })
+		answered = sync.OnceFunc(func() { m.tell(task(func(*matchActor) { panic("a bug in the runtime") })) })
 		m = r.start("script", "ann")
 		m.status()
 		before := m.join(0)

@@ -39,7 +39,7 @@ func (s *Sim) Checkpoint() ([]byte, error) {
 			Grant: seat.Grant, Session: seat.Session, Restarted: seat.Restarted, Connected: seat.Connected,
 			AwaySince: seat.AwaySince, CommandPosition: seat.CommandPosition,
 			EventPosition: seat.Outbox.Position, Lost: seat.Outbox.Lost,
-			Input: &logv1.Input{Payload: seat.input, Behind: seat.behind}, InputTick: seat.inputTick,
+			Input: &logv1.Input{Payload: seat.input, Behind: seat.viewLag}, InputTick: seat.inputTick,
 		}
 		for _, message := range seat.Outbox.messages {
 			index, known := indexes[message]
@@ -93,6 +93,17 @@ func Restore(def game.Definition, encoded []byte) (*Sim, error) {
 	return s, s.restoreSeats(c)
 }
 
+// Rewind puts the match back to a checkpoint, with a new state of the game. It mends a Sim that a
+// fault has spoilt. On an error the Sim is as it was.
+func (s *Sim) Rewind(checkpoint []byte) error {
+	restored, err := Restore(s.def, checkpoint)
+	if err != nil {
+		return err
+	}
+	*s = *restored
+	return nil
+}
+
 func (s *Sim) loadGame(c *logv1.Checkpoint) (err error) {
 	defer catchPanic(&err)
 	return s.state.Load(c.Save, int(c.Version))
@@ -112,7 +123,7 @@ func (s *Sim) restoreSeats(c *logv1.Checkpoint) error {
 			Grant: stored.Grant, Session: stored.Session, Restarted: stored.Restarted, Connected: stored.Connected,
 			AwaySince: stored.AwaySince, CommandPosition: stored.CommandPosition,
 			Outbox: Outbox{Position: stored.EventPosition, Lost: stored.Lost},
-			input:  stored.Input.GetPayload(), behind: stored.Input.GetBehind(), inputTick: stored.InputTick,
+			input:  stored.Input.GetPayload(), viewLag: stored.Input.GetBehind(), inputTick: stored.InputTick,
 		}
 		for _, index := range stored.Outbox {
 			seat.Outbox.Add(messages[index])

@@ -5,8 +5,8 @@ import (
 	"runtime/debug"
 )
 
-// Fault is a panic in a game. A Sim that met one, or any other error in a step, is of no more use:
-// rebuild it from a checkpoint.
+// Fault is a panic in a game. A Sim that met one, or any other error in a step, is of no use until
+// it is rewound to a checkpoint.
 type Fault struct {
 	Reason string
 	Stack  []byte

@@ -20,14 +20,21 @@ type Message struct {
 }
 
 // Outbox holds the messages that a client has not acknowledged. Its zero value is empty.
+//
+// Messages are numbered from 1 without gaps, and no number is used twice. At all times
+// Lost <= Position <= Last(), and none of the three goes back. So a client that has everything up
+// to n can be sent all the rest if n >= Position, and has missed something for good if n < Lost.
 type Outbox struct {
-	// Position is the number of the last message that has left the outbox.
+	// Position is the number of the last message that has left the outbox, acknowledged or lost.
 	Position uint64
-	// Lost is the number of the last message that left it unacknowledged.
+	// Lost is the number of the last message that left it unacknowledged, or 0.
 	Lost uint64
 
+	// messages are numbered from Position+1. An element is never overwritten, since slices of them
+	// wait for commits and cross to other goroutines.
 	messages []*Message
-	// Lockstep checkpoints are counted apart, as one alone can be larger than the limit.
+	// These sum the payloads in messages, and pass their limits by at most one message. Lockstep
+	// checkpoints are counted apart, as one alone can be larger than the limit for events.
 	eventBytes, checkpointBytes int
 }
 

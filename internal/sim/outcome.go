@@ -75,7 +75,8 @@ func (s *Sim) report() (result json.RawMessage) {
 	}
 	var ignored error
 	defer catchPanic(&ignored)
-	if result = reporter.Result(); checkResult(result) != nil {
+	result = reporter.Result()
+	if checkResult(result) != nil {
 		return nil
 	}
 	return bytes.Clone(result)

@@ -10,23 +10,36 @@ import (
 // maxReceipts bounds the AddSeats calls that a match can tell from their retries. The oldest goes.
 const maxReceipts = 256
 
-// Seat is a seat that is taken. Callers only read it.
+// Seat is a seat that is taken. Callers only read it. Only log entries change it, so every owner of
+// the match agrees on it at every committed tick.
 type Seat struct {
+	// Grant says who holds the seat, and never changes: another holder gets another Seat. Its number
+	// is above that of every earlier grant in the match, and a token names it. So the token of a
+	// seat that was vacated stays void, even if the same player takes the same seat again.
 	Grant *logv1.Grant
-	// Session is 0 until the player joins.
+	// Session is the one run of the holder's app that may play the seat. It is 0 until the player
+	// joins, and never again. A hello replaces it, and a resume only goes on with it.
 	Session uint64
-	// Restarted tells that Session is not the seat's first.
+	// Restarted tells that Session is not the seat's first. What the last one had not acknowledged
+	// was discarded, so the new one begins with a resync.
 	Restarted bool
+	// Connected implies Joined. For the game, Joined and Returned set it, and Dropped clears it.
 	Connected bool
-	// AwaySince is the tick at which the seat was granted, or its player last dropped.
+	// AwaySince is the tick at which the seat was granted, or its player last dropped. It means
+	// nothing while Connected.
 	AwaySince uint64
-	// CommandPosition is the number of the last command used.
+	// CommandPosition is the number of the last command used. It rises by one for each command of
+	// the seat in the log, whether or not the game saw it, and goes on across sessions. A client
+	// keeps a command until it is told a committed position that covers it.
 	CommandPosition uint64
-	Outbox          Outbox
+	// Outbox's numbers go on across sessions too.
+	Outbox Outbox
 
+	// input was made for inputTick, which is 0 if there is none to hold. The player's screen was
+	// viewLag ticks before that.
 	input     []byte
 	inputTick uint64
-	behind    uint32
+	viewLag   uint32
 }
 
 // FirstGrant is the grant of a seat that a match is created with. It is fixed, so that tokens and

@@ -32,7 +32,8 @@ type Sim struct {
 	ending          *logv1.Ending
 
 	// seats has nil for a free seat.
-	seats     []*Seat
+	seats []*Seat
+	// lastGrant is the highest grant ever given, which no seat need still hold.
 	lastGrant uint32
 	receipts  []*logv1.Receipt
 	// changes wait for the game's next step.
@@ -106,6 +107,9 @@ func (s *Sim) params() json.RawMessage {
 	}
 	return append(json.RawMessage(nil), s.start.Params...)
 }
+
+// Definition describes the game, with its defaults filled in. Callers only read it.
+func (s *Sim) Definition() *game.Definition { return &s.def }
 
 // Start is what the match was created from.
 func (s *Sim) Start() *logv1.Start { return s.start }

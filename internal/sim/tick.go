@@ -19,14 +19,16 @@ func (s *Sim) Step(entry *logv1.Entry) error {
 
 // Advance is Step for a caller that has applied the entry's positions and seat changes already.
 func (s *Sim) Advance(entry *logv1.Entry) (err error) {
-	if entry.Outcome, err = s.stepGame(entry); err != nil {
+	entry.Outcome, err = s.stepGame(entry)
+	if err != nil {
 		return err
 	}
 	if entry.Ending != nil && entry.Ending.Data == nil {
 		entry.Ending.Data = s.report()
 	}
 	if entry.Hash != nil {
-		if *entry.Hash, err = s.Hash(); err != nil {
+		*entry.Hash, err = s.Hash()
+		if err != nil {
 			return err
 		}
 	}
@@ -125,7 +127,7 @@ func (s *Sim) takeInputs(entry *logv1.Entry) {
 	for _, input := range entry.Inputs {
 		if seat := s.Seat(input.Seat); seat != nil && uint64(input.Late) < s.tick {
 			seat.input = append(seat.input[:0], input.Payload...)
-			seat.inputTick, seat.behind = s.tick-uint64(input.Late), input.Behind
+			seat.inputTick, seat.viewLag = s.tick-uint64(input.Late), input.Behind
 		}
 	}
 	s.input.Players = s.input.Players[:0]
@@ -149,7 +151,7 @@ func (s *Sim) playerOf(seat *Seat) game.Player {
 	if age == 0 {
 		player.Source = game.Fresh
 	}
-	player.Saw -= min(age+uint64(seat.behind), s.Ticks(game.MaxRewind), s.tick-1)
+	player.Saw -= min(age+uint64(seat.viewLag), s.Ticks(game.MaxRewind), s.tick-1)
 	return player
 }
 

@@ -35,7 +35,7 @@ const (
 	// seatless is a link that has made no claim, or awaits the answer.
 	seatless state = iota
 	seated
-	// closing is a link that only repeats its last word.
+	// closing is a link that only repeats its close or redirect.
 	closing
 	closed
 )
@@ -135,15 +135,15 @@ func (c *Connection) Close(reason wirev1.CloseReason, now time.Duration) {
 	if c.state < closing && reason > wirev1.CloseReason_CLOSE_REASON_SUPERSEDED && !c.finished {
 		c.metrics.Refusals.Inc(reasonName(reason))
 	}
-	c.lastWord(&wirev1.Control{Close: &wirev1.Close{Reason: reason}}, now)
+	c.closeWith(&wirev1.Control{Close: &wirev1.Close{Reason: reason}}, now)
 }
 
 // Redirect ends the link, and sends the client to a route, or with nil to any that it knows.
 func (c *Connection) Redirect(to *wirev1.Route, now time.Duration) {
-	c.lastWord(&wirev1.Control{Redirect: &wirev1.Redirect{To: to}}, now)
+	c.closeWith(&wirev1.Control{Redirect: &wirev1.Redirect{To: to}}, now)
 }
 
-func (c *Connection) lastWord(control *wirev1.Control, now time.Duration) {
+func (c *Connection) closeWith(control *wirev1.Control, now time.Duration) {
 	if c.state >= closing {
 		return
 	}

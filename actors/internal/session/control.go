@@ -11,7 +11,8 @@ import (
 const (
 	// maxJointControl is the size up to which the status shares an envelope with the welcome.
 	maxJointControl = reliable.FragmentSize
-	maxEndResult    = 512
+	// maxEndResult keeps the end of a match within one packet. A larger result is left out of it.
+	maxEndResult = 512
 	// The match bounds what a client may leave unconfirmed. These are the backstop: past either,
 	// the link is closed, and the resume settles what the client has missed.
 	maxOutboxMessages = 1 << 17
@@ -21,7 +22,8 @@ const (
 // Admit seats the link, and reports whether it was still waiting. The round is nil before the game
 // has begun, and so is the standby of an unprotected match. Follow it with Push for what the client lacks.
 func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby *wirev1.Route, now time.Duration) bool {
-	if c.advance(now); c.state != seatless {
+	c.advance(now)
+	if c.state != seatless {
 		return false
 	}
 	c.state, c.welcome, c.round = seated, welcome, round
@@ -62,7 +64,8 @@ func (c *Connection) Push(message reliable.Message) {
 
 // Commit tells the client the number of its last command that has committed.
 func (c *Connection) Commit(position uint64, now time.Duration) {
-	if c.advance(now); c.state == seated {
+	c.advance(now)
+	if c.state == seated {
 		c.conn.SetPosition(position, c.now)
 	}
 }

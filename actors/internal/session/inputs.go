@@ -91,7 +91,8 @@ func (c *Connection) timeInput(seq, tick uint64) {
 	if seq < c.inputs.seq || !c.ticks.running {
 		return
 	}
-	if c.inputs.seq = seq; tick == c.inputs.newest {
+	c.inputs.seq = seq
+	if tick == c.inputs.newest {
 		return
 	}
 	const farthest = 1 << 16 // ticks; keeps the product from overflowing

@@ -45,7 +45,8 @@ type tickTracker struct {
 
 // Tick sends the tick's packet: the snapshot, the input report, and whatever waits for a ride.
 func (c *Connection) Tick(tick Tick, now time.Duration) {
-	if c.advance(now); c.state != seated {
+	c.advance(now)
+	if c.state != seated {
 		return
 	}
 	c.ticks.running, c.ticks.last, c.ticks.due = !c.finished, tick.Number, tick.Due
@@ -73,7 +74,8 @@ func (c *Connection) Tick(tick Tick, now time.Duration) {
 // snapshotTurn thins the snapshots to the level's share, and to what the budget can carry.
 func (c *Connection) snapshotTurn() bool {
 	const whole = 6
-	if c.ticks.skipped += whole - c.meter.Level().SnapshotSixths(); c.ticks.skipped >= whole {
+	c.ticks.skipped += whole - c.meter.Level().SnapshotSixths()
+	if c.ticks.skipped >= whole {
 		c.ticks.skipped -= whole
 		return false
 	}
@@ -125,7 +127,8 @@ func (c *Connection) measure() {
 	if level != before || c.samples%samplesPerStatus == 0 {
 		c.port.Measured(c.meter.Reading(), level, level != before)
 	}
-	if c.samples++; c.samples%samplesPerMetric == 0 {
+	c.samples++
+	if c.samples%samplesPerMetric == 0 {
 		reading := c.meter.Reading()
 		c.metrics.RTT.Observe(reading.RTT)
 		c.metrics.Loss.Observe(reading.Loss)

@@ -9,7 +9,12 @@ type Queue[T any] struct {
 	// The length of slots is a power of two.
 	slots       []T
 	head, count int
+	retained    int
 }
+
+// Retain lets the queue hold on to this many slots when it is empty, if that is more than usual.
+// It is for a queue that fills and empties as a matter of course, which would otherwise grow anew.
+func (q *Queue[T]) Retain(slots int) { q.retained = slots }
 
 // Len counts the items.
 func (q *Queue[T]) Len() int { return q.count }
@@ -43,7 +48,7 @@ func (q *Queue[T]) Pop() (item T) {
 func (q *Queue[T]) Discard() {
 	q.head = (q.head + 1) & (len(q.slots) - 1)
 	q.count--
-	if q.count == 0 && len(q.slots) > keptSlots {
-		*q = Queue[T]{}
+	if q.count == 0 && len(q.slots) > max(keptSlots, q.retained) {
+		q.slots, q.head = nil, 0
 	}
 }

@@ -74,7 +74,8 @@ func (b *Builder) Reset() {
 
 // Add implements game.View.
 func (b *Builder) Add(e game.Entity) {
-	if b.size += len(e.Data) + entityOverhead; b.size > game.MaxView {
+	b.size += len(e.Data) + entityOverhead
+	if b.size > game.MaxView {
 		return
 	}
 	b.data = append(b.data, e.Data...)

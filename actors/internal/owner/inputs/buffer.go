@@ -21,9 +21,9 @@ const (
 // Input is one filed input.
 type Input struct {
 	Tick uint64
-	// Behind is how many ticks before Tick the player's screen was.
-	Behind uint32
-	Data   []byte
+	// ViewLag is how many ticks before Tick the player's screen was.
+	ViewLag uint32
+	Data    []byte
 }
 
 // Buffer holds the inputs of one seat.
@@ -62,7 +62,7 @@ func (b *Buffer) File(next uint64, input Input) {
 	if input.Tick >= next {
 		slot = b.slot(input.Tick)
 	}
-	slot.Tick, slot.Behind, slot.Data = input.Tick, input.Behind, append(slot.Data[:0], input.Data...)
+	slot.Tick, slot.ViewLag, slot.Data = input.Tick, input.ViewLag, append(slot.Data[:0], input.Data...)
 }
 
 // Take returns a tick's own input, or else a late one that is newer than the last taken, or nil.
@@ -70,7 +70,8 @@ func (b *Buffer) File(next uint64, input Input) {
 func (b *Buffer) Take(tick uint64) *Input {
 	input := b.slot(tick)
 	if input.Tick != tick {
-		if input = &b.late; input.Tick <= b.taken {
+		input = &b.late
+		if input.Tick <= b.taken {
 			return nil
 		}
 		b.missed++

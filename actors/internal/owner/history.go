@@ -1,4 +1,4 @@
-package actors
+package owner
 
 import (
 	"slices"
@@ -46,23 +46,5 @@ func (h *history) entries() [][]byte {
 	return entries
 }
 
-// entryBuilder reuses the parts of an entry from one tick to the next.
-type entryBuilder struct {
-	logv1.Entry
-	// grantsChanged tells that a seat was granted or freed in this tick.
-	grantsChanged bool
-}
-
-func (b *entryBuilder) reset(tick uint64) {
-	b.Entry = logv1.Entry{Tick: tick, Inputs: b.Inputs[:0], Positions: b.Positions[:0], Commands: b.Commands[:0]}
-	b.grantsChanged = false
-}
-
-// extend lengthens a list by one element, reusing the one that was there before.
-func extend[T any](list *[]*T) *T {
-	n := len(*list)
-	if *list = slices.Grow(*list, 1)[:n+1]; (*list)[n] == nil {
-		(*list)[n] = new(T)
-	}
-	return (*list)[n]
-}
+// empty tells that the checkpoint is of the last tick.
+func (h *history) empty() bool { return len(h.ends) == 0 }

@@ -1,10 +1,12 @@
-package actors
+package sched
 
 import (
-	"runtime"
+	"math"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/rally/rally/internal/base/ring"
 )
 
 const (
@@ -16,43 +18,51 @@ const (
 	backlogAge = time.Millisecond
 )
 
-// pool is the dispatcher for matches. Its workers keep their grown stacks. One that is stuck in a
+// Pool is the dispatcher for matches. Its workers keep their grown stacks. One that is stuck in a
 // game cannot be killed, so it is replaced: there is at most one worker a match beyond size.
-type pool struct {
+type Pool struct {
 	size int
 	// idle runs when a worker has run out of tasks.
 	idle func()
 
-	mu       sync.Mutex
-	tasks    queue[func()]
-	sleeping []*worker
-	busy     []*worker
-	closed   bool
+	mu sync.Mutex
+	// tasks has at most one task for each match, since a mailbox that is scheduled waits to be run.
+	tasks ring.Queue[func()]
+	// A worker is either busy or sleeping, and at most size sleep. While there is a task, one is busy.
+	busy, sleeping []*worker
+	closed         bool
 }
 
 type worker struct {
-	wake  chan struct{}
+	wake chan struct{}
+	// since is when the worker took its task.
 	since time.Time
 }
 
-func newPool(idle func()) *pool { return &pool{size: runtime.GOMAXPROCS(0), idle: idle} }
+func newPool(size int, idle func()) *Pool {
+	p := &Pool{size: size, idle: idle}
+	p.tasks.Retain(math.MaxInt)
+	return p
+}
 
-func (p *pool) Throughput() int { return 0 }
+// Throughput is part of actor.Dispatcher. A Mailbox does not ask.
+func (p *Pool) Throughput() int { return 0 }
 
-func (p *pool) Schedule(task func()) {
+// Schedule queues a task. It neither blocks nor runs the task itself.
+func (p *Pool) Schedule(task func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tasks.push(task)
-	if len(p.busy) == 0 || len(p.busy) < p.size && p.tasks.len() > tasksPerWorker*len(p.busy) {
+	p.tasks.Push(task)
+	if len(p.busy) == 0 || len(p.busy) < p.size && p.tasks.Len() > tasksPerWorker*len(p.busy) {
 		p.addWorker()
 	}
 }
 
 // relieve adds a worker if tasks are waiting behind slow ones. It reports whether any still wait.
-func (p *pool) relieve() bool {
+func (p *Pool) relieve() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tasks.len() == 0 {
+	if p.tasks.Len() == 0 {
 		return false
 	}
 	now, quick, moving := time.Now(), 0, 0
@@ -69,7 +79,7 @@ func (p *pool) relieve() bool {
 	return true
 }
 
-func (p *pool) addWorker() {
+func (p *Pool) addWorker() {
 	var w *worker
 	if n := len(p.sleeping); n > 0 {
 		w, p.sleeping = p.sleeping[n-1], p.sleeping[:n-1]
@@ -82,7 +92,7 @@ func (p *pool) addWorker() {
 	w.wake <- struct{}{}
 }
 
-func (p *pool) work(w *worker) {
+func (p *Pool) work(w *worker) {
 	for range w.wake {
 		for task := p.next(w); task != nil; task = p.next(w) {
 			task()
@@ -92,12 +102,12 @@ func (p *pool) work(w *worker) {
 }
 
 // next takes a task, or else puts the worker to sleep or retires it.
-func (p *pool) next(w *worker) func() {
+func (p *Pool) next(w *worker) func() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tasks.len() > 0 {
+	if p.tasks.Len() > 0 {
 		w.since = time.Now()
-		return p.tasks.pop()
+		return p.tasks.Pop()
 	}
 	p.busy = slices.DeleteFunc(p.busy, func(other *worker) bool { return other == w })
 	if p.closed || len(p.sleeping) >= p.size {
@@ -108,7 +118,7 @@ func (p *pool) next(w *worker) func() {
 	return nil
 }
 
-func (p *pool) close() {
+func (p *Pool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true

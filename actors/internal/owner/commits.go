@@ -1,0 +1,112 @@
+package owner
+
+import "github.com/rally/rally/internal/base/ring"
+
+// commitQueue keeps the commit rule: nothing that depends on a tick leaves the owner until that
+// tick has committed, which means that every later owner will have it. So a failover may take back
+// ticks, but never an event, an acknowledgement, a welcome, an API reply, a call or a result. An
+// Update is the one exception, since the next replaces it.
+//
+// Every part of the owner that has something to say about a tick says it through this queue.
+type commitQueue struct {
+	log        interface{ Committed() uint64 }
+	recipients *recipients
+	recorder   *recorder
+
+	// started is false until the match first runs, and nothing is released until then: the node
+	// may yet turn out not to be the owner.
+	started bool
+	// inherited is the tick that the match was opened at. It counts as committed, since it came
+	// from the store or from the last owner's log.
+	inherited uint64
+	// sealed is the last tick that went to the log. inherited <= sealed.
+	sealed uint64
+
+	// next gathers what depends on tick sealed+1. No one has been told of it, so it can be dropped.
+	next release
+	// waiting is in order of tick, none above sealed, and is released from the front only. So
+	// clients hear of things in the order of the log. Its length is bounded by maxUncommitted.
+	waiting ring.Queue[release]
+}
+
+// release is all that waits for one tick to commit.
+type release struct {
+	tick uint64
+	// entry is for the recording. No one is waiting for it.
+	entry []byte
+	// deliveries go out before the actions, so that a client has a tick's events before it hears
+	// that the tick removed it or ended the match.
+	deliveries []addressed
+	actions    []func()
+}
+
+// addressed is a delivery for one session. It is dropped if another has the seat by its commit.
+type addressed struct {
+	Delivery
+	holder  Holder
+	session uint64
+}
+
+// urgent tells that someone is waiting for the release.
+func (r *release) urgent() bool { return len(r.deliveries)+len(r.actions) > 0 }
+
+func (q *commitQueue) committed() uint64 { return max(q.inherited, q.log.Committed()) }
+
+// onCommit runs an action once the tick in progress has committed.
+func (q *commitQueue) onCommit(action func()) { q.next.actions = append(q.next.actions, action) }
+
+// deliver sends a delivery once the tick in progress has committed.
+func (q *commitQueue) deliver(d addressed) { q.next.deliveries = append(q.next.deliveries, d) }
+
+// urgent tells that someone is waiting for the tick in progress.
+func (q *commitQueue) urgent() bool { return q.next.urgent() }
+
+// seal ends the tick in progress, whose entry has gone to the log.
+func (q *commitQueue) seal(tick uint64, entry []byte) {
+	q.sealed = tick
+	q.next.tick, q.next.entry = tick, q.recorder.retain(entry)
+	if q.next.urgent() || q.next.entry != nil {
+		q.waiting.Push(q.next)
+		q.next = release{}
+	}
+}
+
+// abandon drops what was gathered for a tick that a crash cut short. The log ends at lastTick.
+func (q *commitQueue) abandon(lastTick uint64) { q.sealed, q.next = lastTick, release{} }
+
+// afterEnd runs an action once the match's last tick, which has run, has committed.
+func (q *commitQueue) afterEnd(action func()) {
+	q.onCommit(action)
+	q.seal(q.sealed, nil)
+	q.release(0)
+}
+
+func (q *commitQueue) start() { q.started = true }
+
+// release lets go of what has committed. rideWith is the tick of an Update that follows, or 0.
+func (q *commitQueue) release(rideWith uint64) {
+	for q.started && q.waiting.Len() > 0 && q.waiting.At(0).tick <= q.committed() {
+		r := q.waiting.Pop()
+		q.recorder.write(r.tick, r.entry)
+		for i := range r.deliveries {
+			r.deliveries[i].RideWith = rideWith
+			q.recipients.deliver(&r.deliveries[i])
+		}
+		for _, action := range r.actions {
+			action()
+		}
+	}
+}
+
+// awaited is the lowest tick that someone is waiting for, or 0.
+func (q *commitQueue) awaited() uint64 {
+	if !q.started {
+		return 0
+	}
+	for i := range q.waiting.Len() {
+		if r := q.waiting.At(i); r.urgent() {
+			return r.tick
+		}
+	}
+	return 0
+}

@@ -1,0 +1,49 @@
+package owner
+
+import "slices"
+
+// recorder feeds a Recording, if the node keeps them.
+type recorder struct {
+	record func() Recording
+	// A recording begins before the takeover, to cover what a dead owner had not written out. This
+	// is what it begins with, kept until start.
+	firstTick  uint64
+	checkpoint []byte
+	entries    [][]byte
+
+	// recording is set from start until close.
+	recording Recording
+}
+
+func (r *recorder) start() {
+	if r.record != nil {
+		r.recording = r.record()
+		r.recording.Checkpoint(r.firstTick, r.checkpoint)
+		for i, entry := range r.entries {
+			r.recording.Entry(r.firstTick+uint64(i)+1, entry)
+		}
+	}
+	r.checkpoint, r.entries = nil, nil
+}
+
+// retain copies an entry until its commit. It returns nil if there is no use for it.
+func (r *recorder) retain(entry []byte) []byte {
+	if r.recording == nil {
+		return nil
+	}
+	return slices.Clone(entry)
+}
+
+// write takes what retain returned.
+func (r *recorder) write(tick uint64, entry []byte) {
+	if r.recording != nil && entry != nil {
+		r.recording.Entry(tick, entry)
+	}
+}
+
+func (r *recorder) close() {
+	if r.recording != nil {
+		r.recording.Close()
+		r.recording = nil
+	}
+}

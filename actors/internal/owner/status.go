@@ -1,0 +1,43 @@
+package owner
+
+import (
+	"errors"
+	"time"
+
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
+)
+
+// Status is a match as the API shows it.
+type Status struct {
+	Tick  uint64
+	Begun bool
+	Seats []SeatStatus
+	// Ending is set once the end has committed.
+	Ending *logv1.Ending
+}
+
+// SeatStatus is one seat that is taken.
+type SeatStatus struct {
+	Grant     *logv1.Grant
+	Connected bool
+	Link      LinkQuality
+}
+
+// LinkQuality is the latest measurement of a player's link.
+type LinkQuality struct {
+	Transport   string
+	RTT, Jitter time.Duration
+	Loss        float64
+	Level       wirev1.Level
+}
+
+// What an owner refuses the API's changes with.
+var (
+	ErrEnded     = errors.New("the match has ended")
+	ErrFull      = errors.New("the match has too few open seats")
+	ErrSeated    = errors.New("the player already has a seat in the match")
+	ErrNoSeat    = errors.New("the player has no seat in the match")
+	ErrKeyReused = errors.New("the key was used for another request")
+	ErrBusy      = errors.New("the match has too many calls waiting")
+)

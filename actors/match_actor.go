@@ -1,0 +1,179 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/sched"
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/telemetry"
+)
+
+// slowTickEvery limits the spans for a match whose every tick is slow.
+const slowTickEvery = time.Second
+
+var errCrashLoop = errors.New("the match's actor kept crashing")
+
+// matchActor is the shell around an owner.Owner. It brings the owner the time and its messages, and
+// sees that it is woken for its deadline and for the commit that it awaits.
+type matchActor struct {
+	match *Match
+	host  *Host
+	// owner is nil until the match is open.
+	owner    *owner.Owner
+	tickRate int
+
+	alarm *sched.Alarm
+	// alarmAt is the deadline that the alarm is set for, or has rung for unheard, or else Never.
+	alarmAt      time.Duration
+	nextSlowSpan time.Duration
+
+	calls       context.Context //nolint:containedctx // It is the match's own, not a request's.
+	cancelCalls context.CancelFunc
+}
+
+func newMatchActor(m *Match) *matchActor {
+	a := &matchActor{match: m, host: m.host, alarmAt: owner.Never}
+	a.alarm = m.host.clock.NewAlarm(func() { m.tell(alarmRang{}) })
+	a.calls, a.cancelCalls = context.WithCancel(m.host.lifetime)
+	return a
+}
+
+func (a *matchActor) Receive(ctx actor.Context) {
+	if _, stopping := ctx.Message().(*actor.Stopping); stopping {
+		a.stop()
+	}
+	if a.Halted() {
+		return
+	}
+	a.match.pulse.enter()
+	defer a.match.pulse.leave()
+	switch message := ctx.Message().(type) {
+	case *played:
+		a.owner.Played(&message.Played)
+		message.free()
+	case *command:
+		a.owner.Command((*owner.Command)(message))
+	case *measured:
+		a.owner.Measured(message.holder, message.quality)
+	default:
+		a.handle(message)
+		a.await()
+	}
+}
+
+// handle takes the messages that may change what the owner is waiting for.
+func (a *matchActor) handle(message any) {
+	switch message := message.(type) {
+	case alarmRang:
+		a.alarmAt = owner.Never
+		a.tick()
+	case commitArrived:
+		a.owner.Release()
+	case *owner.Claim:
+		a.owner.Claim(message)
+	case owner.Detach:
+		a.owner.Detach(message, a.host.clock.Now())
+	case task:
+		message(a)
+	case *actor.Started:
+		if a.owner != nil {
+			a.abortOn(a.owner.Recover())
+		}
+	}
+}
+
+func (a *matchActor) await() {
+	if a.owner == nil || a.Halted() {
+		return
+	}
+	if deadline := a.owner.Deadline(); deadline < a.alarmAt {
+		a.alarmAt = deadline
+		a.alarm.ExactlyBy(deadline)
+	}
+	if a.match.log.await(a.owner.Awaited()) {
+		a.match.tell(commitArrived{})
+	}
+}
+
+func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
+	m, host := a.match, a.host
+	config := owner.Config{
+		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(),
+		Log: &m.log, Channels: &m.channels, Watchdog: a, Call: a.call, Ended: m.finish,
+		Metrics: host.metrics, Logger: m.logger,
+		Trace: func(name string, attrs ...telemetry.Attr) { m.trace(name, 0, attrs...) },
+	}
+	if host.record != nil {
+		config.Record = func() owner.Recording { return host.record(m.id, m.epoch) }
+	}
+	a.tickRate = def.TickRate
+	a.owner, err = owner.Open(config, from)
+	return err
+}
+
+func (a *matchActor) run() {
+	if !a.owner.Running() {
+		a.owner.Run(a.host.clock.NextPhase(a.tickRate))
+	}
+}
+
+func (a *matchActor) tick() {
+	began := a.host.clock.Now()
+	now, deadline := began, a.owner.Deadline()
+	if now < deadline && deadline <= now+sched.Slack {
+		now = deadline
+	}
+	ran, err := a.owner.Tick(now)
+	if !ran {
+		a.abortOn(err)
+		return
+	}
+	took := a.host.clock.Now() - began
+	a.host.metrics.TickTime.Observe(took)
+	if took*time.Duration(a.tickRate) > time.Second && began >= a.nextSlowSpan {
+		a.nextSlowSpan = began + slowTickEvery
+		a.match.trace("tick.slow", took, telemetry.Int("tick", a.match.log.last.Load()))
+	}
+}
+
+func (a *matchActor) call(id uint64, service game.Service, request game.Request) {
+	go func() {
+		payload, err := callWithRetries(a.calls, service, request)
+		// A call that was cut short has not failed: the next owner makes it again.
+		if a.calls.Err() == nil {
+			a.match.tell(task(func(a *matchActor) { a.owner.Answer(id, payload, err) }))
+		}
+	}()
+}
+
+func (a *matchActor) abortOn(err error) {
+	if err != nil {
+		a.match.abort(owner.GameError(err))
+	}
+}
+
+// stop runs once, however the actor came to stop.
+func (a *matchActor) stop() {
+	a.alarm.Cancel()
+	if a.owner != nil {
+		a.owner.Close()
+	}
+	a.host.watchdog.stopped(&a.match.pulse)
+	// Calls made by a match that ended here are seen through. Otherwise the new owner makes them.
+	if a.match.life.ended() == nil {
+		a.cancelCalls()
+	} else {
+		a.host.clock.After(longestCall, a.cancelCalls)
+	}
+	// Only its supervisor stops an actor whose match has not halted.
+	a.abortOn(errCrashLoop)
+}
+
+// Progress and Halted are the owner's Watchdog.
+func (a *matchActor) Progress()    { a.match.pulse.progress() }
+func (a *matchActor) Halted() bool { return a.match.life.halted() }
