@@ -11,7 +11,8 @@ import WebSocket from "ws";
 import { skirmish } from "../web/e2e/skirmish.js";
 
 const [game, seconds] = process.argv.slice(2);
-const patienceMs = 60_000;
+// Less than the test waits, so that it can show what was missing.
+const patienceMs = 45_000;
 
 async function call<Reply>(method: string, request: object): Promise<Reply> {
   const response = await fetch(`${process.env.RALLY_API?.split(",")[0]}/rally.v1.MatchService/${method}`, {

@@ -128,7 +128,8 @@ func (r apiRig) keeps(was, is protoreflect.Message) {
 	}
 }
 
-// verifies fetches a replay and runs it again, with the current build.
+// verifies fetches a replay and runs it again with the current build. The first epoch, which the release
+// recorded, must be in it.
 func (r apiRig) verifies(id, strictness string) {
 	r.Helper()
 	file := filepath.Join(r.TempDir(), "match.replay")
@@ -136,7 +137,7 @@ func (r apiRig) verifies(id, strictness string) {
 		r.Fatalf("fetch the replay: %v: %s", err, output)
 	}
 	output, err := testcluster.Command(r, "replay", "verify", file, strictness).CombinedOutput()
-	if err != nil || !regexp.MustCompile(`verified \d{2,} ticks and [1-9]\d* hash`).Match(output) {
+	if err != nil || !regexp.MustCompile(`epochs \[1\b.*\n(?s:.*)verified \d{2,} ticks and [1-9]\d* hash`).Match(output) {
 		r.Errorf("verify the replay: %v: %s", err, output)
 	}
 }
