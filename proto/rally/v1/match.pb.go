@@ -32,6 +32,8 @@ const (
 	MatchState_MATCH_STATE_WAITING MatchState = 1
 	MatchState_MATCH_STATE_RUNNING MatchState = 2
 	MatchState_MATCH_STATE_ENDED   MatchState = 3
+	// No node that could run the match answers. It goes on if one returns, and otherwise ends as lost.
+	MatchState_MATCH_STATE_UNREACHABLE MatchState = 4
 )
 
 // Enum value maps for MatchState.
@@ -41,12 +43,14 @@ var (
 		1: "MATCH_STATE_WAITING",
 		2: "MATCH_STATE_RUNNING",
 		3: "MATCH_STATE_ENDED",
+		4: "MATCH_STATE_UNREACHABLE",
 	}
 	MatchState_value = map[string]int32{
 		"MATCH_STATE_UNSPECIFIED": 0,
 		"MATCH_STATE_WAITING":     1,
 		"MATCH_STATE_RUNNING":     2,
 		"MATCH_STATE_ENDED":       3,
+		"MATCH_STATE_UNREACHABLE": 4,
 	}
 )
 
@@ -810,13 +814,14 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\x04game\x18\x05 \x01(\tR\x04game\x12\x16\n" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x125\n" +
 	"\bend_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x12\n" +
-	"\x04tick\x18\b \x01(\rR\x04tick*r\n" +
+	"\x04tick\x18\b \x01(\rR\x04tick*\x8f\x01\n" +
 	"\n" +
 	"MatchState\x12\x1b\n" +
 	"\x17MATCH_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13MATCH_STATE_WAITING\x10\x01\x12\x17\n" +
 	"\x13MATCH_STATE_RUNNING\x10\x02\x12\x15\n" +
-	"\x11MATCH_STATE_ENDED\x10\x03*z\n" +
+	"\x11MATCH_STATE_ENDED\x10\x03\x12\x1b\n" +
+	"\x17MATCH_STATE_UNREACHABLE\x10\x04*z\n" +
 	"\tLinkLevel\x12\x1a\n" +
 	"\x16LINK_LEVEL_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fLINK_LEVEL_GOOD\x10\x01\x12\x13\n" +

@@ -41,7 +41,7 @@ const (
 	Kind_KIND_CHECKPOINT Kind = 7
 	// One tick: stream, tick, data.
 	Kind_KIND_ENTRY Kind = 8
-	// Say whether the log reaches this tick: stream, tick.
+	// Say whether the log reaches this tick: stream, tick, stepping.
 	Kind_KIND_PROBE Kind = 9
 	// The log is no longer needed: stream.
 	Kind_KIND_RELEASE Kind = 10
@@ -139,15 +139,17 @@ type Message struct {
 	Tick   uint64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
 	Data   []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	// Something waits on this message, so it and its answer leave ahead of the tick's batch.
-	Urgent        bool   `protobuf:"varint,6,opt,name=urgent,proto3" json:"urgent,omitempty"`
-	MatchId       string `protobuf:"bytes,7,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
-	Epoch         uint64 `protobuf:"varint,8,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	GameVersion   uint32 `protobuf:"varint,9,opt,name=game_version,json=gameVersion,proto3" json:"game_version,omitempty"`
-	NextStream    uint64 `protobuf:"varint,10,opt,name=next_stream,json=nextStream,proto3" json:"next_stream,omitempty"`
-	Call          *Call  `protobuf:"bytes,11,opt,name=call,proto3" json:"call,omitempty"`
-	Reply         *Reply `protobuf:"bytes,12,opt,name=reply,proto3" json:"reply,omitempty"`
-	From          uint64 `protobuf:"fixed64,13,opt,name=from,proto3" json:"from,omitempty"`
-	To            uint64 `protobuf:"fixed64,14,opt,name=to,proto3" json:"to,omitempty"`
+	Urgent      bool   `protobuf:"varint,6,opt,name=urgent,proto3" json:"urgent,omitempty"`
+	MatchId     string `protobuf:"bytes,7,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
+	Epoch       uint64 `protobuf:"varint,8,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	GameVersion uint32 `protobuf:"varint,9,opt,name=game_version,json=gameVersion,proto3" json:"game_version,omitempty"`
+	NextStream  uint64 `protobuf:"varint,10,opt,name=next_stream,json=nextStream,proto3" json:"next_stream,omitempty"`
+	Call        *Call  `protobuf:"bytes,11,opt,name=call,proto3" json:"call,omitempty"`
+	Reply       *Reply `protobuf:"bytes,12,opt,name=reply,proto3" json:"reply,omitempty"`
+	From        uint64 `protobuf:"fixed64,13,opt,name=from,proto3" json:"from,omitempty"`
+	To          uint64 `protobuf:"fixed64,14,opt,name=to,proto3" json:"to,omitempty"`
+	// With KIND_PROBE: the game is about to run the tick after this one.
+	Stepping      bool `protobuf:"varint,15,opt,name=stepping,proto3" json:"stepping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,11 +282,18 @@ func (x *Message) GetTo() uint64 {
 	return 0
 }
 
+func (x *Message) GetStepping() bool {
+	if x != nil {
+		return x.Stepping
+	}
+	return false
+}
+
 var File_rally_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\x90\x03\n" +
+	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xac\x03\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.rally.peer.v1.KindR\x04kind\x12\x16\n" +
@@ -301,7 +310,8 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x04call\x18\v \x01(\v2\x13.rally.peer.v1.CallR\x04call\x12*\n" +
 	"\x05reply\x18\f \x01(\v2\x14.rally.peer.v1.ReplyR\x05reply\x12\x12\n" +
 	"\x04from\x18\r \x01(\x06R\x04from\x12\x0e\n" +
-	"\x02to\x18\x0e \x01(\x06R\x02to*\xa4\x02\n" +
+	"\x02to\x18\x0e \x01(\x06R\x02to\x12\x1a\n" +
+	"\bstepping\x18\x0f \x01(\bR\bstepping*\xa4\x02\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -353,7 +353,7 @@ type Match struct {
 	MaxSeats      uint32 `protobuf:"varint,11,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
 	CreatedUnixMs int64  `protobuf:"varint,12,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
 	Traceparent   string `protobuf:"bytes,13,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
-	// When the recent takeovers from a crashed owner happened.
+	// When the recent takeovers from a crashed owner happened. Only nodes that lack suspicion keep it.
 	CrashesUnixMs []int64  `protobuf:"varint,14,rep,packed,name=crashes_unix_ms,json=crashesUnixMs,proto3" json:"crashes_unix_ms,omitempty"`
 	Summary       *Summary `protobuf:"bytes,15,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The matchmaker's queue that formed the match, if any.
@@ -361,7 +361,10 @@ type Match struct {
 	// The JSON object that the match was created with.
 	Params []byte `protobuf:"bytes,17,opt,name=params,proto3" json:"params,omitempty"`
 	// The mean skill of the tickets that formed the match, for backfill.
-	Skill         float64 `protobuf:"fixed64,18,opt,name=skill,proto3" json:"skill,omitempty"`
+	Skill     float64    `protobuf:"fixed64,18,opt,name=skill,proto3" json:"skill,omitempty"`
+	Suspicion *Suspicion `protobuf:"bytes,19,opt,name=suspicion,proto3" json:"suspicion,omitempty"`
+	// The owner's peer address, at which it can be asked whether it lives when it has no lease.
+	OwnerAddress  string `protobuf:"bytes,20,opt,name=owner_address,json=ownerAddress,proto3" json:"owner_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -522,6 +525,187 @@ func (x *Match) GetSkill() float64 {
 	return 0
 }
 
+func (x *Match) GetSuspicion() *Suspicion {
+	if x != nil {
+		return x.Suspicion
+	}
+	return nil
+}
+
+func (x *Match) GetOwnerAddress() string {
+	if x != nil {
+		return x.OwnerAddress
+	}
+	return ""
+}
+
+// Suspicion is the evidence that a match kills its nodes, from deaths that left no report.
+type Suspicion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The owners in a row that died, all but the first within seconds of taking the match over.
+	Deaths uint32 `protobuf:"varint,1,opt,name=deaths,proto3" json:"deaths,omitempty"`
+	// The owners in a row that died in the middle of one of this match's ticks.
+	Strikes uint32 `protobuf:"varint,2,opt,name=strikes,proto3" json:"strikes,omitempty"`
+	// The owner's memory keeps growing, and this match alone allocates enough to explain it.
+	Leaking bool `protobuf:"varint,3,opt,name=leaking,proto3" json:"leaking,omitempty"`
+	// The owners in a row that were lost while they said so.
+	LeakDeaths    uint32 `protobuf:"varint,4,opt,name=leak_deaths,json=leakDeaths,proto3" json:"leak_deaths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspicion) Reset() {
+	*x = Suspicion{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspicion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspicion) ProtoMessage() {}
+
+func (x *Suspicion) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
+func (*Suspicion) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Suspicion) GetDeaths() uint32 {
+	if x != nil {
+		return x.Deaths
+	}
+	return 0
+}
+
+func (x *Suspicion) GetStrikes() uint32 {
+	if x != nil {
+		return x.Strikes
+	}
+	return 0
+}
+
+func (x *Suspicion) GetLeaking() bool {
+	if x != nil {
+		return x.Leaking
+	}
+	return false
+}
+
+func (x *Suspicion) GetLeakDeaths() uint32 {
+	if x != nil {
+		return x.LeakDeaths
+	}
+	return 0
+}
+
+// Fault is a node's report, as it died, that a match's game killed it.
+type Fault struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Format   uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	MatchId  string                 `protobuf:"bytes,2,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
+	Game     string                 `protobuf:"bytes,3,opt,name=game,proto3" json:"game,omitempty"`
+	NodeName string                 `protobuf:"bytes,4,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
+	Cause    string                 `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
+	Stack    string                 `protobuf:"bytes,6,opt,name=stack,proto3" json:"stack,omitempty"`
+	// Set if the match was being created. It stands for the game, its version, the seats and params.
+	Setup         string `protobuf:"bytes,7,opt,name=setup,proto3" json:"setup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fault) Reset() {
+	*x = Fault{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fault) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fault) ProtoMessage() {}
+
+func (x *Fault) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fault.ProtoReflect.Descriptor instead.
+func (*Fault) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Fault) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *Fault) GetMatchId() string {
+	if x != nil {
+		return x.MatchId
+	}
+	return ""
+}
+
+func (x *Fault) GetGame() string {
+	if x != nil {
+		return x.Game
+	}
+	return ""
+}
+
+func (x *Fault) GetNodeName() string {
+	if x != nil {
+		return x.NodeName
+	}
+	return ""
+}
+
+func (x *Fault) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Fault) GetStack() string {
+	if x != nil {
+		return x.Stack
+	}
+	return ""
+}
+
+func (x *Fault) GetSetup() string {
+	if x != nil {
+		return x.Setup
+	}
+	return ""
+}
+
 // Summary is the owner's latest report on a match, for listing and backfill.
 type Summary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -536,7 +720,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +732,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +745,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Summary) GetRunning() bool {
@@ -600,7 +784,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +796,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +809,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Seat) GetIndex() uint32 {
@@ -681,7 +865,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +877,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +890,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Result) GetFormat() uint32 {
@@ -762,7 +946,7 @@ type Rider struct {
 
 func (x *Rider) Reset() {
 	*x = Rider{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +958,7 @@ func (x *Rider) String() string {
 func (*Rider) ProtoMessage() {}
 
 func (x *Rider) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +971,7 @@ func (x *Rider) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rider.ProtoReflect.Descriptor instead.
 func (*Rider) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Rider) GetConditions() []*Condition {
@@ -815,7 +999,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +1011,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +1024,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Condition) GetKey() string {
@@ -870,7 +1054,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1066,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1079,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Write) GetKey() string {
@@ -960,7 +1144,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\voldest_save\x18\x03 \x01(\rR\n" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
-	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\x8c\x04\n" +
+	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\xea\x04\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -981,7 +1165,23 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\asummary\x18\x0f \x01(\v2\x17.rally.store.v1.SummaryR\asummary\x12\x14\n" +
 	"\x05queue\x18\x10 \x01(\tR\x05queue\x12\x16\n" +
 	"\x06params\x18\x11 \x01(\fR\x06params\x12\x14\n" +
-	"\x05skill\x18\x12 \x01(\x01R\x05skill\"c\n" +
+	"\x05skill\x18\x12 \x01(\x01R\x05skill\x127\n" +
+	"\tsuspicion\x18\x13 \x01(\v2\x19.rally.store.v1.SuspicionR\tsuspicion\x12#\n" +
+	"\rowner_address\x18\x14 \x01(\tR\fownerAddress\"x\n" +
+	"\tSuspicion\x12\x16\n" +
+	"\x06deaths\x18\x01 \x01(\rR\x06deaths\x12\x18\n" +
+	"\astrikes\x18\x02 \x01(\rR\astrikes\x12\x18\n" +
+	"\aleaking\x18\x03 \x01(\bR\aleaking\x12\x1f\n" +
+	"\vleak_deaths\x18\x04 \x01(\rR\n" +
+	"leakDeaths\"\xad\x01\n" +
+	"\x05Fault\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12\x19\n" +
+	"\bmatch_id\x18\x02 \x01(\tR\amatchId\x12\x12\n" +
+	"\x04game\x18\x03 \x01(\tR\x04game\x12\x1b\n" +
+	"\tnode_name\x18\x04 \x01(\tR\bnodeName\x12\x14\n" +
+	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05stack\x18\x06 \x01(\tR\x05stack\x12\x14\n" +
+	"\x05setup\x18\a \x01(\tR\x05setup\"c\n" +
 	"\aSummary\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\bR\arunning\x12\x12\n" +
 	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12*\n" +
@@ -1035,32 +1235,35 @@ func file_rally_store_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_rally_store_v1_cluster_proto_goTypes = []any{
 	(EndReason)(0),     // 0: rally.store.v1.EndReason
 	(*Member)(nil),     // 1: rally.store.v1.Member
 	(*HostedGame)(nil), // 2: rally.store.v1.HostedGame
 	(*Match)(nil),      // 3: rally.store.v1.Match
-	(*Summary)(nil),    // 4: rally.store.v1.Summary
-	(*Seat)(nil),       // 5: rally.store.v1.Seat
-	(*Result)(nil),     // 6: rally.store.v1.Result
-	(*Rider)(nil),      // 7: rally.store.v1.Rider
-	(*Condition)(nil),  // 8: rally.store.v1.Condition
-	(*Write)(nil),      // 9: rally.store.v1.Write
+	(*Suspicion)(nil),  // 4: rally.store.v1.Suspicion
+	(*Fault)(nil),      // 5: rally.store.v1.Fault
+	(*Summary)(nil),    // 6: rally.store.v1.Summary
+	(*Seat)(nil),       // 7: rally.store.v1.Seat
+	(*Result)(nil),     // 8: rally.store.v1.Result
+	(*Rider)(nil),      // 9: rally.store.v1.Rider
+	(*Condition)(nil),  // 10: rally.store.v1.Condition
+	(*Write)(nil),      // 11: rally.store.v1.Write
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
-	2, // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
-	4, // 1: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
-	5, // 2: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	3, // 3: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	0, // 4: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	8, // 5: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	9, // 6: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
+	6,  // 1: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
+	4,  // 2: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
+	7,  // 3: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	3,  // 4: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	0,  // 5: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	10, // 6: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	11, // 7: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }
@@ -1074,7 +1277,7 @@ func file_rally_store_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_cluster_proto_rawDesc), len(file_rally_store_v1_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -151,7 +151,9 @@ type OpenReply struct {
 	// Set with OPEN_STATUS_REDIRECT.
 	Redirect *Endpoint `protobuf:"bytes,2,opt,name=redirect,proto3" json:"redirect,omitempty"`
 	// Set with OPEN_STATUS_ACCEPTED over UDP.
-	ConnectionId  uint64 `protobuf:"fixed64,3,opt,name=connection_id,json=connectionId,proto3" json:"connection_id,omitempty"`
+	ConnectionId uint64 `protobuf:"fixed64,3,opt,name=connection_id,json=connectionId,proto3" json:"connection_id,omitempty"`
+	// Set with OPEN_STATUS_MATCH_OVER, if it is known: why the match ended, as in End.
+	EndReason     string `protobuf:"bytes,4,opt,name=end_reason,json=endReason,proto3" json:"end_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +209,13 @@ func (x *OpenReply) GetConnectionId() uint64 {
 	return 0
 }
 
+func (x *OpenReply) GetEndReason() string {
+	if x != nil {
+		return x.EndReason
+	}
+	return ""
+}
+
 var File_rally_wire_v1_handshake_proto protoreflect.FileDescriptor
 
 const file_rally_wire_v1_handshake_proto_rawDesc = "" +
@@ -214,11 +223,13 @@ const file_rally_wire_v1_handshake_proto_rawDesc = "" +
 	"\x1drally/wire/v1/handshake.proto\x12\rrally.wire.v1\x1a\x19rally/wire/v1/token.proto\"6\n" +
 	"\x04Open\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
-	"\x05token\x18\x02 \x01(\tR\x05token\"\x98\x01\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\"\xb7\x01\n" +
 	"\tOpenReply\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.rally.wire.v1.OpenStatusR\x06status\x123\n" +
 	"\bredirect\x18\x02 \x01(\v2\x17.rally.wire.v1.EndpointR\bredirect\x12#\n" +
-	"\rconnection_id\x18\x03 \x01(\x06R\fconnectionId*\xd0\x01\n" +
+	"\rconnection_id\x18\x03 \x01(\x06R\fconnectionId\x12\x1d\n" +
+	"\n" +
+	"end_reason\x18\x04 \x01(\tR\tendReason*\xd0\x01\n" +
 	"\n" +
 	"OpenStatus\x12\x1b\n" +
 	"\x17OPEN_STATUS_UNSPECIFIED\x10\x00\x12\x18\n" +
