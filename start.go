@@ -40,6 +40,10 @@ type Config struct {
 	ReplayDir string
 	// Log takes the node's log. With nil, it is discarded.
 	Log *slog.Logger
+	// NoCrashMonitor leaves out the small process that names a match whose game kills this one. That
+	// process is this program, started again and turned aside before main. It takes over
+	// [runtime/debug.SetCrashOutput]. A node with a private etcd has none.
+	NoCrashMonitor bool
 }
 
 // Node is a running node.
@@ -58,7 +62,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Etcd, n.stopEtcd = []string{endpoint}, stop
+		config.Etcd, config.NoCrashMonitor, n.stopEtcd = []string{endpoint}, true, stop
 		config.ClusterKey = cmp.Or(config.ClusterKey, rand.Text()+rand.Text())
 		config.APIKey = cmp.Or(config.APIKey, rand.Text()+rand.Text())
 	}
@@ -77,6 +81,7 @@ func (c Config) options() node.Options {
 		Name:      cmp.Or(c.Name, "node-"+rand.Text()[:6]),
 		Config:    c.ConfigFile,
 		ReplayDir: c.ReplayDir,
+		NoMonitor: c.NoCrashMonitor,
 		Network: node.Network{
 			API: cmp.Or(c.API, freePort), UDP: cmp.Or(c.UDP, freePort), WS: cmp.Or(c.WS, freePort), Peer: cmp.Or(c.Peer, freePort),
 			PublicUDP: c.PublicUDP, PublicWS: c.PublicWS,

@@ -85,7 +85,8 @@ func (h *Host) Games() []game.Definition {
 // WantsRestart tells that a hung game holds a thread, which only a new process frees.
 func (h *Host) WantsRestart() bool { return h.metrics.HungSteps.Value() > 0 }
 
-// Open builds a match. It neither ticks nor takes clients until Run.
+// Open builds a match. It neither ticks nor takes clients until Run. The pprof labels of ctx go on
+// every goroutine that runs the game's code.
 func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	start := spec.Start
 	if spec.Checkpoint != nil {
@@ -99,7 +100,7 @@ func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	if !known {
 		return nil, fmt.Errorf("%w: %q", ErrUnknownGame, start.GetGame())
 	}
-	m := newMatch(h, start, spec)
+	m := newMatch(context.WithoutCancel(ctx), h, start, spec)
 	h.registry.add(m)
 	h.watchdog.wake()
 

@@ -7,6 +7,8 @@ import (
 // Journal takes what must outlive a match's owner. Its methods are called one at a time, must
 // not block, and may call the Match's methods that take no context.
 type Journal interface {
+	// Stepping comes before the game runs a tick. It must not keep the entry.
+	Stepping(entry *logv1.Entry)
 	// Append takes the encoded log entry of the next tick, and must copy it. It owes the match a
 	// Commit, at once if there is no standby. Something waits on the commit of an urgent entry.
 	Append(tick uint64, entry []byte, urgent bool)

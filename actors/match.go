@@ -31,11 +31,12 @@ type Match struct {
 	life     lifecycle
 	log      matchLog
 	pulse    pulse
+	meter    meter
 	channels channelSet
 	done     chan struct{}
 }
 
-func newMatch(h *Host, start *logv1.Start, spec Spec) *Match {
+func newMatch(labels context.Context, h *Host, start *logv1.Start, spec Spec) *Match {
 	m := &Match{
 		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent,
 		logger: h.log.With("match", start.MatchId, "epoch", spec.Epoch), done: make(chan struct{}),
@@ -44,7 +45,7 @@ func newMatch(h *Host, start *logv1.Start, spec Spec) *Match {
 	m.log = matchLog{life: &m.life, journal: spec.Journal}
 	m.channels = channelSet{match: m, byHolder: map[owner.Holder]channelRef{}}
 	// The same actor serves after a restart, since its owner mends itself from the log.
-	a := newMatchActor(m)
+	a := newMatchActor(labels, m)
 	m.pid = h.supervisors.matches.spawn(h.scheduler.Pool, &m.mailbox, func() actor.Actor { return a })
 	return m
 }

@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"errors"
+	"runtime/pprof"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -23,6 +24,8 @@ var errCrashLoop = errors.New("the match's actor kept crashing")
 type matchActor struct {
 	match *Match
 	host  *Host
+	// labels holds the pprof labels by which a fatal error names this match.
+	labels context.Context //nolint:containedctx // pprof takes them in no other form.
 	// owner is nil until the match is open.
 	owner    *owner.Owner
 	tickRate int
@@ -36,8 +39,8 @@ type matchActor struct {
 	cancelCalls context.CancelFunc
 }
 
-func newMatchActor(m *Match) *matchActor {
-	a := &matchActor{match: m, host: m.host, alarmAt: owner.Never}
+func newMatchActor(labels context.Context, m *Match) *matchActor {
+	a := &matchActor{match: m, host: m.host, labels: labels, alarmAt: owner.Never}
 	a.alarm = m.host.clock.NewAlarm(func() { m.tell(alarmRang{}) })
 	a.calls, a.cancelCalls = context.WithCancel(m.host.lifetime)
 	return a
@@ -50,8 +53,8 @@ func (a *matchActor) Receive(ctx actor.Context) {
 	if a.Halted() {
 		return
 	}
-	a.match.pulse.enter()
-	defer a.match.pulse.leave()
+	a.enter()
+	defer a.leave()
 	switch message := ctx.Message().(type) {
 	case *played:
 		a.owner.Played(&message.Played)
@@ -64,6 +67,16 @@ func (a *matchActor) Receive(ctx actor.Context) {
 		a.handle(message)
 		a.await()
 	}
+}
+
+func (a *matchActor) enter() {
+	a.match.pulse.enter()
+	pprof.SetGoroutineLabels(a.labels)
+}
+
+func (a *matchActor) leave() {
+	pprof.SetGoroutineLabels(context.Background())
+	a.match.pulse.leave()
 }
 
 // handle takes the messages that may change what the owner is waiting for.
@@ -123,6 +136,9 @@ func (a *matchActor) run() {
 }
 
 func (a *matchActor) tick() {
+	if a.match.meter.on.Load() {
+		defer a.match.meter.countSince(allocated())
+	}
 	began := a.host.clock.Now()
 	now, deadline := began, a.owner.Deadline()
 	if now < deadline && deadline <= now+sched.Slack {

@@ -44,6 +44,8 @@ func (l *matchLog) takeAwaited() bool {
 
 func (l *matchLog) Committed() uint64 { return l.committed.Load() }
 
+func (l *matchLog) Stepping(entry *logv1.Entry) { l.use(func(j Journal) { j.Stepping(entry) }) }
+
 func (l *matchLog) Append(tick uint64, entry []byte, urgent bool) {
 	l.last.Store(tick)
 	l.use(func(j Journal) { j.Append(tick, entry, urgent) })

@@ -171,6 +171,8 @@ func (s *standby) Checkpoint(_ uint64, checkpoint []byte) {
 	s.checkpoint, s.entries = checkpoint, nil
 }
 
+func (s *standby) Stepping(*logv1.Entry) {}
+
 func (s *standby) SeatsChanged() {}
 
 func (s *standby) Ended(_ uint64, ending *logv1.Ending) {

@@ -43,12 +43,15 @@ func (c *caller) call(ctx context.Context, node uint64, call *peerv1.Call) (*pee
 	id, replies := c.add(node)
 	deadline, _ := ctx.Deadline()
 	call.Id, call.Traceparent, call.TimeoutMs = id, telemetry.Traceparent(ctx), uint32(max(time.Until(deadline).Milliseconds(), 1))
-	giveUp := func() { c.settle(node, id, failed(errUnreachable)) }
+	giveUp := func() { c.settle(node, id, nil) }
 	if !c.send(node, &peerv1.Message{Kind: peerv1.Kind_KIND_CALL, Call: call, Urgent: true}) {
 		giveUp()
 	}
 	defer context.AfterFunc(ctx, giveUp)()
 	reply := <-replies
+	if reply == nil {
+		return nil, errUnreachable
+	}
 	return reply, errorOf(reply)
 }
 
@@ -61,7 +64,7 @@ func (c *caller) add(peer uint64) (uint64, <-chan *peerv1.Reply) {
 	return c.lastID, call.reply
 }
 
-// settle ends a call, unless it has ended already.
+// settle ends a call, unless it has ended already. A nil reply stands for no answer.
 func (c *caller) settle(peer, id uint64, reply *peerv1.Reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -77,7 +80,7 @@ func (c *caller) failWhere(gone func(peer uint64) bool) {
 	c.mu.Unlock()
 	for id, call := range waiting {
 		if gone(call.peer) {
-			c.settle(call.peer, id, failed(errUnreachable))
+			c.settle(call.peer, id, nil)
 		}
 	}
 }

@@ -62,9 +62,10 @@ func New(config Config) (*Cluster, error) {
 	writer := newWriter(config.Store, replication, matches, tasks, report)
 	records := &recordReader{store: config.Store, membership: membership, replication: replication}
 	runner := &runner{
-		host: config.Host, replication: replication, matches: matches, addresses: addresses,
+		node: self.GetName(), host: config.Host, replication: replication, matches: matches, addresses: addresses,
 		tasks: tasks, callTimeout: settings.CallTimeout, instruments: report,
 	}
+	faults := &faultBook{instruments: report}
 	load := newLoadGauge(settings, membership, directory, matches, report)
 	server := &callServer{
 		creator: &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
@@ -81,12 +82,12 @@ func New(config Config) (*Cluster, error) {
 	roster := &roster{membership: membership, directory: directory, replication: replication, caller: caller, callTimeout: settings.CallTimeout}
 	c := &Cluster{
 		roster: roster, tasks: tasks, network: network,
-		placer:     &placer{roster: roster, store: config.Store, instruments: report, underWay: map[uint64]store.Usage{}},
-		matchCalls: &matchCalls{records: records, directory: directory, membership: membership, caller: caller, callTimeout: settings.CallTimeout},
+		placer:     &placer{roster: roster, store: config.Store, faults: faults, instruments: report, underWay: map[uint64]store.Usage{}},
+		matchCalls: &matchCalls{records: records, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
 		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, addresses: addresses, replication: replication},
 		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
 	}
-	reaper := &reaper{membership: membership, directory: directory, replication: replication, matches: matches, writer: writer, lostAfter: settings.LostAfter}
+	leaks := &leakFinder{matches: matches, replication: replication, log: report.log}
 
 	network.Serve()
 	tasks.spawn(func() { membership.keepLease(tasks.ctx, settings.Lease) })
@@ -95,9 +96,11 @@ func New(config Config) (*Cluster, error) {
 		replication.tick()
 		caller.failWhere(replication.suspects)
 	})
-	tasks.every(time.Second, func() {
+	tasks.spawn(func() { faults.follow(tasks.ctx, config.Store) })
+	tasks.every(time.Second, leaks.sample)
+	tasks.every(replica.SweepEvery, func() {
 		load.sample()
-		reaper.sweep()
+		replication.sweep(directory, self.GetId(), settings.LostAfter)
 		counts := replication.counts()
 		report.metrics.UnprotectedMatches.Set(counts.Unprotected)
 		report.metrics.Standbys.Set(counts.Standbys)

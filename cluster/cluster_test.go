@@ -130,8 +130,8 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 		t.Errorf("with no wishes, the match is %v", newest)
 	}
 	first := must(place("eu", 0))
-	r.eventually("a standby", func() bool { return c.roster.directory.Match(first.Id).GetStandbyName() == "node-2" })
-	if second := must(place("", 1)); first.OwnerName != "node-1" || second.OwnerName != "node-2" {
+	r.eventually("a standby", func() bool { return c.roster.directory.Match(first.Id).GetStandbyName() == "node-1" })
+	if second := must(place("", 1)); first.OwnerName != "node-2" || second.OwnerName != "node-1" {
 		t.Errorf("two matches went to %s and %s", first.OwnerName, second.OwnerName)
 	}
 	if listed := c.roster.directory.Match(first.Id); !listed.GetSummary().GetRunning() {
@@ -149,8 +149,8 @@ func TestPlacementByLoadRegionAndVersion(t *testing.T) {
 		t.Errorf("params that the game refuses: %v", err)
 	}
 
-	here, there := c.Route(t.Context(), first.Id), r.nodes[2].Route(t.Context(), first.Id)
-	if here.Place != transport.Here || there.Place != transport.Elsewhere || there.Public.UDP != c.Members()[0].GetPublicUdp() {
+	here, there := r.nodes[1].Route(t.Context(), first.Id), r.nodes[2].Route(t.Context(), first.Id)
+	if here.Place != transport.Here || there.Place != transport.Elsewhere || there.Public.UDP != c.Members()[1].GetPublicUdp() {
 		t.Errorf("the routes are %+v and %+v", here, there)
 	}
 	if route := c.Route(t.Context(), "refused"); route.Place != transport.Ended {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime/pprof"
 	"time"
 
 	"github.com/rally/rally/actors"
@@ -72,7 +73,8 @@ func (c *creator) admit(ctx context.Context, n *replica.Node, id string, request
 	h := c.matches.add(c.runner.tasks.ctx, record)
 	h.owner = n.Create(record, request.GetRider(), h)
 	c.runner.start(h, func() *actors.Match {
-		actor, err := c.runner.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: journal{h}})
+		ctx := pprof.WithLabels(labelled(ctx, record, self.GetName()), pprof.Labels(labelSetup, setupOfMatch(record)))
+		actor, err := c.runner.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: &journal{match: h}})
 		c.replication.do(func(*replica.Node) {
 			if err != nil {
 				h.abandon(err)
@@ -93,7 +95,8 @@ func hasRoom(member *storev1.Member, matches int) bool {
 func (c *creator) draft(ctx context.Context, id string, request *peerv1.Create, game *storev1.HostedGame) (*storev1.Match, *logv1.Start) {
 	record := &storev1.Match{
 		Format: store.Format, Id: id, Game: game.GetName(), GameVersion: game.GetVersion(),
-		Epoch: 1, Owner: c.membership.id, OwnerName: c.membership.self().GetName(), Region: request.GetRegion(),
+		Epoch: 1, Owner: c.membership.id, OwnerName: c.membership.self().GetName(), OwnerAddress: c.membership.self().GetPeerAddress(),
+		Region:   request.GetRegion(),
 		MaxSeats: cmp.Or(request.GetMaxSeats(), game.GetMaxSeats()), Params: request.GetParams(),
 		Queue: request.GetQueue(), Skill: request.GetSkill(),
 		CreatedUnixMs: time.Now().UnixMilli(), Traceparent: telemetry.Traceparent(ctx), Summary: new(storev1.Summary),

@@ -95,10 +95,8 @@ func (s hostedState) endedHere() bool {
 	return s.stopped() && s.result != nil && s.wanted.Record.Match == nil
 }
 
-// takesClients waits, after a crash, for the new standby: a client may hold a command that kills
-// this node too.
 func (s hostedState) takesClients() bool {
-	return s.phase == running && s.wanted.Mode == replica.Running && s.wanted.Settled
+	return s.phase == running && s.wanted.Mode == replica.Running
 }
 
 func (s hostedState) takesCalls() bool {

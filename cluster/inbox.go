@@ -44,6 +44,11 @@ func (in *inbox) Receive(from uint64, m *peerv1.Message) {
 	}
 }
 
+func (in *inbox) Interrupted(peer uint64) {
+	in.replication.do(func(n *replica.Node) { n.Interrupted(peer) })
+	in.caller.failWhere(func(called uint64) bool { return called == peer })
+}
+
 func (in *inbox) Disconnected(peer uint64) {
 	in.replication.do(func(n *replica.Node) { n.Disconnected(peer) })
 	in.caller.failWhere(func(called uint64) bool { return called == peer })

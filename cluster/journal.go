@@ -2,10 +2,13 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -16,22 +19,54 @@ const lagSampleEvery = 32
 
 // journal is a hosted match's actors.Journal. It runs on the match's tick, so it takes only locks
 // that are the match's own, and that of the queue to its standby.
-type journal struct{ match *hosted }
+type journal struct {
+	match     *hosted
+	probation replica.Probation
+	// began is when the first tick ran. commanded has the seats whose commands have run since.
+	began     time.Time
+	commanded [game.MaxSeats]bool
+	// announced is set while the standby knows of a tick that has yet to be appended.
+	announced bool
+}
 
-func (j journal) Append(tick uint64, entry []byte, urgent bool) {
+func (j *journal) Stepping(entry *logv1.Entry) {
+	j.announced = j.probation != replica.NoProbation && j.risky(entry)
+	if j.announced {
+		j.match.owner.Ledger().Stepping()
+	}
+}
+
+func (j *journal) risky(entry *logv1.Entry) (risky bool) {
+	if j.probation == replica.FirstTicks {
+		j.began = cmp.Or(j.began, time.Now())
+		risky = time.Since(j.began) < replica.ProbationTime
+	}
+	for _, command := range entry.GetCommands() {
+		risky = risky || !j.commanded[command.GetSeat()]
+		j.commanded[command.GetSeat()] = true
+	}
+	return risky
+}
+
+func (j *journal) Append(tick uint64, entry []byte, urgent bool) {
 	if tick%lagSampleEvery == 0 && j.match.get().wanted.Record.GetStandby() != 0 {
 		j.match.lag.appended(tick)
 	}
-	j.match.owner.Ledger().Append(tick, bytes.Clone(entry), urgent)
+	ledger := j.match.owner.Ledger()
+	ledger.Append(tick, bytes.Clone(entry), urgent || j.announced)
+	if j.announced {
+		// Until the standby has the entry, a death would be held against this match.
+		ledger.Flush()
+	}
 }
 
-func (j journal) Checkpoint(tick uint64, checkpoint []byte) {
+func (j *journal) Checkpoint(tick uint64, checkpoint []byte) {
 	j.match.owner.Ledger().Checkpoint(tick, checkpoint)
 }
 
-func (j journal) SeatsChanged() { j.match.leaveWord(func(s *hostedState) { s.seatChanges++ }) }
+func (j *journal) SeatsChanged() { j.match.seatsChanged() }
 
-func (j journal) Ended(tick uint64, ending *logv1.Ending) {
+func (j *journal) Ended(tick uint64, ending *logv1.Ending) {
 	// The two enums have the same numbers.
 	result := newResult(storev1.EndReason(ending.GetReason()), ending.GetDetail())
 	result.Data = ending.GetData()
@@ -45,6 +80,7 @@ func newResult(reason storev1.EndReason, detail string) *storev1.Result {
 // noJournal is for a match that is built only to see that it can be.
 type noJournal struct{}
 
+func (noJournal) Stepping(*logv1.Entry)       {}
 func (noJournal) Append(uint64, []byte, bool) {}
 func (noJournal) Checkpoint(uint64, []byte)   {}
 func (noJournal) SeatsChanged()               {}

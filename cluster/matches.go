@@ -17,6 +17,8 @@ const (
 	ownerRetry = 25 * time.Millisecond
 	// statusWait outlasts a failover. After it, the record has to do.
 	statusWait = 1500 * time.Millisecond
+	// unreachableWait is enough to learn from etcd that a match has moved or ended after all.
+	unreachableWait = 250 * time.Millisecond
 )
 
 // matchCalls takes the API's calls to a match's owner, wherever that is.
@@ -24,6 +26,7 @@ type matchCalls struct {
 	records     *recordReader
 	directory   *store.Directory
 	membership  *membership
+	replication *replication
 	caller      *caller
 	callTimeout time.Duration
 }
@@ -33,6 +36,8 @@ type Status struct {
 	Match *storev1.Match
 	// Links has the connected players, by seat.
 	Links map[uint32]Link
+	// Unreachable means that no node that could run the match answers.
+	Unreachable bool
 	// Result is nil while the match is live.
 	Result *storev1.Result
 }
@@ -56,13 +61,17 @@ func linksOf(reply *peerv1.Reply) map[uint32]Link {
 // Status describes a live or ended match. If the owner cannot be reached, the summary is the last
 // that it stored.
 func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
-	liveCtx, cancel := context.WithTimeout(ctx, statusWait)
+	timeout := statusWait
+	if known := c.directory.Match(id).Match; known != nil && c.replication.unreachable(known) {
+		timeout = unreachableWait
+	}
+	liveCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reply, _, err := c.callOwner(liveCtx, &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Inspect{Inspect: &peerv1.Inspect{}}})
 	if errors.Is(err, ErrUnavailable) {
 		reply = new(peerv1.Reply)
 		if known := c.directory.Match(id).Match; known != nil {
-			return Status{Match: known}, nil
+			return c.Listed(known), nil
 		}
 		var record store.Match
 		record, reply.Result, err = c.records.lookUp(ctx, id)
@@ -72,6 +81,11 @@ func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
 		return Status{Match: result.GetMatch(), Result: result}, nil
 	}
 	return Status{Match: reply.GetMatch(), Links: linksOf(reply)}, err
+}
+
+// Listed describes a live match from its record, without asking its owner.
+func (c *matchCalls) Listed(match *storev1.Match) Status {
+	return Status{Match: match, Unreachable: c.replication.unreachable(match)}
 }
 
 // EndMatch ends a match if it is live, and returns its stored result.

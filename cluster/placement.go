@@ -16,13 +16,18 @@ import (
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// watchWait bounds the wait for a new record to reach this node's directory.
-const watchWait = 250 * time.Millisecond
+const (
+	// watchWait bounds the wait for a new record to reach this node's directory.
+	watchWait = 250 * time.Millisecond
+	// reportWait bounds the wait for a silent node to die or to answer.
+	reportWait = time.Second
+)
 
 // placer finds a node for each new match.
 type placer struct {
 	roster *roster
 	store  *store.Store
+	faults *faultBook
 	instruments
 
 	mu sync.Mutex
@@ -65,6 +70,10 @@ func (p *placer) place(ctx context.Context, id string, request *peerv1.Create, n
 	for len(nodes) > 0 && ctx.Err() == nil {
 		node, release := p.reserve(nodes, request)
 		nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return member == node })
+		if fault := p.faultAgainst(node, request); fault != nil {
+			release()
+			return nil, refusalFor(fault)
+		}
 		reply, err := p.roster.caller.call(ctx, node.GetId(), &peerv1.Call{MatchId: id, Kind: &peerv1.Call_Create{Create: request}})
 		if err == nil {
 			// The next placement must count this match. If the watch is slow, it merely miscounts.
@@ -76,6 +85,9 @@ func (p *placer) place(ctx context.Context, id string, request *peerv1.Create, n
 		switch {
 		case errors.Is(err, ErrNoRoom):
 		case errors.Is(err, ErrUnavailable):
+			if fault := p.awaitFault(ctx, id, node.GetId(), err); fault != nil && !p.runs(fault.GetSetup()) {
+				return nil, refusalFor(fault)
+			}
 			unanswered = err
 		case errors.Is(err, ErrConflict) && unanswered != nil:
 			return p.findCreated(ctx, id, request)
@@ -87,6 +99,35 @@ func (p *placer) place(ctx context.Context, id string, request *peerv1.Create, n
 		unanswered = unavailable(ctx.Err())
 	}
 	return nil, cmp.Or(unanswered, ErrNoRoom)
+}
+
+// faultAgainst returns the report of a node that died of the same request, or nil.
+func (p *placer) faultAgainst(node *storev1.Member, request *peerv1.Create) *storev1.Fault {
+	game := replica.Hosted(node, request.GetGame())
+	setup := setupOf(game.GetName(), game.GetVersion(), cmp.Or(request.GetMaxSeats(), game.GetMaxSeats()), request.GetParams())
+	if fault := p.faults.against(setup); fault != nil && !p.runs(setup) {
+		return fault
+	}
+	return nil
+}
+
+// runs reports whether a live match was made from a setup. Then it was the seed that killed a node,
+// and refusing the setup would stop a whole queue.
+func (p *placer) runs(setup string) bool {
+	return slices.ContainsFunc(p.roster.Matches(), func(match *storev1.Match) bool { return setupOfMatch(match) == setup })
+}
+
+// awaitFault finds out whether a node did not answer because the match killed it. A node that is
+// dying falls silent before its report is written, so one that is only silent is given a moment.
+func (p *placer) awaitFault(ctx context.Context, id string, node uint64, failure error) *storev1.Fault {
+	if !errors.Is(failure, errUnreachable) {
+		return nil
+	}
+	dying, cancel := context.WithTimeout(ctx, reportWait)
+	defer cancel()
+	p.roster.replication.changes.until(dying, id, func() bool { return !p.roster.replication.silent(node) })
+	fault, _ := p.store.Fault(ctx, id)
+	return fault
 }
 
 // findCreated finds out whether a conflict was with this call's own earlier attempt.
@@ -128,6 +169,7 @@ func unknownGame(request *peerv1.Create) error {
 // reserve picks a node: one that seems to have room, then the newest version, then the fewest
 // matches and seats. One that seems full comes last but is still asked, since it knows best.
 // Ties go round the ring of ids from this node, so that nodes placing at once choose differently.
+// This node comes last, so that it is left to answer if the match kills its owner.
 func (p *placer) reserve(nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -139,7 +181,7 @@ func (p *placer) reserve(nodes []*storev1.Member, request *peerv1.Create) (best 
 			full = 0
 		}
 		load := known.Matches + known.Seats + coming.Matches + coming.Seats
-		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.roster.membership.id) >> 33)}
+		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.roster.membership.id - 1) >> 33)}
 		if best == nil || slices.Compare(cost, lowest) < 0 {
 			best, lowest = node, cost
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 // replication lets goroutines share the replica.Node. No tick takes its lock, since a tick touches
@@ -41,6 +42,11 @@ func (r *replication) suspects(node uint64) (suspected bool) {
 	return suspected
 }
 
+func (r *replication) silent(node uint64) (silent bool) {
+	r.do(func(n *replica.Node) { silent = n.Silent(node) })
+	return silent
+}
+
 func (r *replication) doubts(node uint64) (doubted bool) {
 	r.do(func(n *replica.Node) { doubted = n.Doubts(node) })
 	return doubted
@@ -49,6 +55,26 @@ func (r *replication) doubts(node uint64) (doubted bool) {
 func (r *replication) counts() (counts replica.Counts) {
 	r.do(func(n *replica.Node) { counts = n.Counts() })
 	return counts
+}
+
+func (r *replication) unreachable(match *storev1.Match) (unreachable bool) {
+	r.do(func(n *replica.Node) { unreachable = n.Unreachable(match) })
+	return unreachable
+}
+
+// sweep ends the matches that no node can run any more.
+func (r *replication) sweep(directory *store.Directory, self uint64, lostAfter time.Duration) {
+	leased := map[uint64]bool{}
+	for _, member := range directory.Members() {
+		leased[member.GetId()] = true
+	}
+	var records []replica.Record
+	for _, record := range directory.Matches() {
+		if record.GetOwner() == self || !leased[record.GetOwner()] {
+			records = append(records, replica.Record(record))
+		}
+	}
+	r.do(func(n *replica.Node) { n.Sweep(records, lostAfter) })
 }
 
 // sendVia returns a function that sends to a peer unless that seems to be gone. It holds the lock
@@ -87,6 +113,6 @@ func (e *environment) Restore(owner *replica.Owner, log replica.Log, takeover re
 	return e.runner.restore(owner, log, takeover)
 }
 
-func (e *environment) TryLoad(checkpoint []byte, done func(loads bool)) {
-	e.runner.tryLoad(checkpoint, done)
+func (e *environment) TryLoad(match *storev1.Match, checkpoint []byte, done func(loads bool)) {
+	e.runner.tryLoad(match, checkpoint, done)
 }

@@ -20,11 +20,18 @@ func (r *runner) restore(owner *replica.Owner, log replica.Log, takeover replica
 	h := r.matches.add(r.tasks.ctx, record)
 	h.owner = owner
 	// The record's summary may be behind the log.
-	journal{h}.SeatsChanged()
+	h.seatsChanged()
 	r.start(h, func() *actors.Match {
-		ctx, cancel := context.WithTimeout(telemetry.Under(r.tasks.ctx, record.GetTraceparent()), restoreTimeout)
+		var wanted replica.State
+		if !h.await(r.tasks.ctx, func(s hostedState) bool {
+			wanted = s.wanted
+			return wanted.Turn > 0 && wanted.Mode != replica.Restoring
+		}) || wanted.Mode == replica.Stopped {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(labelled(telemetry.Under(r.tasks.ctx, record.GetTraceparent()), record, r.node), restoreTimeout)
 		defer cancel()
-		actor, err := r.host.Open(ctx, actors.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Epoch: record.GetEpoch(), Journal: journal{h}})
+		actor, err := r.host.Open(ctx, actors.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Epoch: record.GetEpoch(), Journal: &journal{match: h, probation: wanted.Probation}})
 		switch {
 		case err == nil:
 			r.reportTakeover(ctx, record, log.Head(), takeover)
@@ -52,9 +59,9 @@ func (i instruments) reportTakeover(ctx context.Context, record *storev1.Match, 
 }
 
 // tryLoad finds out whether a checkpoint loads here, and tells the replica.
-func (r *runner) tryLoad(checkpoint []byte, done func(loads bool)) {
+func (r *runner) tryLoad(match *storev1.Match, checkpoint []byte, done func(loads bool)) {
 	r.tasks.spawn(func() {
-		ctx, cancel := context.WithTimeout(r.tasks.ctx, restoreTimeout)
+		ctx, cancel := context.WithTimeout(labelled(r.tasks.ctx, match, r.node), restoreTimeout)
 		defer cancel()
 		actor, err := r.host.Open(ctx, actors.Spec{Checkpoint: checkpoint, Journal: noJournal{}})
 		if err == nil {

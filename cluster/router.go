@@ -7,6 +7,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/transport"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 const (
@@ -32,8 +33,9 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 	ctx, cancel := context.WithTimeout(ctx, routeWait)
 	defer cancel()
 	var fresh store.Match
+	var result *storev1.Result
 	if r.placeHere(id) == transport.Elsewhere {
-		fresh = r.freshRecord(ctx, id)
+		fresh, result = r.freshRecord(ctx, id)
 	}
 	r.matches.changes.until(ctx, id, func() bool {
 		route.Place = r.placeHere(id)
@@ -47,6 +49,9 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 		switch owner := r.addresses.member(record.GetOwner()); {
 		case record.Match == nil && record.Revision != 0:
 			route.Place = transport.Ended
+			if result != nil {
+				route.EndReason = reasonName(result.GetReason())
+			}
 		case owner == nil || owner.GetId() == r.self || r.replication.doubts(owner.GetId()):
 			route.Place = transport.Unknown
 			return record.Match == nil
@@ -60,14 +65,14 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 
 // freshRecord asks etcd, since a client that was redirected can arrive ahead of the watch and must
 // not be sent back. The revision is 0 if etcd did not answer.
-func (r *router) freshRecord(ctx context.Context, id string) store.Match {
+func (r *router) freshRecord(ctx context.Context, id string) (store.Match, *storev1.Result) {
 	if r.directory.Match(id).Match != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, freshWait)
 		defer cancel()
 	}
-	record, _, _ := r.records.lookUp(ctx, id)
-	return record
+	record, result, _ := r.records.lookUp(ctx, id)
+	return record, result
 }
 
 // placeHere gives Unknown for a match that is this node's but takes no clients just now.

@@ -12,6 +12,7 @@ import (
 // runner gives each hosted match a goroutine, which builds its actor, makes it do what its owner
 // wants, and closes it. So the replica never waits for an actor, nor an actor for the replica.
 type runner struct {
+	node        string
 	host        *actors.Host
 	replication *replication
 	matches     *matchTable
@@ -82,7 +83,7 @@ func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {
 		if tick, checkpoint, err := actor.Freeze(ctx); err == nil {
 			r.replication.do(func(*replica.Node) { h.owner.Offer(wanted.Turn, tick, checkpoint) })
 		}
-	case replica.Creating, replica.Stopped:
+	case replica.Creating, replica.Restoring, replica.Stopped:
 	}
 }
 

@@ -14,6 +14,7 @@ type Settings struct {
 	// Lease is how long a node stays a member after its last word to etcd.
 	Lease time.Duration `yaml:"lease"`
 	// LostAfter is how long a match's owner and standby may both be gone before it ends as lost.
+	// With the lease, it should be under the time for which clients try to resume, so that they learn of it.
 	LostAfter time.Duration `yaml:"lostAfter"`
 	// DrainTimeout is how long a match that cannot move plays on in a drain.
 	DrainTimeout time.Duration `yaml:"drainTimeout"`
@@ -31,7 +32,7 @@ func DefaultSettings() Settings {
 		Failover:     replica.DefaultSettings(),
 		Peers:        peer.DefaultSettings(),
 		Lease:        5 * time.Second,
-		LostAfter:    30 * time.Second,
+		LostAfter:    20 * time.Second,
 		DrainTimeout: 25 * time.Second,
 		CallTimeout:  4 * time.Second,
 		MaxCPU:       0.9,

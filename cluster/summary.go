@@ -33,11 +33,13 @@ func (r *runner) summarize(h *hosted, actor *actors.Match, state hostedState) {
 	h.publish(func(s *hostedState) { s.summary, s.summarized = summary, state.seatChanges })
 }
 
+func (h *hosted) seatsChanged() { h.leaveWord(func(s *hostedState) { s.seatChanges++ }) }
+
 // awaitSummary waits for the record to show who holds the seats now.
 func awaitSummary(ctx context.Context, h *hosted) {
 	ctx, cancel := context.WithTimeout(ctx, summaryWait)
 	defer cancel()
-	journal{h}.SeatsChanged()
+	h.seatsChanged()
 	wanted := h.get().seatChanges
 	h.await(ctx, func(s hostedState) bool {
 		return s.stopped() || s.summarized >= wanted && sameHolders(s.wanted.Record.GetSummary(), s.summary)

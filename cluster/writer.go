@@ -8,6 +8,7 @@ import (
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 const (
@@ -141,8 +142,12 @@ func (w *writer) transact(batch []replica.Write) ([]store.Outcome, error) {
 
 func (w *writer) announceResult(write replica.Write) {
 	match := write.Result.GetMatch()
-	reason := strings.ToLower(strings.TrimPrefix(write.Result.GetReason().String(), "END_REASON_"))
+	reason := reasonName(write.Result.GetReason())
 	w.metrics.Results.Inc(reason)
 	w.tracer.Event(match.GetTraceparent(), "match.result", telemetry.Match(write.ID), telemetry.Epoch(match.GetEpoch()), telemetry.String("reason", reason))
 	w.log.InfoContext(telemetry.Under(w.tasks.ctx, match.GetTraceparent()), "match ended", "match", write.ID, "reason", reason, "detail", write.Result.GetDetail())
+}
+
+func reasonName(reason storev1.EndReason) string {
+	return strings.ToLower(strings.TrimPrefix(reason.String(), "END_REASON_"))
 }

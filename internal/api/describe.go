@@ -38,6 +38,9 @@ func describe(status cluster.Status) *rallyv1.Match {
 	if record.GetSummary().GetRunning() {
 		match.State = rallyv1.MatchState_MATCH_STATE_RUNNING
 	}
+	if status.Unreachable {
+		match.State = rallyv1.MatchState_MATCH_STATE_UNREACHABLE
+	}
 	if status.Result != nil {
 		match.State, match.Result = rallyv1.MatchState_MATCH_STATE_ENDED, describeResult(status.Result)
 		match.Standby, match.OpenSeats = "", 0

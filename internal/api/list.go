@@ -86,7 +86,11 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 				return nil, err
 			}
 		}
-		if status := (cluster.Status{Match: match.live, Result: ended[match.id]}); recordOf(status) != nil {
+		status := cluster.Status{Result: ended[match.id]}
+		if match.live != nil {
+			status = s.options.Cluster.Listed(match.live)
+		}
+		if recordOf(status) != nil {
 			described := describe(status)
 			reply.Matches, bytes = append(reply.Matches, described), bytes+proto.Size(described)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"runtime/debug"
 
 	"github.com/rally/rally/internal/node"
 	"github.com/rally/rally/internal/telemetry/export"
@@ -18,7 +19,9 @@ type nodeCommand struct {
 
 func (c *nodeCommand) Run(env *Env) error {
 	c.Games, c.Log = env.Games, export.Logger(env.Stderr, c.LogFormat, c.LogLevel)
+	c.Options.LogFormat = c.LogFormat
 	export.LogErrors(c.Log)
+	limitStacks()
 	running, err := node.Start(env.Context, c.Options)
 	if err != nil {
 		if env.Context.Err() != nil {
@@ -31,4 +34,13 @@ func (c *nodeCommand) Run(env *Env) error {
 	case <-running.Done():
 	}
 	return running.Drain(context.Background())
+}
+
+// limitStacks makes a runaway recursion end quickly. Go's own limit takes seconds to fill, and
+// stalls the node so long that its standbys take over, with the culprit, before it can report.
+func limitStacks() {
+	const goDefault, limit = 1e9, 32 << 20
+	if chosen := debug.SetMaxStack(limit); chosen != goDefault {
+		debug.SetMaxStack(chosen)
+	}
 }

@@ -119,6 +119,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(func() { _ = etcd.Close() })
+	if !n.options.NoMonitor {
+		n.onClose(monitors.add(n))
+	}
 	records := store.New(etcd, n.options.Etcd.Prefix)
 	if err := n.join(p, records); err != nil {
 		return err

@@ -24,6 +24,10 @@ type Options struct {
 
 	Games []game.Definition `kong:"-"`
 	Log   *slog.Logger      `kong:"-"`
+	// LogFormat is that of the crash monitor, which writes to standard error.
+	LogFormat string `kong:"-"`
+	// NoMonitor leaves the crash monitor out.
+	NoMonitor bool `kong:"-"`
 }
 
 // Network is where a node listens, and what it tells others.

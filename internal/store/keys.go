@@ -25,6 +25,7 @@ const (
 	kindTickets      kind = "tickets"
 	kindQueued       kind = "queued"
 	kindQueueDepths  kind = "queue-depths"
+	kindFaults       kind = "faults"
 	kindLeaders      kind = "leaders"
 )
 

@@ -14,6 +14,7 @@
 //	tickets/TICKET     a Ticket, on a lease that outlasts its time-out
 //	queued/PLAYER      the id of the player's latest ticket, on that ticket's lease
 //	queue-depths       the QueueDepths, which save every other node a copy of the tickets
+//	faults/MATCH       the Fault of a match that killed its node, on a lease of FaultLife
 //	leaders/DUTY       the name of the node that does a Duty, on a lease
 //
 // Each result has a transaction to itself, so its revision orders it among the others.

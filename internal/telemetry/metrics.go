@@ -16,6 +16,7 @@ type Metrics struct {
 	ActorRestarts  Labelled  `name:"actor.restarts" label:"kind" help:"Actors restarted after a panic."`
 	GamePanics     Counter   `name:"game.panics" help:"Ticks rolled back because the game panicked."`
 	Desyncs        Counter   `name:"lockstep.desyncs" help:"Lockstep clients whose state hash differed from the match."`
+	FatalFaults    Counter   `name:"game.fatal_faults" help:"Nodes that a game killed. Every other node counts each."`
 	HungSteps      Gauge     `name:"hung_steps" help:"Game steps that never returned. Only a restart frees them."`
 
 	PacketsIn      Counter   `name:"packets.received" help:"Datagrams and WebSocket frames from clients."`

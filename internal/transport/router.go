@@ -26,6 +26,8 @@ type Route struct {
 	Public token.Endpoint
 	// RelayAddr is the HOST:PORT of the owner's relay socket, when the match is Elsewhere.
 	RelayAddr string
+	// EndReason is why the match Ended, if that is known.
+	EndReason string
 }
 
 // RedirectError is how a dial ends when the match is Elsewhere, at a public endpoint of its own.

@@ -53,6 +53,8 @@ type Origin struct {
 
 // Log takes what must outlive the owner, and says how much of it will.
 type Log interface {
+	// Stepping comes before the game runs a tick, so that a death in that tick can be told apart.
+	Stepping(entry *logv1.Entry)
 	// Append takes the entry of the next tick, and must copy it. Something waits on the commit of
 	// an urgent entry.
 	Append(tick uint64, entry []byte, urgent bool)

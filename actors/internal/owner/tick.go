@@ -36,6 +36,7 @@ func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
 	o.gather()
 	// A client that is let in by this tick gets its first snapshot without waiting for the next.
 	watched := !o.recipients.empty() || !o.spectators.empty() || len(o.draft.SeatChanges) > 0
+	o.log.Stepping(&o.draft.Entry)
 	result, err := o.stepper.step(&o.draft, watched, now)
 	if err != nil || o.watchdog.Halted() {
 		return false, err

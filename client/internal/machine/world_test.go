@@ -122,6 +122,7 @@ func (j *journal) Append(tick uint64, entry []byte, _ bool) {
 func (j *journal) Checkpoint(_ uint64, checkpoint []byte) {
 	j.w.log = actors.Spec{Checkpoint: checkpoint}
 }
+func (*journal) Stepping(*logv1.Entry)       {}
 func (*journal) SeatsChanged()               {}
 func (*journal) Ended(uint64, *logv1.Ending) {}
 

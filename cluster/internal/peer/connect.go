@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	firstRedial   = 20 * time.Millisecond
 	lastRedial    = 500 * time.Millisecond
 )
+
+// errProbe is a peer that only wanted to know whether this node lives.
+var errProbe = errors.New("the peer left without a hello")
 
 // connection is an authenticated socket.
 type connection struct {
@@ -51,22 +55,55 @@ func (n *Network) accept() {
 		n.running.Go(func() {
 			conn, err := n.greet(n.ctx, socket, 0)
 			<-pending
-			if err != nil {
+			switch {
+			case err == nil:
+				n.adopt(conn)
+			case !errors.Is(err, errProbe):
 				n.Metrics.Drops.Inc(dropRefused)
 				n.Log.Debug("refused a peer", "address", socket.RemoteAddr(), "error", err)
-			} else if r := n.remote(conn.peer); r != nil {
-				r.serve(conn)
-			} else {
-				_ = socket.Close()
 			}
 		})
 	}
 }
 
+// adopt serves a connection that this node will not dial again. When it ends, that may be the peer's
+// death or only a reset, and the peer's listener tells which.
+func (n *Network) adopt(conn *connection) {
+	r := n.remote(conn.peer)
+	if r == nil {
+		_ = conn.socket.Close()
+		return
+	}
+	r.serve(conn)
+	if !r.isNewest(conn) || r.listens() || !r.serving.TryLock() {
+		return
+	}
+	defer r.serving.Unlock()
+	if r.isNewest(conn) && r.ctx.Err() == nil {
+		n.Handler.Disconnected(r.id)
+	}
+}
+
+// listens reports whether a holder of the key answers at the peer's address. It says no hello, which
+// would replace the connection that the peer is dialing.
+func (r *remote) listens() bool {
+	address := r.address.Load()
+	if address == nil {
+		return false
+	}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: handshakeTimeout}, Config: r.network.tls}
+	probe, err := dialer.DialContext(r.ctx, "tcp", *address)
+	if err == nil {
+		_ = probe.Close()
+	}
+	return err == nil
+}
+
 func (r *remote) keepDialing(address string) {
 	n, warned := r.network, false
 	for pause := firstRedial; r.ctx.Err() == nil; pause = min(2*pause, lastRedial) {
-		conn, err := r.dial(address)
+		began := time.Now()
+		conn, err := n.dial(r.ctx, r.id, address)
 		switch {
 		case err == nil:
 			r.serve(conn)
@@ -79,16 +116,17 @@ func (r *remote) keepDialing(address string) {
 				warned = true
 			}
 		}
-		wait.Sleep(r.ctx, pause)
+		// After a connection that lasted, the next dial comes at once, since a failover waits on it.
+		wait.Sleep(r.ctx, pause-time.Since(began))
 	}
 }
 
-func (r *remote) dial(address string) (*connection, error) {
-	socket, err := (&net.Dialer{Timeout: handshakeTimeout}).DialContext(r.ctx, "tcp", address)
+func (n *Network) dial(ctx context.Context, id uint64, address string) (*connection, error) {
+	socket, err := (&net.Dialer{Timeout: handshakeTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return r.network.greet(r.ctx, socket, r.id)
+	return n.greet(ctx, socket, id)
 }
 
 // greet authenticates a socket: as the dialer if it expects a certain peer, and else as the
@@ -132,6 +170,9 @@ func (c *connection) readHello(self uint64) error {
 	}
 	c.reader = bufio.NewReaderSize(c.tls, readBuffer)
 	frame, err := readFrame(c.reader)
+	if errors.Is(err, io.EOF) && c.peer == 0 {
+		return errProbe
+	}
 	if err != nil {
 		return err
 	}

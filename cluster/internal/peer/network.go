@@ -38,7 +38,9 @@ type Handler interface {
 	// Receive is given a message whose fields it may keep, though not the message itself.
 	// The first on each connection is a hello.
 	Receive(from uint64, message *peerv1.Message)
-	// Disconnected reports that a connection ended or was refused. What was queued for it is lost.
+	// Interrupted reports that a connection ended. What was queued for it is lost.
+	Interrupted(peer uint64)
+	// Disconnected reports that a new connection was refused, as it is when the peer has died.
 	Disconnected(peer uint64)
 }
 
@@ -85,11 +87,37 @@ func (n *Network) Serve() { n.running.Go(n.accept) }
 
 // Connect keeps a connection to a peer up. Of each pair, the node with the lower id dials.
 func (n *Network) Connect(id uint64, address string) {
-	if id <= n.Self {
+	if id == n.Self {
 		return
 	}
-	if r := n.remote(id); r != nil {
+	r := n.remote(id)
+	if r == nil {
+		return
+	}
+	r.address.Store(&address)
+	if id > n.Self {
 		r.dialing.Do(func() { n.spawn(func() { r.keepDialing(address) }) })
+	}
+}
+
+// Visit dials a peer once, whatever its id, unless there is a connection or a dial already.
+func (n *Network) Visit(id uint64, address string) {
+	if (*n.remotes.Load())[id] != nil {
+		return
+	}
+	n.spawn(func() {
+		conn, err := n.dial(n.ctx, id, address)
+		if err == nil {
+			n.adopt(conn)
+		}
+	})
+}
+
+// Flush waits until what is queued for a peer has been handed to the kernel, which delivers it even
+// if this process dies. It gives up after a few milliseconds.
+func (n *Network) Flush(to uint64) {
+	if r := (*n.remotes.Load())[to]; r != nil {
+		r.flush()
 	}
 }
 
@@ -114,10 +142,11 @@ func (n *Network) Forget(id uint64) {
 
 // Close ends every connection, after a brief attempt to send what is queued.
 func (n *Network) Close() {
+	// The listener goes first, so that a peer which loses its connection is refused another.
+	_ = n.Listener.Close()
 	n.mu.Lock()
 	n.cancel()
 	n.mu.Unlock()
-	_ = n.Listener.Close()
 	n.running.Wait()
 }
 

@@ -31,6 +31,8 @@ type testNode struct {
 
 func (n testNode) Receive(_ uint64, m *peerv1.Message) { n.received <- proto.CloneOf(m) }
 
+func (n testNode) Interrupted(uint64) {}
+
 func (n testNode) Disconnected(peer uint64) {
 	select {
 	case n.broke <- peer:
@@ -101,6 +103,48 @@ func TestMessagesArriveInOrderWhateverTheirSize(t *testing.T) {
 	if peer := next(t, a.broke); peer != 2 {
 		t.Errorf("the connection to %d broke", peer)
 	}
+}
+
+func TestResetIsNoDeathButARefusalIs(t *testing.T) {
+	for name, dialerDies := range map[string]bool{"the dialer dies": true, "the listener dies": false} {
+		t.Run(name, func(t *testing.T) {
+			a, b := start(t, 1, DefaultSettings(), oldKey), start(t, 2, DefaultSettings(), oldKey)
+			b.Connect(1, a.address())
+			a.connectTo(b)
+			for range 5 {
+				r := a.remote(2)
+				r.mu.Lock()
+				_ = r.newest.socket.Close()
+				r.mu.Unlock()
+				a.expect(peerv1.Kind_KIND_HELLO)
+				b.expect(peerv1.Kind_KIND_HELLO)
+			}
+			if len(a.broke)+len(b.broke) > 0 || a.Metrics.Drops.Value(dropRefused) > 0 {
+				t.Fatalf("a reset was taken for a death, or the drops are %v", a.Metrics.Drops.Values())
+			}
+			if dialerDies {
+				a, b = b, a
+			}
+			b.Close()
+			next(t, a.broke)
+		})
+	}
+}
+
+func TestVisitReachesAPeerThatWouldNotDial(t *testing.T) {
+	a, b := start(t, 1, DefaultSettings(), oldKey), start(t, 2, DefaultSettings(), oldKey)
+	b.Visit(1, a.address())
+	a.expect(peerv1.Kind_KIND_HELLO)
+	b.expect(peerv1.Kind_KIND_HELLO)
+}
+
+func TestFlushDoesNotWaitForTheBatch(t *testing.T) {
+	slow := Settings{BatchEvery: time.Hour, UrgentEvery: time.Hour}
+	a, b := start(t, 1, slow, oldKey), start(t, 2, slow, oldKey)
+	a.connectTo(b)
+	a.Send(2, &peerv1.Message{Kind: peerv1.Kind_KIND_ENTRY})
+	a.Flush(2)
+	b.expect(peerv1.Kind_KIND_ENTRY)
 }
 
 func TestOnlyAnUrgentMessageCutsTheBatchShort(t *testing.T) {

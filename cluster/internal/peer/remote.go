@@ -3,6 +3,7 @@ package peer
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -18,6 +19,8 @@ const (
 	writeTimeout = 10 * time.Second
 	// partingTimeout bounds the last write of a connection that is being closed.
 	partingTimeout = 100 * time.Millisecond
+	// flushTimeout bounds the wait of a tick for its standby's socket.
+	flushTimeout = 10 * time.Millisecond
 )
 
 // remote is the way to one peer, across connections.
@@ -27,6 +30,8 @@ type remote struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	dialing sync.Once
+	// address is nil for a peer that has not been seen with a lease.
+	address atomic.Pointer[string]
 	// serving is held for the life of a connection, so that an old one's messages and end never
 	// follow a new one's.
 	serving sync.Mutex
@@ -36,6 +41,8 @@ type remote struct {
 	backlog []byte
 	urgent  bool
 	wroteAt time.Time
+	// flushed, if set, is closed when the backlog has been written.
+	flushed chan struct{}
 	// due fires when the backlog is to be written.
 	due *time.Timer
 }
@@ -65,16 +72,37 @@ func (r *remote) send(m *peerv1.Message) {
 	}
 }
 
-// take swaps the backlog for an empty buffer.
-func (r *remote) take(spare []byte) []byte {
+func (r *remote) flush() {
+	r.mu.Lock()
+	if r.flushed == nil {
+		r.flushed = make(chan struct{})
+	}
+	flushed := r.flushed
+	r.urgent = true
+	r.due.Reset(0)
+	r.mu.Unlock()
+	select {
+	case <-flushed:
+	case <-time.After(flushTimeout):
+	}
+}
+
+func (r *remote) isNewest(conn *connection) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.newest == conn
+}
+
+// take swaps the backlog for an empty buffer. The caller closes flushed, if it is set.
+func (r *remote) take(spare []byte) (batch []byte, flushed chan struct{}) {
 	if cap(spare) > keptBuffer {
 		spare = nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	batch := r.backlog
-	r.backlog, r.urgent, r.wroteAt = spare[:0], false, time.Now()
-	return batch
+	batch, flushed = r.backlog, r.flushed
+	r.backlog, r.flushed, r.urgent, r.wroteAt = spare[:0], nil, false, time.Now()
+	return batch, flushed
 }
 
 func (r *remote) discard() { r.take(nil) }
@@ -99,7 +127,7 @@ func (r *remote) serve(conn *connection) {
 	writing.Wait()
 	r.discard()
 	if r.ctx.Err() == nil {
-		r.network.Handler.Disconnected(r.id)
+		r.network.Handler.Interrupted(r.id)
 	}
 }
 
@@ -115,13 +143,16 @@ func (r *remote) write(ctx context.Context, conn *connection) {
 		case <-ctx.Done():
 			last = true
 		}
-		batch = r.take(batch)
-		if len(batch) == 0 {
-			continue
+		var flushed chan struct{}
+		batch, flushed = r.take(batch)
+		if len(batch) > 0 {
+			_ = conn.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
+			if _, err := conn.tls.Write(batch); err != nil {
+				return
+			}
 		}
-		_ = conn.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
-		if _, err := conn.tls.Write(batch); err != nil {
-			return
+		if flushed != nil {
+			close(flushed)
 		}
 	}
 }

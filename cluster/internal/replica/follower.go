@@ -92,6 +92,12 @@ func (f *follower) probe() {
 
 func (f *follower) failing() bool { return f.missing || f.owner.node.suspects(f.peer) || f.lagging() }
 
+// mayReturn tells a standby that has stalled for a moment from one that is gone.
+func (f *follower) mayReturn() bool {
+	n := f.owner.node
+	return !f.missing && !f.peer.disconnected && n.clock-min(f.progressed, f.peer.heard) < standbyHold*n.settings.Silence
+}
+
 // lagging catches a peer that answers pings but does not keep up.
 func (f *follower) lagging() bool {
 	n := f.owner.node

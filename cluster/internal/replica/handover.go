@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"slices"
 	"time"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
@@ -53,11 +54,10 @@ func (o *Owner) planHandover() bool {
 		h.stage, h.frozenAt = freezing, n.clock
 		o.setMode(Frozen)
 	case h.stage == accepted:
-		next, heir := o.draft(), h.heir.peer.member
-		next.Epoch++
-		next.Owner, next.OwnerName, next.Standby, next.StandbyName = heir.GetId(), heir.GetName(), 0, ""
+		next := o.draft()
+		transfer(next, h.heir.peer.member)
 		if h.heirVersion == next.GetGameVersion() {
-			next.Standby, next.StandbyName = n.self.GetId(), n.self.GetName()
+			setStandby(next, n.self)
 		}
 		next.GameVersion = h.heirVersion
 		o.swap(next)
@@ -129,6 +129,10 @@ func (o *Owner) stayAsStandby(record Record) {
 	h := o.handover
 	if h == nil || h.stage != accepted || record.GetEpoch() != o.record.GetEpoch()+1 ||
 		record.GetOwner() != h.heir.peer.id || record.GetStandby() != o.node.self.GetId() {
+		return
+	}
+	// A node that hears of its handover late may have been sent a newer log of that epoch meanwhile.
+	if slices.ContainsFunc(o.node.copiesOf[record.GetId()], func(c *logCopy) bool { return c.epoch >= record.GetEpoch() }) {
 		return
 	}
 	c := o.node.keep(h.heir.peer, h.nextStream, record.GetId(), record.GetEpoch())

@@ -8,7 +8,7 @@ import (
 )
 
 // Ledger is the part of an Owner that a match's tick touches: the log, who must confirm it, and
-// how far it has committed. It has a lock of its own, so Append and Checkpoint may be called at any
+// how far it has committed. It has a lock of its own, so its exported methods may be called at any
 // time, beside calls into the Node.
 type Ledger struct {
 	sender Sender
@@ -65,6 +65,32 @@ func (l *Ledger) Append(tick uint64, entry []byte, urgent bool) {
 		l.send(s, peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
 	}
 	l.applyCommitRule()
+}
+
+// Stepping tells the standby that the game is about to run the next tick, and waits for that word to
+// leave. The caller appends that tick as urgent, and then calls Flush.
+func (l *Ledger) Stepping() {
+	l.locked(func() {
+		for _, s := range l.streams {
+			if s.named && !s.missing {
+				l.sender.Send(s.to, &peerv1.Message{Kind: peerv1.Kind_KIND_PROBE, Stream: s.id, Tick: l.log.Head(), Stepping: true, Urgent: true})
+			}
+		}
+	})
+	l.Flush()
+}
+
+// Flush waits a moment for what is queued for the standby to leave the process.
+func (l *Ledger) Flush() {
+	var standby NodeID
+	l.locked(func() {
+		if i := slices.IndexFunc(l.streams, func(s *stream) bool { return s.named }); i >= 0 {
+			standby = l.streams[i].to
+		}
+	})
+	if standby != 0 {
+		l.sender.Flush(standby)
+	}
 }
 
 // Checkpoint takes the match as it is after a tick, and keeps it. One comes before any entry.

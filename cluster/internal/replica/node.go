@@ -28,7 +28,10 @@ type Node struct {
 	copiesOf   map[string][]*logCopy
 	lastStream uint64
 	handovers  int
-	scratch    peerv1.Message
+	// restoring counts the owners in that mode.
+	restoring int
+	reaper    reaper
+	scratch   peerv1.Message
 }
 
 // New returns a node that has no matches and knows no peers.
@@ -66,6 +69,7 @@ func (n *Node) advanceAll() {
 	for _, c := range n.copies.values() {
 		c.advance()
 	}
+	n.startRestored()
 }
 
 // Receive takes a peer's message and keeps its data. It reports false for a kind that is not about
@@ -103,6 +107,7 @@ func (n *Node) Observe(id string, record Record) {
 	for _, c := range slices.Clone(n.copiesOf[id]) {
 		c.observe(record)
 	}
+	n.startRestored()
 }
 
 // Written takes the record as a transaction left it, whether that won or lost.
@@ -144,11 +149,6 @@ func (n *Node) Counts() Counts {
 		}
 	}
 	return counts
-}
-
-// Keeps reports whether this node holds a log from which it could restore a match.
-func (n *Node) Keeps(id string) bool {
-	return slices.ContainsFunc(n.copiesOf[id], func(c *logCopy) bool { return !c.log.empty() })
 }
 
 func (n *Node) newStream() uint64 {

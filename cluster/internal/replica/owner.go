@@ -38,7 +38,8 @@ type Owner struct {
 	// declined holds the peers on which the match's save did not load.
 	declined map[NodeID]bool
 
-	// committed is the ledger's as last seen, and committedAt when it last rose or had nothing to wait for.
+	// committed is the ledger's as last seen, and committedAt when it last rose, had nothing to wait
+	// for, or waited only because this owner chose to keep its standby.
 	committed   uint64
 	committedAt time.Duration
 
@@ -46,6 +47,7 @@ type Owner struct {
 	summary             *storev1.Summary
 	summaryDue, wroteAt time.Duration
 	result              *storev1.Result
+	leaking             bool
 }
 
 // Create begins to own a new match, whose id this node does not own already. The record is written
@@ -104,21 +106,20 @@ func (o *Owner) Abandon() {
 }
 
 func (o *Owner) setMode(mode Mode) {
+	if o.mode == Restoring {
+		o.node.restoring--
+	}
 	o.mode = mode
 	o.turn++
 	o.publish()
 }
 
 func (o *Owner) publish() {
-	state := State{Mode: o.mode, Turn: o.turn, Record: o.record, Settled: o.settled()}
+	state := State{Mode: o.mode, Turn: o.turn, Record: o.record, Probation: probationOf(o.record.GetSuspicion())}
 	if state != o.published {
 		o.published = state
 		o.match.Changed(state)
 	}
-}
-
-func (o *Owner) settled() bool {
-	return o.standby != nil || o.candidate == nil || o.node.clock-o.since >= o.node.settings.standbyWait()
 }
 
 // advance does whatever is due. It is safe to call at any time.

@@ -25,7 +25,7 @@ type peer struct {
 	member        *storev1.Member
 	heard, pinged time.Duration
 	backoffUntil  time.Duration
-	// disconnected means that its connection ended, as it does when a process dies.
+	// disconnected means that it refuses connections, as when its process has died.
 	disconnected bool
 	// sending and receiving count the streams to and from the peer.
 	sending, receiving int
@@ -55,7 +55,18 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 	n.advanceAll()
 }
 
-// Disconnected reports that the connection to a peer ended, or could not be made.
+// Interrupted reports that a connection to a peer ended, with whatever was on its way. That alone
+// is held against nobody.
+func (n *Node) Interrupted(id NodeID) {
+	for _, o := range n.owners.values() {
+		// The offer or its answer may be lost, and the match is frozen meanwhile.
+		if h := o.handover; h != nil && h.stage == offered && h.heir.peer.id == id {
+			o.cancelHandover()
+		}
+	}
+}
+
+// Disconnected reports that a peer refused a new connection.
 func (n *Node) Disconnected(id NodeID) {
 	if p := n.peers.get(id); p != nil && !p.disconnected {
 		p.disconnected = true
@@ -70,6 +81,12 @@ func (n *Node) Knows(id NodeID) bool { return n.peers.get(id) != nil }
 func (n *Node) Suspects(id NodeID) bool {
 	p := n.peers.get(id)
 	return p != nil && n.suspects(p)
+}
+
+// Silent reports whether a peer is suspected although its process seems to be there.
+func (n *Node) Silent(id NodeID) bool {
+	p := n.peers.get(id)
+	return p != nil && n.suspects(p) && !p.disconnected
 }
 
 // Doubts reports whether a peer is at least halfway to being suspected.

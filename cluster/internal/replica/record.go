@@ -35,14 +35,30 @@ func (o *Owner) plan() {
 	switch {
 	case c != nil && o.ledger.hasAllCommitted(&c.stream):
 		o.name(c.peer.member)
-	case overdue && (failing || o.mode == Creating), leaving && c == nil && n.storeUp:
+	case overdue && (failing && !o.standby.mayReturn() || o.mode == Creating), leaving && c == nil && n.storeUp:
 		if failing {
 			o.standby.backOff()
 		}
 		o.name(nil)
-	case o.summary != nil && n.clock >= o.summaryDue && n.storeUp && o.result == nil && o.mode != Creating:
+	case o.result != nil || o.mode == Creating:
+	case n.storeUp && o.recordIsStale():
+		o.swap(o.draft())
+	case overdue && failing && n.clock-o.wroteAt >= n.settings.Silence:
+		// A write that changes nothing still tells whether the match is this node's, and etcd answers.
 		o.swap(o.draft())
 	}
+}
+
+func (o *Owner) recordIsStale() bool {
+	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking()
+}
+
+// transfer changes a record to begin the next epoch, unprotected and under no suspicion.
+func transfer(next *storev1.Match, to *storev1.Member) {
+	next.Epoch++
+	next.Owner, next.OwnerName, next.OwnerAddress = to.GetId(), to.GetName(), to.GetPeerAddress()
+	next.Suspicion, next.CrashesUnixMs = nil, nil
+	setStandby(next, nil)
 }
 
 func (o *Owner) dropCandidate() {
@@ -50,20 +66,25 @@ func (o *Owner) dropCandidate() {
 	o.candidate = nil
 }
 
-// draft copies the record, with the latest summary.
+// draft copies the record, with the latest that the owner has to say.
 func (o *Owner) draft() *storev1.Match {
 	next := proto.CloneOf(o.record.Match)
 	if o.summary != nil {
 		next.Summary = o.summary
 	}
+	o.markLeak(next)
 	return next
 }
 
 // name makes a member the standby, or with nil leaves the match unprotected.
 func (o *Owner) name(standby *storev1.Member) {
 	next := o.draft()
-	next.Standby, next.StandbyName = standby.GetId(), standby.GetName()
+	setStandby(next, standby)
 	o.swap(next)
+}
+
+func setStandby(next *storev1.Match, to *storev1.Member) {
+	next.Standby, next.StandbyName, next.StandbyAddress = to.GetId(), to.GetName(), to.GetPeerAddress()
 }
 
 func (o *Owner) swap(next *storev1.Match) {
@@ -88,6 +109,9 @@ func (o *Owner) observe(record Record) {
 		// In this order, the commit rule is never without the node that the record names.
 		o.standby = o.namedFollower()
 		former.close(true)
+	}
+	if o.standby != nil && o.standby.failing() {
+		o.committedAt = o.node.clock
 	}
 	if o.mode == Creating {
 		o.ledger.open(o.match)

@@ -24,7 +24,8 @@ type Settings struct {
 	Silence time.Duration `yaml:"silence"`
 	// Stall is how long a match runs on without a commit before it is suspended.
 	Stall time.Duration `yaml:"stall"`
-	// CrashLimit crashes of its owners within CrashWindow end a match.
+	// CrashLimit deaths of its owners in a row end a match, if all but the first came in the middle
+	// of its own ticks, each within CrashWindow of the last.
 	CrashLimit  int           `yaml:"crashLimit"`
 	CrashWindow time.Duration `yaml:"crashWindow"`
 }
@@ -36,6 +37,10 @@ func DefaultSettings() Settings {
 
 // standbyWait is how long a match waits for a candidate before it goes on unprotected.
 func (s Settings) standbyWait() time.Duration { return s.Silence / 2 }
+
+// standbyHold stretches the silence after which a standby that cannot be replaced is dropped. Events
+// wait meanwhile, which is better than a match that one death would lose.
+const standbyHold = 4
 
 // TickEvery is how often Node.Tick should be called.
 const TickEvery = 50 * time.Millisecond
@@ -64,6 +69,8 @@ type Sender interface {
 	// Send queues a message, which is valid only during the call. Messages to one peer may be
 	// lost, but not reordered. Ledgers call it too, so it must be safe for concurrent use.
 	Send(to NodeID, message *peerv1.Message)
+	// Flush waits a moment for what is queued to leave the process. Only a Ledger calls it.
+	Flush(to NodeID)
 }
 
 // Env is a Node's way to the world. No method may block or call back into the Node.
@@ -77,7 +84,9 @@ type Env interface {
 	Restore(*Owner, Log, Takeover) Match
 	// TryLoad finds out whether an older version's checkpoint loads here. The answer goes to done,
 	// which counts as a call into the Node.
-	TryLoad(checkpoint []byte, done func(loads bool))
+	TryLoad(match *storev1.Match, checkpoint []byte, done func(loads bool))
+	// Visit tries once to reach a node that has no lease. If that works, the node is heard from.
+	Visit(id NodeID, address string)
 	// Forget says that nothing more will be sent to a peer, unless it comes back.
 	Forget(NodeID)
 }
@@ -97,17 +106,19 @@ type State struct {
 	Turn int
 	// Record is the latest. Once stopped, it is the one that names another owner, if there is one.
 	Record Record
-	// Settled means that the match has a standby, or has waited long enough for one.
-	Settled bool
+	// Probation holds for the whole epoch.
+	Probation Probation
 }
 
-// Mode is where an Owner is in its life. A match that is taken over begins as Running. Suspended
-// and Frozen lead back to Running, and any mode to Stopped.
+// Mode is where an Owner is in its life. It begins as Creating or Restoring. Suspended and Frozen
+// lead back to Running, and any mode to Stopped.
 type Mode uint8
 
 const (
 	// Creating lasts until the record has been written.
 	Creating Mode = iota
+	// Restoring follows a takeover. None of the game's code may run yet.
+	Restoring
 	// Running is the only mode in which the match ticks.
 	Running
 	// Suspended means that the match can neither commit nor change its standby. Its clients are

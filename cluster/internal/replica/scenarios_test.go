@@ -61,8 +61,8 @@ func TestSilentOwnerIsReplacedAfterHalfASecond(t *testing.T) {
 	w.wantRecord(t, id, 1, owner, standby)
 	w.run(200 * ms)
 	w.wantRecord(t, id, 2, standby, nil)
-	if crashes := w.records[id].CrashesUnixMs; len(crashes) != 0 {
-		t.Errorf("silence was counted as a crash: %v", crashes)
+	if suspicion := w.records[id].Suspicion; suspicion != nil {
+		t.Errorf("silence was counted as a death: %v", suspicion)
 	}
 }
 
@@ -112,20 +112,6 @@ func TestOwnerThatCanNeitherCommitNorChangeItsStandbyIsSuspended(t *testing.T) {
 	w.run(1500 * ms)
 	if m.Mode != Running || m.committed != m.tick() {
 		t.Fatal("it did not go on when etcd came back")
-	}
-}
-
-func TestThirdCrashWithinAMinuteEndsTheMatch(t *testing.T) {
-	for gap, ends := range map[time.Duration]bool{time.Second: true, 31 * time.Second: false} {
-		w := calmWorld(t, 4)
-		id := w.start(w.nodes[0])
-		for range 3 {
-			w.node(w.records[id].Owner).crash(true)
-			w.run(gap)
-		}
-		if ended := w.results[id].GetReason() == storev1.EndReason_END_REASON_GAME_ERROR; ended != ends {
-			t.Errorf("with crashes %v apart, the result is %v", gap, w.results[id])
-		}
 	}
 }
 
@@ -240,5 +226,25 @@ func TestOfferForAnEarlierFreezeIsIgnored(t *testing.T) {
 	m.owner.Offer(m.Turn-2, m.tick(), m.save())
 	if m.Mode != Frozen || m.owner.handover.stage != freezing {
 		t.Errorf("the mode is %v, and the handover %+v", m.Mode, m.owner.handover)
+	}
+}
+
+func TestOldOwnerThatHearsLateOfItsHandoverKeepsOnlyTheNewerLog(t *testing.T) {
+	w := calmWorld(t, 2)
+	old, heir := w.nodes[0], w.nodes[1]
+	id := w.start(old)
+	old.Drain()
+	for w.running(id)[0].owner.write.Write == nil {
+		w.run(ms / 10)
+	}
+	// The swap lands, and neither its answer nor the watch reaches the old owner. The heir finds no
+	// log there, drops that standby, and then chooses it again.
+	write := *w.running(id)[0].owner.write.Write
+	old.cutFromEtcd, old.deafToWrites = w.now+2*time.Second, true
+	w.transact(write)
+	w.run(3 * time.Second)
+	w.wantRecord(t, id, w.records[id].Epoch, heir, old)
+	if copies := len(old.copiesOf[id]); copies != 1 {
+		t.Errorf("the old owner has %d logs that it could take the match over from", copies)
 	}
 }

@@ -30,22 +30,33 @@ func simulate(seed uint64, broken sabotage) *world {
 		w.run(w.upTo(1200 * ms))
 	}
 	w.rough = false
+	dead := len(w.nodes) - len(w.living())
 	// With two of the newest version, every match has somewhere to go and a standby there.
 	w.addNode(2)
 	w.addNode(2)
-	w.run(12 * time.Second)
+	// Long enough for a poisoned match to be found, and for the reaper.
+	for range 40 {
+		w.run(time.Second)
+		for len(w.living()) < len(w.nodes)-dead {
+			w.addNode(2)
+			dead++
+		}
+	}
 	w.checkProgress()
 	return w
 }
 
 func (w *world) disturb() {
+	for len(w.living()) < 2 {
+		w.addNode(w.nodes[len(w.nodes)-1].version())
+	}
 	living := w.living()
 	n, other := living[w.rand.IntN(len(living))], living[w.rand.IntN(len(living))]
 	until := w.now + w.upTo(4*time.Second)
 	if len(w.records) < 4 && !other.member.Draining {
 		other.after(0, func() { other.create() })
 	}
-	switch w.rand.IntN(11) {
+	switch w.rand.IntN(14) {
 	case 0:
 		n.crash(w.rand.IntN(3) > 0)
 		w.addNode(n.version())
@@ -55,7 +66,7 @@ func (w *world) disturb() {
 		n.after(0, n.drain)
 		w.addNode(max(n.version(), 1+w.rand.Uint32N(2)))
 	case 3:
-		n.cutFromEtcd = until
+		n.cutFromEtcd = max(n.cutFromEtcd, until)
 		fallthrough
 	case 4:
 		for _, peer := range living {
@@ -70,11 +81,11 @@ func (w *world) disturb() {
 	case 7:
 		w.etcdDownUntil = until
 	case 8:
-		n.cutFromEtcd = until
+		n.cutFromEtcd = max(n.cutFromEtcd, until)
 	case 9:
 		// The one case that only fencing stops: the owner goes on, hearing nothing from etcd, while
 		// its standby takes over and then hears from it again.
-		n.cutFromEtcd = until
+		n.cutFromEtcd = max(n.cutFromEtcd, until)
 		for _, peer := range living {
 			w.link(n, peer).stalledUntil = w.now + 700*ms
 		}
@@ -84,10 +95,24 @@ func (w *world) disturb() {
 				n.matches[0].end()
 			}
 		})
+	case 11:
+		w.reset(n, other)
+	case 12:
+		if len(n.matches) > 0 && w.rand.IntN(3) == 0 {
+			w.poisoned[n.matches[0].id] = poison(1 + w.rand.IntN(4))
+		}
+	case 13:
+		if w.rand.IntN(4) == 0 {
+			n.cutFromEtcd = w.now + simLostAfter + 2*simLease
+		}
 	}
 }
 
 func (w *world) checkProgress() {
+	calmSince := w.lastDeath
+	for _, n := range w.living() {
+		calmSince = max(calmSince, n.cutFromEtcd)
+	}
 	before := map[string]int{}
 	for id, history := range w.history {
 		before[id] = len(history)
@@ -98,6 +123,9 @@ func (w *world) checkProgress() {
 		if !w.survivable(record) {
 			if len(instances) > 0 {
 				w.failf("no progress: %s runs on a node that its record does not name", id)
+			}
+			if record.Match != nil && w.now-calmSince > simLostAfter+3*simLease {
+				w.failf("no progress: %s has no node, and has not ended", id)
 			}
 			continue
 		}
@@ -133,7 +161,7 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 		}
 	}
 	t.Log(seen)
-	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor"} {
+	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)
 		}

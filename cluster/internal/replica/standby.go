@@ -1,14 +1,12 @@
 package replica
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 type copyKey struct {
@@ -33,8 +31,10 @@ type logCopy struct {
 	// record is the newest seen. It has revision 0 until there is one.
 	record Record
 	// takeover is the swap by which this node would become the owner.
-	takeover attempt
-	fedAt    time.Duration
+	takeover     attempt
+	since, fedAt time.Duration
+	// stepping is the last tick that the owner said it was about to run.
+	stepping uint64
 	// offered means that the log ends in a checkpoint that the owner wants to hand over.
 	offered bool
 	// nextStream is reserved at the first offer, for the stream back to the owner.
@@ -47,7 +47,7 @@ type logCopy struct {
 func (n *Node) keep(owner *peer, stream uint64, id string, epoch uint64) *logCopy {
 	n.engage(owner)
 	owner.receiving++
-	c := &logCopy{node: n, owner: owner, stream: stream, id: id, epoch: epoch, fedAt: n.clock, lastHeard: n.wall}
+	c := &logCopy{node: n, owner: owner, stream: stream, id: id, epoch: epoch, since: n.clock, fedAt: n.clock, lastHeard: n.wall}
 	n.copies.add(copyKey{owner.id, stream}, c)
 	n.copiesOf[id] = append(n.copiesOf[id], c)
 	return c
@@ -90,6 +90,9 @@ func (c *logCopy) receive(m *peerv1.Message) {
 		c.offered = c.offered && c.log.Head() == c.log.Base
 	case peerv1.Kind_KIND_PROBE:
 		whole = !c.log.empty() && c.log.Head() >= m.GetTick()
+		if m.GetStepping() && whole {
+			c.stepping = m.GetTick() + 1
+		}
 	default:
 		c.log.rebase(m.GetTick(), m.GetData())
 	}
@@ -125,7 +128,7 @@ func (c *logCopy) consider(tick uint64) {
 		answer(true)
 		return
 	}
-	n.env.TryLoad(c.log.Checkpoint, answer)
+	n.env.TryLoad(c.record.Match, c.log.Checkpoint, answer)
 }
 
 func (c *logCopy) named() bool {
@@ -169,22 +172,14 @@ func (c *logCopy) advance() {
 func (c *logCopy) takeoverWrite() Write {
 	n, next := c.node, proto.CloneOf(c.record.Match)
 	write := Write{ID: c.id, Revision: c.record.Revision}
-	oldest := n.wall.Add(-n.settings.CrashWindow).UnixMilli()
-	next.CrashesUnixMs = slices.DeleteFunc(next.CrashesUnixMs, func(at int64) bool { return at < oldest })
-	// Silence alone is no crash: a match must not be ended because its nodes were slow.
-	if c.owner.disconnected {
-		next.CrashesUnixMs = append(next.CrashesUnixMs, n.wall.UnixMilli())
-	}
-	if len(next.CrashesUnixMs) >= n.settings.CrashLimit {
-		write.Result = &storev1.Result{
-			Format: next.GetFormat(), Match: next, Reason: storev1.EndReason_END_REASON_GAME_ERROR, EndedUnixMs: n.wall.UnixMilli(),
-			Detail: fmt.Sprintf("crash loop: %d nodes died within %v while running this match", len(next.CrashesUnixMs), n.settings.CrashWindow),
-		}
+	suspicion := c.suspicion()
+	if why := n.settings.verdict(suspicion); why != "" {
+		write.Result = n.gameError(why)
+		write.Result.Format, write.Result.Match = next.GetFormat(), next
 		return write
 	}
-	next.Epoch++
-	next.Owner, next.OwnerName, next.Standby, next.StandbyName = n.self.GetId(), n.self.GetName(), 0, ""
-	write.Next = next
+	transfer(next, n.self)
+	next.Suspicion, write.Next = suspicion, next
 	return write
 }
 
@@ -201,6 +196,10 @@ func (c *logCopy) inherit(takeover Takeover) {
 	}
 	c.drop()
 	o.mode, o.turn = Running, 1
+	if o.standby == nil {
+		o.mode = Restoring
+		n.restoring++
+	}
 	o.match = n.env.Restore(o, c.log, takeover)
 	o.ledger.open(o.match)
 	o.advance()

@@ -46,6 +46,9 @@ func (w *world) notify(deliver func(*simNode)) {
 // caller gave up.
 func (n *simNode) Write(write Write) {
 	w := n.world
+	if n.dead {
+		return
+	}
 	if w.now < n.etcdBackAt() || w.rarely(8) {
 		n.after(w.upTo(300*ms), func() { n.WriteFailed(write) })
 		if w.rarely(2) {
@@ -59,7 +62,11 @@ func (n *simNode) Write(write Write) {
 	}
 	w.after(w.latency(10), func() {
 		current, _ := w.transact(write)
-		n.after(w.latency(10), func() { n.Written(write, current) })
+		n.after(w.latency(10), func() {
+			if !n.deafToWrites {
+				n.Written(write, current)
+			}
+		})
 	})
 }
 

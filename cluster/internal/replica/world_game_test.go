@@ -23,6 +23,8 @@ type simMatch struct {
 
 	State
 	ended bool
+	// ran counts the ticks on this node.
+	ran int
 }
 
 func (n *simNode) version() uint32 { return n.member.Games[0].Version }
@@ -31,7 +33,7 @@ func (n *simNode) create() *simMatch {
 	w := n.world
 	m := &simMatch{node: n, id: fmt.Sprint("match-", len(w.ids)+1), states: []uint64{0}}
 	w.ids, n.matches = append(w.ids, m.id), append(n.matches, m)
-	m.owner = n.Create(&storev1.Match{Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id}, nil, m)
+	m.owner = n.Create(&storev1.Match{Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id, OwnerAddress: n.member.PeerAddress}, nil, m)
 	m.owner.Ledger().Checkpoint(0, m.save())
 	m.owner.Opened()
 	return m
@@ -45,8 +47,50 @@ func (m *simMatch) apply(entry []byte) {
 	m.states = append(m.states, m.state()*1099511628211+binary.BigEndian.Uint64(entry))
 }
 
+// poison is how a match kills each node that runs it.
+type poison int
+
+const (
+	// inCommand leaves no report, and comes again with the player who resumes.
+	inCommand poison = iota + 1
+	// inTick leaves no report, and needs no player.
+	inTick
+	// inStep and inLoad are fatal errors, which the monitor reports.
+	inStep
+	inLoad
+)
+
+// resumeTick is when, on each node, a match's players are back and send their commands again.
+const resumeTick = 3
+
+// dies stands for the game's code, and the journal's part in probation.
+func (m *simMatch) dies() bool {
+	m.ran++
+	if m.Probation == FirstCommands && m.ran == resumeTick || m.Probation == FirstTicks && m.ran <= int(ProbationTime/TickEvery) {
+		m.owner.Ledger().Stepping()
+	}
+	switch poison := m.node.world.poisoned[m.id]; {
+	case poison == inCommand && m.ran >= resumeTick, poison == inTick:
+		m.kill(false)
+	case poison == inStep:
+		m.kill(true)
+	}
+	return m.node.dead
+}
+
+func (m *simMatch) kill(reported bool) {
+	n, w := m.node, m.node.world
+	w.guilty[m.id] = true
+	if record := w.records[m.id]; reported && record.Match != nil && w.now >= n.etcdBackAt() {
+		w.transact(Write{ID: m.id, Revision: record.Revision, Result: &storev1.Result{
+			Match: record.Match, Reason: storev1.EndReason_END_REASON_GAME_ERROR, Detail: "reported",
+		}})
+	}
+	n.crash(true)
+}
+
 func (m *simMatch) step() {
-	if m.Mode != Running || m.ended {
+	if m.Mode != Running || m.ended || m.dies() {
 		return
 	}
 	w := m.node.world
@@ -88,7 +132,18 @@ func (m *simMatch) Commit(tick uint64) {
 
 func (w *world) checkResult(result *storev1.Result) {
 	id, tick := result.Match.Id, result.Match.GetSummary().GetTick()
-	if result.Reason != storev1.EndReason_END_REASON_FINISHED {
+	switch result.Reason {
+	case storev1.EndReason_END_REASON_GAME_ERROR:
+		w.seen["conviction"]++
+		if !w.guilty[id] {
+			w.failf("no fault justifies the end of %s: %s", id, result.Detail)
+		}
+		return
+	case storev1.EndReason_END_REASON_LOST:
+		w.seen["loss"]++
+		if w.couldGoOn(result.Match) {
+			w.failf("no fault justifies the end of %s: %s", id, result.Detail)
+		}
 		return
 	}
 	w.seen["result"]++
@@ -118,7 +173,7 @@ func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 	return m
 }
 
-func (n *simNode) TryLoad(_ []byte, done func(bool)) {
+func (n *simNode) TryLoad(_ *storev1.Match, _ []byte, done func(bool)) {
 	n.world.seen["trial load"]++
 	loads := !n.world.rarely(4) && n.member.Release != "broken"
 	n.after(n.world.latency(10), func() { done(loads) })
@@ -131,6 +186,10 @@ func (m *simMatch) Changed(state State) {
 		return
 	}
 	switch state.Mode {
+	case Running:
+		if former.Mode == Restoring && n.world.poisoned[m.id] == inLoad {
+			n.after(0, func() { m.kill(true) })
+		}
 	case Suspended:
 		n.world.seen["suspension"]++
 	case Frozen:
@@ -180,4 +239,12 @@ func (w *world) running(id string) (instances []*simMatch) {
 // survivable reports whether a record names a node that is alive.
 func (w *world) survivable(record Record) bool {
 	return slices.ContainsFunc(w.living(), func(n *simNode) bool { return n.member.Id == record.GetOwner() || n.member.Id == record.GetStandby() })
+}
+
+// couldGoOn reports whether a living node runs the match as its record has it, or could take it over.
+func (w *world) couldGoOn(record *storev1.Match) bool {
+	return slices.ContainsFunc(w.living(), func(n *simNode) bool {
+		id := n.member.Id
+		return id == record.GetOwner() && n.owners.get(record.Id) != nil || (id == record.GetOwner() || id == record.GetStandby()) && n.keeps(record.Id)
+	})
 }

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	ms       = time.Millisecond
-	simLease = 3 * time.Second
+	ms           = time.Millisecond
+	simLease     = 3 * time.Second
+	simLostAfter = 20 * time.Second
 )
 
 // world is a cluster in virtual time: real Nodes, and a model of the links, etcd and the game.
@@ -27,8 +28,9 @@ type world struct {
 	// rough turns on long delays, lost messages and unknown outcomes.
 	rough bool
 
-	nodes []*simNode
-	links map[[2]NodeID]*simLink
+	nodes     []*simNode
+	lastDeath time.Duration
+	links     map[[2]NodeID]*simLink
 
 	etcdDownUntil time.Duration
 	revision      int64
@@ -37,7 +39,10 @@ type world struct {
 	members       []*storev1.Member
 
 	// history has the state of each match at each committed tick, from tick 1.
-	history   map[string][]uint64
+	history map[string][]uint64
+	// poisoned matches kill their nodes. Only the guilty may end as a game error.
+	poisoned  map[string]poison
+	guilty    map[string]bool
 	ids       []string
 	violation error
 	seen      map[string]int
@@ -47,6 +52,7 @@ func newWorld(seed uint64) *world {
 	return &world{
 		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), links: map[[2]NodeID]*simLink{},
 		records: map[string]Record{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
+		poisoned: map[string]poison{}, guilty: map[string]bool{},
 	}
 }
 
@@ -111,6 +117,8 @@ type simNode struct {
 	dead   bool
 	// mute is a kind of message that the node never gets out.
 	mute peerv1.Kind
+	// deafToWrites loses the outcome of every transaction.
+	deafToWrites bool
 	// held is what waits for a paused node, or nil.
 	held         []func()
 	cutFromEtcd  time.Duration
@@ -122,7 +130,7 @@ type simNode struct {
 
 func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simNode {
 	member := &storev1.Member{
-		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1),
+		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1), PeerAddress: "somewhere",
 		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}},
 	}
 	for _, change := range describe {
@@ -134,12 +142,25 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 	}
 	n.Node = New(member, w.settings, n, n.wallClock())
 	w.nodes = append(w.nodes, n)
-	var tick, watchLease func()
+	var tick, sweep, watchLease func()
+	sweep = func() {
+		var records []Record
+		for _, id := range w.ids {
+			if record := n.directory[id]; record.Match != nil {
+				records = append(records, record)
+			}
+		}
+		n.Sweep(records, simLostAfter)
+		n.after(SweepEvery, sweep)
+	}
+	n.after(SweepEvery, sweep)
 	tick = func() {
 		n.Tick(n.wallClock())
 		n.renew()
 		for _, m := range slices.Clone(n.matches) {
-			m.step()
+			if !n.dead {
+				m.step()
+			}
 		}
 		n.after(TickEvery, tick)
 	}
@@ -148,6 +169,9 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 			n.renewedAt = w.now
 		} else if w.now-n.renewedAt > simLease {
 			w.setMember(n.member.Id, nil)
+			if n.dead {
+				return
+			}
 		}
 		w.after(time.Second, watchLease)
 	}
@@ -188,7 +212,7 @@ func (n *simNode) pause(d time.Duration) {
 // crash ends the process. With loudly its peers see their links close, as they do unless the
 // machine itself has gone.
 func (n *simNode) crash(loudly bool) {
-	n.dead = true
+	n.dead, n.world.lastDeath = true, n.world.now
 	for _, other := range n.world.nodes {
 		if loudly {
 			n.world.link(n, other).carry(other, func() { other.Disconnected(n.member.Id) })
@@ -229,15 +253,30 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 	to := w.node(id)
 	link := w.link(n, to)
 	w.sabotage.forge(n, to, m)
-	if to.dead || m.Kind == n.mute || w.now < link.losingUntil || w.rarely(200) {
+	if n.dead || to.dead || m.Kind == n.mute || w.now < link.losingUntil || w.rarely(200) {
 		return
 	}
 	sent := &peerv1.Message{
 		Kind: m.Kind, Stream: m.Stream, Tick: m.Tick, Data: m.Data, Urgent: m.Urgent,
-		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream,
+		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream, Stepping: m.Stepping,
 	}
 	link.carry(to, func() { to.Receive(n.member.Id, sent) })
 }
 
+func (n *simNode) Visit(id NodeID, _ string) {
+	if other := n.world.node(id); !other.dead {
+		n.Send(id, &peerv1.Message{Kind: peerv1.Kind_KIND_PING})
+	}
+}
+
+// reset loses what two nodes send each other while they connect again.
+func (w *world) reset(a, b *simNode) {
+	for _, pair := range [][2]*simNode{{a, b}, {b, a}} {
+		w.link(pair[0], pair[1]).losingUntil = w.now + 50*ms
+		pair[0].after(0, func() { pair[0].Interrupted(pair[1].member.Id) })
+	}
+}
+
+func (n *simNode) Flush(NodeID)            {}
 func (n *simNode) Forget(NodeID)           {}
 func (n *simNode) Lookup(id string) Record { return n.directory[id] }

@@ -40,7 +40,9 @@ func (g *Gateway) decide(matchID string, kind transport.Kind, relayed bool) verd
 		return replyWith(wirev1.OpenStatus_OPEN_STATUS_ACCEPTED)
 	case route.Place == transport.Ended:
 		g.countRefusal(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
-		return replyWith(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
+		over := replyWith(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
+		over.reply.EndReason = route.EndReason
+		return over
 	case route.Place != transport.Elsewhere || relayed:
 	case theirs != "" && theirs != ours:
 		redirect := replyWith(wirev1.OpenStatus_OPEN_STATUS_REDIRECT)

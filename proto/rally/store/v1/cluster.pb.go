@@ -363,10 +363,11 @@ type Match struct {
 	// The mean skill of the tickets that formed the match, for backfill.
 	Skill     float64    `protobuf:"fixed64,18,opt,name=skill,proto3" json:"skill,omitempty"`
 	Suspicion *Suspicion `protobuf:"bytes,19,opt,name=suspicion,proto3" json:"suspicion,omitempty"`
-	// The owner's peer address, at which it can be asked whether it lives when it has no lease.
-	OwnerAddress  string `protobuf:"bytes,20,opt,name=owner_address,json=ownerAddress,proto3" json:"owner_address,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The peer addresses at which a node that has no lease can be asked whether it lives.
+	OwnerAddress   string `protobuf:"bytes,20,opt,name=owner_address,json=ownerAddress,proto3" json:"owner_address,omitempty"`
+	StandbyAddress string `protobuf:"bytes,21,opt,name=standby_address,json=standbyAddress,proto3" json:"standby_address,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Match) Reset() {
@@ -535,6 +536,13 @@ func (x *Match) GetSuspicion() *Suspicion {
 func (x *Match) GetOwnerAddress() string {
 	if x != nil {
 		return x.OwnerAddress
+	}
+	return ""
+}
+
+func (x *Match) GetStandbyAddress() string {
+	if x != nil {
+		return x.StandbyAddress
 	}
 	return ""
 }
@@ -1144,7 +1152,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\voldest_save\x18\x03 \x01(\rR\n" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
-	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\xea\x04\n" +
+	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\x93\x05\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1167,7 +1175,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x06params\x18\x11 \x01(\fR\x06params\x12\x14\n" +
 	"\x05skill\x18\x12 \x01(\x01R\x05skill\x127\n" +
 	"\tsuspicion\x18\x13 \x01(\v2\x19.rally.store.v1.SuspicionR\tsuspicion\x12#\n" +
-	"\rowner_address\x18\x14 \x01(\tR\fownerAddress\"x\n" +
+	"\rowner_address\x18\x14 \x01(\tR\fownerAddress\x12'\n" +
+	"\x0fstandby_address\x18\x15 \x01(\tR\x0estandbyAddress\"x\n" +
 	"\tSuspicion\x12\x16\n" +
 	"\x06deaths\x18\x01 \x01(\rR\x06deaths\x12\x18\n" +
 	"\astrikes\x18\x02 \x01(\rR\astrikes\x12\x18\n" +
