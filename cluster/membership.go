@@ -53,6 +53,7 @@ type membership struct {
 func describe(given *storev1.Member, games []game.Definition) *storev1.Member {
 	self := proto.CloneOf(given)
 	self.Format, self.Id, self.StartedUnixMs, self.Games = store.Format, rand.Uint64N(math.MaxUint64)+1, time.Now().UnixMilli(), nil
+	self.Features = replica.Features()
 	self.RelayAddress = cmp.Or(self.GetRelayAddress(), self.GetPeerAddress())
 	for _, game := range games {
 		self.Games = append(self.Games, &storev1.HostedGame{

@@ -23,6 +23,54 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Feature is something that a node can do, and that the nodes of some release cannot.
+type Feature int32
+
+const (
+	Feature_FEATURE_UNSPECIFIED Feature = 0
+	// It takes a checkpoint in pieces, and as changes to one that it has.
+	Feature_FEATURE_CHECKPOINT_PIECES Feature = 1
+)
+
+// Enum value maps for Feature.
+var (
+	Feature_name = map[int32]string{
+		0: "FEATURE_UNSPECIFIED",
+		1: "FEATURE_CHECKPOINT_PIECES",
+	}
+	Feature_value = map[string]int32{
+		"FEATURE_UNSPECIFIED":       0,
+		"FEATURE_CHECKPOINT_PIECES": 1,
+	}
+)
+
+func (x Feature) Enum() *Feature {
+	p := new(Feature)
+	*p = x
+	return p
+}
+
+func (x Feature) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Feature) Descriptor() protoreflect.EnumDescriptor {
+	return file_rally_store_v1_cluster_proto_enumTypes[0].Descriptor()
+}
+
+func (Feature) Type() protoreflect.EnumType {
+	return &file_rally_store_v1_cluster_proto_enumTypes[0]
+}
+
+func (x Feature) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Feature.Descriptor instead.
+func (Feature) EnumDescriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{0}
+}
+
 // EndReason tells why a match ended.
 type EndReason int32
 
@@ -72,11 +120,11 @@ func (x EndReason) String() string {
 }
 
 func (EndReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_rally_store_v1_cluster_proto_enumTypes[0].Descriptor()
+	return file_rally_store_v1_cluster_proto_enumTypes[1].Descriptor()
 }
 
 func (EndReason) Type() protoreflect.EnumType {
-	return &file_rally_store_v1_cluster_proto_enumTypes[0]
+	return &file_rally_store_v1_cluster_proto_enumTypes[1]
 }
 
 func (x EndReason) Number() protoreflect.EnumNumber {
@@ -85,7 +133,7 @@ func (x EndReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EndReason.Descriptor instead.
 func (EndReason) EnumDescriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{0}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{1}
 }
 
 // Member is one run of a node. It lasts as long as the node's lease.
@@ -110,7 +158,9 @@ type Member struct {
 	Release       string `protobuf:"bytes,14,opt,name=release,proto3" json:"release,omitempty"`
 	StartedUnixMs int64  `protobuf:"varint,15,opt,name=started_unix_ms,json=startedUnixMs,proto3" json:"started_unix_ms,omitempty"`
 	// Where other nodes send the traffic that they relay.
-	RelayAddress  string `protobuf:"bytes,16,opt,name=relay_address,json=relayAddress,proto3" json:"relay_address,omitempty"`
+	RelayAddress string `protobuf:"bytes,16,opt,name=relay_address,json=relayAddress,proto3" json:"relay_address,omitempty"`
+	// A node is sent nothing that needs a feature which it does not list.
+	Features      []Feature `protobuf:"varint,17,rep,packed,name=features,proto3,enum=rally.store.v1.Feature" json:"features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -255,6 +305,13 @@ func (x *Member) GetRelayAddress() string {
 		return x.RelayAddress
 	}
 	return ""
+}
+
+func (x *Member) GetFeatures() []Feature {
+	if x != nil {
+		return x.Features
+	}
+	return nil
 }
 
 // HostedGame is a game that a node can run.
@@ -1122,7 +1179,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\xd9\x03\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\x8e\x04\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1144,7 +1201,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"overloaded\x12\x18\n" +
 	"\arelease\x18\x0e \x01(\tR\arelease\x12&\n" +
 	"\x0fstarted_unix_ms\x18\x0f \x01(\x03R\rstartedUnixMs\x12#\n" +
-	"\rrelay_address\x18\x10 \x01(\tR\frelayAddress\"\x95\x01\n" +
+	"\rrelay_address\x18\x10 \x01(\tR\frelayAddress\x123\n" +
+	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\"\x95\x01\n" +
 	"\n" +
 	"HostedGame\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -1220,7 +1278,10 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*\xdd\x01\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*A\n" +
+	"\aFeature\x12\x17\n" +
+	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13END_REASON_FINISHED\x10\x01\x12\x1b\n" +
@@ -1243,36 +1304,38 @@ func file_rally_store_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_rally_store_v1_cluster_proto_rawDescData
 }
 
-var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_rally_store_v1_cluster_proto_goTypes = []any{
-	(EndReason)(0),     // 0: rally.store.v1.EndReason
-	(*Member)(nil),     // 1: rally.store.v1.Member
-	(*HostedGame)(nil), // 2: rally.store.v1.HostedGame
-	(*Match)(nil),      // 3: rally.store.v1.Match
-	(*Suspicion)(nil),  // 4: rally.store.v1.Suspicion
-	(*Fault)(nil),      // 5: rally.store.v1.Fault
-	(*Summary)(nil),    // 6: rally.store.v1.Summary
-	(*Seat)(nil),       // 7: rally.store.v1.Seat
-	(*Result)(nil),     // 8: rally.store.v1.Result
-	(*Rider)(nil),      // 9: rally.store.v1.Rider
-	(*Condition)(nil),  // 10: rally.store.v1.Condition
-	(*Write)(nil),      // 11: rally.store.v1.Write
+	(Feature)(0),       // 0: rally.store.v1.Feature
+	(EndReason)(0),     // 1: rally.store.v1.EndReason
+	(*Member)(nil),     // 2: rally.store.v1.Member
+	(*HostedGame)(nil), // 3: rally.store.v1.HostedGame
+	(*Match)(nil),      // 4: rally.store.v1.Match
+	(*Suspicion)(nil),  // 5: rally.store.v1.Suspicion
+	(*Fault)(nil),      // 6: rally.store.v1.Fault
+	(*Summary)(nil),    // 7: rally.store.v1.Summary
+	(*Seat)(nil),       // 8: rally.store.v1.Seat
+	(*Result)(nil),     // 9: rally.store.v1.Result
+	(*Rider)(nil),      // 10: rally.store.v1.Rider
+	(*Condition)(nil),  // 11: rally.store.v1.Condition
+	(*Write)(nil),      // 12: rally.store.v1.Write
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
-	2,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
-	6,  // 1: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
-	4,  // 2: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
-	7,  // 3: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	3,  // 4: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	0,  // 5: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	10, // 6: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	11, // 7: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	3,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
+	0,  // 1: rally.store.v1.Member.features:type_name -> rally.store.v1.Feature
+	7,  // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
+	5,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
+	8,  // 4: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	4,  // 5: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	1,  // 6: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	11, // 7: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	12, // 8: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }
@@ -1285,7 +1348,7 @@ func file_rally_store_v1_cluster_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_cluster_proto_rawDesc), len(file_rally_store_v1_cluster_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
