@@ -106,6 +106,13 @@ func (l *Ledger) Checkpoint(tick uint64, checkpoint []byte) {
 	}
 }
 
+// CheckpointSize is the length of the last checkpoint: the game's save, with the seats and their
+// outboxes. It is what a move or a new standby has to copy.
+func (l *Ledger) CheckpointSize() (bytes int) {
+	l.locked(func() { bytes = len(l.log.Checkpoint) })
+	return bytes
+}
+
 func (l *Ledger) applyCommitRule() {
 	tick := l.log.Head()
 	for _, s := range l.streams {
