@@ -40,7 +40,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 	case *claimed:
 		a.claimant = message.updates
 		a.channel.Claim(message.from, message.claim)
-		a.refuseIfAborted()
+		a.refuseIfConcluded()
 	case *owner.Attached:
 		if _, ok := a.channel.Attached(message.Welcome); ok && a.forward(message) && a.end != nil {
 			a.forward(a.end)
@@ -54,7 +54,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 	case *owner.Finished:
 		a.end = message
 		a.forward(message)
-		a.refuseIfAborted()
+		a.refuseIfConcluded()
 	case *owner.Redirected:
 		if connection, ok := a.channel.Release(); ok {
 			host.tell(connection, message)
@@ -79,9 +79,9 @@ func (a *channelActor) stop() {
 	a.channel.CloseLink(reason)
 }
 
-// refuseIfAborted answers a waiting claim for a match whose actor no longer can.
-func (a *channelActor) refuseIfAborted() {
-	if _, seated := a.channel.Holder(); !seated && a.match.life.aborted() {
+// refuseIfConcluded answers a waiting claim for a match whose actor no longer can.
+func (a *channelActor) refuseIfConcluded() {
+	if _, seated := a.channel.Holder(); !seated && a.match.life.concluded() {
 		a.channel.CloseLink(wirev1.CloseReason_CLOSE_REASON_MATCH_OVER)
 	}
 }

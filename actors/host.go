@@ -73,7 +73,7 @@ func NewHost(config Config) (*Host, error) {
 	h.lifetime, h.cancel = context.WithCancel(context.Background())
 	h.scheduler = sched.Start(runtime.GOMAXPROCS(0), h.flush)
 	h.clock = h.scheduler.Clock
-	h.watchdog = newWatchdog(h.registry, h.clock, h.settings.StepTimeout, h.metrics)
+	h.watchdog = newWatchdog(h.clock, h.settings.StepTimeout, h.metrics)
 	return h, nil
 }
 
@@ -100,9 +100,12 @@ func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	if !known {
 		return nil, fmt.Errorf("%w: %q", ErrUnknownGame, start.GetGame())
 	}
+	if spec.Checkpoint == nil && h.watchdog.hangsOn(start) {
+		return nil, fmt.Errorf("%w: %s has hung while starting an earlier match with these params", ErrRefused, start.GetGame())
+	}
 	m := newMatch(context.WithoutCancel(ctx), h, start, spec)
 	h.registry.add(m)
-	h.watchdog.wake()
+	h.watchdog.watch(m)
 
 	_, err := ask(ctx, m, func(a *matchActor, reply func(struct{}, error)) {
 		err := a.open(definition, owner.Origin{Start: spec.Start, Checkpoint: spec.Checkpoint, Entries: spec.Entries})

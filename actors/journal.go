@@ -18,8 +18,8 @@ type Journal interface {
 	// SeatsChanged follows a committed tick that granted or freed seats, in which a player came
 	// or went, or in which the game began.
 	SeatsChanged()
-	// Ended is called once, when the last tick has committed or the game has hung. The match stays
-	// for some seconds to hand its clients what they lack, and then closes itself.
+	// Ended is called once, when the last tick has committed or the game has hung. It owes the match
+	// a Conclude. The match stays for some seconds to hand its clients what they lack, and then closes itself.
 	Ended(tick uint64, ending *logv1.Ending)
 }
 

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -19,8 +18,11 @@ const (
 	started
 	// finished has committed its last tick. Its actor goes on serving clients until it closes.
 	finished
-	// aborted was ended without a last tick, and its actor answers no more. Its channels do.
+	// aborted was ended without a last tick, and its actor answers no more. Its clients are not told,
+	// since another node may yet take the match on.
 	aborted
+	// concluded was aborted, and has its result stored. Its channels tell the clients.
+	concluded
 	// closed has left the node.
 	closed
 )
@@ -29,8 +31,9 @@ const (
 // and the cluster may each move it on, and whoever makes a move does what that move calls for.
 type lifecycle struct {
 	// mu orders the moves. The phase can be read without it.
-	mu    sync.Mutex
-	phase atomic.Uint32
+	mu           sync.Mutex
+	phase        atomic.Uint32
+	wasConcluded atomic.Bool
 	// ending is set by the first move to finished or aborted, and never changes.
 	ending *logv1.Ending
 
@@ -58,6 +61,8 @@ func (l *lifecycle) advance(to phase, ending *logv1.Ending) (from phase, moved b
 	switch to {
 	case aborted:
 		l.halt(ErrEnded)
+	case concluded:
+		l.wasConcluded.Store(true)
 	case closed:
 		l.halt(ErrClosed)
 	}
@@ -71,8 +76,8 @@ func (l *lifecycle) halted() bool { return l.current() >= aborted }
 
 func (l *lifecycle) closed() bool { return l.current() == closed }
 
-// aborted still holds after the match has closed.
-func (l *lifecycle) aborted() bool { return errors.Is(context.Cause(l.serving), ErrEnded) }
+// concluded still holds after the match has closed.
+func (l *lifecycle) concluded() bool { return l.wasConcluded.Load() }
 
 // ended is nil unless the match ended on this node.
 func (l *lifecycle) ended() *logv1.Ending {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -24,21 +25,25 @@ type Match struct {
 	id          string
 	epoch       uint64
 	traceparent string
-	logger      *slog.Logger
-	pid         *actor.PID
-	mailbox     sched.Mailbox
+	// setup is nil for a match that was loaded. built tells that the game has returned its state.
+	setup   *logv1.Start
+	built   atomic.Bool
+	logger  *slog.Logger
+	pid     *actor.PID
+	mailbox sched.Mailbox
 
 	life     lifecycle
 	log      matchLog
 	pulse    pulse
 	meter    meter
+	escrow   escrow
 	channels channelSet
 	done     chan struct{}
 }
 
 func newMatch(labels context.Context, h *Host, start *logv1.Start, spec Spec) *Match {
 	m := &Match{
-		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent,
+		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent, setup: spec.Start,
 		logger: h.log.With("match", start.MatchId, "epoch", spec.Epoch), done: make(chan struct{}),
 	}
 	m.life.init()
@@ -46,6 +51,10 @@ func newMatch(labels context.Context, h *Host, start *logv1.Start, spec Spec) *M
 	m.channels = channelSet{match: m, byHolder: map[owner.Holder]channelRef{}}
 	// The same actor serves after a restart, since its owner mends itself from the log.
 	a := newMatchActor(labels, m)
+	m.mailbox.OnGoexit = func() {
+		h.metrics.GamePanics.Inc()
+		m.abort(owner.GameError(errGoexit))
+	}
 	m.pid = h.supervisors.matches.spawn(h.scheduler.Pool, &m.mailbox, func() actor.Actor { return a })
 	return m
 }
@@ -142,7 +151,7 @@ func (m *Match) Close(to *wirev1.Route) {
 	}
 	m.host.registry.remove(m)
 	m.host.stop(m.pid)
-	if from < finished {
+	if from < finished || from == aborted {
 		m.channels.TellAll(&owner.Redirected{To: to})
 		m.host.flush()
 	}
@@ -168,7 +177,21 @@ func (m *Match) abort(ending *logv1.Ending) {
 	m.host.stop(m.pid)
 	if from == started {
 		m.log.ended(ending)
+	} else {
+		m.Conclude()
 	}
+}
+
+// Conclude says that the ending which the journal was given is stored. No node will run the match
+// again, so every tick that it has run is final.
+func (m *Match) Conclude() {
+	if m.life.current() != aborted {
+		return
+	}
+	if _, moved := m.life.advance(concluded, nil); !moved {
+		return
+	}
+	m.escrow.release(&m.channels)
 	m.channels.TellAll(owner.NewFinished(m.log.last.Load(), m.life.ended()))
 	m.closeAfter(m.host.settings.Linger)
 }

@@ -17,7 +17,10 @@ import (
 // slowTickEvery limits the spans for a match whose every tick is slow.
 const slowTickEvery = time.Second
 
-var errCrashLoop = errors.New("the match's actor kept crashing")
+var (
+	errCrashLoop = errors.New("the match's actor kept crashing")
+	errGoexit    = errors.New("the game called runtime.Goexit")
+)
 
 // matchActor is the shell around an owner.Owner. It brings the owner the time and its messages, and
 // sees that it is woken for its deadline and for the commit that it awaits.
@@ -117,7 +120,7 @@ func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	m, host := a.match, a.host
 	config := owner.Config{
 		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(),
-		Log: &m.log, Channels: &m.channels, Watchdog: a, Call: a.call, Ended: m.finish,
+		Log: &m.log, Channels: &m.channels, Watchdog: a, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
 		Metrics: host.metrics, Logger: m.logger,
 		Trace: func(name string, attrs ...telemetry.Attr) { m.trace(name, 0, attrs...) },
 	}
@@ -126,6 +129,7 @@ func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	}
 	a.tickRate = def.TickRate
 	a.owner, err = owner.Open(config, from)
+	m.built.Store(true)
 	return err
 }
 
@@ -179,7 +183,7 @@ func (a *matchActor) stop() {
 	if a.owner != nil {
 		a.owner.Close()
 	}
-	a.host.watchdog.stopped(&a.match.pulse)
+	a.host.watchdog.forget(a.match)
 	// Calls made by a match that ended here are seen through. Otherwise the new owner makes them.
 	if a.match.life.ended() == nil {
 		a.cancelCalls()

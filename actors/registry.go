@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// registry lists a node's matches. Its lock is taken when a match opens, runs or closes, when a
-// link arrives, and by the watchdog. A tick never takes it, and it guards nothing but the maps.
+// registry lists a node's matches. Its lock is taken when a match opens, runs or closes, and when
+// a link arrives. A tick never takes it, and it guards nothing but the maps.
 type registry struct {
 	mu sync.Mutex
 	// open has every match that is not closed. Two may share an id, in different epochs.

@@ -125,6 +125,7 @@ func (h *hosted) holdCommits(holding bool) {
 	defer h.mu.Unlock()
 	if h.holding = holding; !holding {
 		h.Commit(h.appended)
+		go h.Conclude()
 	}
 }
 
@@ -179,6 +180,9 @@ func (s *standby) Ended(_ uint64, ending *logv1.Ending) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ending = ending
+	if !s.holding {
+		go s.Conclude()
+	}
 }
 
 // player is the barest of clients, on a link that loses nothing.
@@ -204,6 +208,7 @@ type heard struct {
 	round     uint32
 	end       *wirev1.End
 	closed    *wirev1.Close
+	redirect  *wirev1.Redirect
 }
 
 func (h heard) events() (events []string) {
@@ -311,6 +316,9 @@ func (p *player) control(control *wirev1.Control) {
 	p.round = max(p.round, control.Start.GetRound(), control.Reset_.GetRound())
 	if control.End != nil {
 		p.end = control.End
+	}
+	if control.Redirect != nil {
+		p.redirect = control.Redirect
 	}
 	if control.Close != nil {
 		p.closed = control.Close

@@ -136,5 +136,5 @@ func (u *updates) Snapshot(epoch, tick uint64, entities []snapshot.Entity) {
 }
 
 func statusOf(s link.Status) Status {
-	return Status{State: State(s.State), Attempt: s.Attempt, Resumed: s.Resumed, Reason: s.Reason, Err: s.Err, Result: s.Result}
+	return Status{State: State(s.State), Attempt: s.Attempt, Resumed: s.Resumed, Reason: s.Reason, Err: s.Err, Result: s.Result, EndReason: s.EndReason}
 }

@@ -44,6 +44,9 @@ type Status struct {
 	Err error
 	// Result is the game's JSON result, once the match has ended, if it is at most 512 bytes.
 	Result []byte
+	// EndReason is why the match ended, such as "finished" or "lost". It is also set beside
+	// [ErrMatchOver], if the cluster still has the result.
+	EndReason string
 }
 
 // Event is a reliable message from the game. Each comes once, in order.

@@ -99,6 +99,7 @@ func (r *runner) part(h *hosted, actor *actors.Match) {
 	case state.endedHere():
 		// The actor closes itself, once its clients have its last events.
 		h.enter(lingering)
+		actor.Conclude()
 	default:
 		if successor.Match != nil && (state.phase == running || state.phase == suspended) {
 			r.log.Warn("match was taken over by its standby", "match", h.id, "owner", successor.GetOwnerName(), "epoch", successor.GetEpoch())

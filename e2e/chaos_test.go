@@ -19,72 +19,124 @@ var (
 	chaosSeed = flag.Uint64("chaos-seed", 0, "seed of TestChaos's faults (default random)")
 )
 
-// longestFault is longer than a lease, so that some faults outlast one.
-const longestFault = 7 * time.Second
+const (
+	// longestFault is longer than a lease, so that some faults outlast one.
+	longestFault = 7 * time.Second
+	// burst is how many kills or resets follow one another as fast as matches find new standbys.
+	burst = 8
+)
 
-// A fault breaks something, calls linger, and mends it.
+// chaos is a cluster under load, and the source of its faults.
+type chaos struct {
+	faulty
+	random  *rand.Rand
+	matches []string
+	kills   int
+}
+
+// A fault breaks something, and mends it.
 type fault struct {
 	name   string
-	inject func(node *testcluster.Node, linger func())
+	inject func(*testcluster.Node)
 }
 
-// faults has two kills, which is the most that a match is promised to outlive in a minute.
-func (f faulty) faults() []fault {
+func (c *chaos) faults() []fault {
 	faults := []fault{
-		{"kill", func(n *testcluster.Node, linger func()) { n.Kill(); linger(); n.Restart() }},
-		{"kill and restart at once", func(n *testcluster.Node, _ func()) { n.Restart() }},
-		{"drain", func(n *testcluster.Node, _ func()) { n.Drain(); n.Restart() }},
-		{"pause", func(n *testcluster.Node, linger func()) { n.Pause(); linger(); n.Resume() }},
-		{"stop etcd", func(_ *testcluster.Node, linger func()) { f.Etcd.Stop(); linger(); f.must(f.Etcd.Restart()) }},
+		{"kill", func(n *testcluster.Node) { c.kill(n); c.linger(); n.Restart() }},
+		{"kill nodes and restart them at once", func(n *testcluster.Node) {
+			for range burst {
+				c.kill(n)
+				n.Restart()
+				c.awaitStandbys()
+				n = c.anyNode()
+			}
+		}},
+		{"drain", func(n *testcluster.Node) { n.Drain(); n.Restart() }},
+		{"pause", func(n *testcluster.Node) { n.Pause(); c.linger(); n.Resume() }},
+		{"stop etcd", func(*testcluster.Node) { c.Etcd.Stop(); c.linger(); c.must(c.Etcd.Restart()) }},
+		{"poison a match", func(*testcluster.Node) { c.poison() }},
 	}
-	if runtime.GOOS == "linux" {
-		faults = append(faults, fault{"cut off", func(n *testcluster.Node, linger func()) { n.Cut(); linger(); n.Heal() }})
+	if runtime.GOOS != "linux" {
+		return faults
 	}
-	return faults
+	return append(faults,
+		fault{"cut off", func(n *testcluster.Node) { n.Cut(); c.linger(); n.Heal() }},
+		fault{"reset the links", func(*testcluster.Node) {
+			for range burst {
+				c.ResetLinks()
+				c.awaitStandbys()
+			}
+		}})
 }
 
-// TestChaos breaks one thing at a time, while bots check the promises. A round has each fault once.
-// The seed picks their order, nodes and lengths.
+func (c *chaos) kill(n *testcluster.Node) {
+	n.Kill()
+	c.kills++
+}
+
+func (c *chaos) linger() { time.Sleep(time.Duration(c.random.Int64N(int64(longestFault)))) }
+
+func (c *chaos) anyNode() *testcluster.Node { return c.Nodes[c.random.IntN(len(c.Nodes))] }
+
+// poison has a new match overflow its node's stack.
+func (c *chaos) poison() {
+	id, player := c.poisonedMatch()
+	defer player.Close()
+	player.send("overflow")
+	c.wantGameError(id, "stack overflow")
+	c.wantDead(1)
+	for _, node := range c.Nodes {
+		if !node.Running() {
+			node.Restart()
+		}
+	}
+}
+
+// awaitStandbys comes before each fault, since a match outlives one at a time.
+func (c *chaos) awaitStandbys() {
+	for _, id := range c.matches {
+		c.protected(id)
+	}
+	// Clients need a moment on each owner to learn of its standby.
+	c.playing(c.matches[c.random.IntN(len(c.matches))])
+}
+
+func (c *chaos) round() {
+	faults := c.faults()
+	for _, i := range c.random.Perm(len(faults)) {
+		c.awaitStandbys()
+		node := c.anyNode()
+		c.t.Logf("%s %s: %s", time.Now().Format("15:04:05.000"), node.Name, faults[i].name)
+		faults[i].inject(node)
+		c.agree()
+		for _, node := range c.Nodes {
+			testcluster.Eventually(c.t, "etcd to answer", func() bool { return node.Metric("rally_etcd_up") == 1 })
+		}
+	}
+}
+
+// TestChaos breaks one thing at a time, on default settings, while bots check the promises and that
+// none of their matches ends. A round has each fault once. The seed picks their order, nodes and lengths.
 func TestChaos(t *testing.T) {
 	seed := *chaosSeed
 	if seed == 0 {
 		seed = rand.Uint64()
 	}
 	t.Logf("to repeat these faults: go test ./e2e -count 1 -timeout 0 -v -run TestChaos -chaos %v -chaos-seed %d", *chaosFor, seed)
-	random := rand.New(rand.NewPCG(seed, 0))
-	nodes, players := testcluster.Options{Nodes: 4, Cuttable: runtime.GOOS == "linux"}, 16
+	players := 16
 	if *chaosFor > 0 {
-		// Over several rounds, kills come faster than the crash-loop rule allows.
-		nodes.Config, players = "tuning: {cluster: {failover: {crashLimit: 1000}}}", 40
+		players = 40
 	}
-	f := faulty{testcluster.Start(t, nodes), t}
-	transport := []client.Transport{client.Auto, client.UDP, client.WebSocket}[random.IntN(3)]
-	report := f.underLoad(load.Options{Players: players, Transport: transport}, func(matches []string) {
+	nodes := testcluster.Options{Nodes: 4, Cuttable: runtime.GOOS == "linux", Games: withPoison}
+	c := &chaos{faulty: faulty{testcluster.Start(t, nodes), t}, random: rand.New(rand.NewPCG(seed, 0))}
+	transport := []client.Transport{client.Auto, client.UDP, client.WebSocket}[c.random.IntN(3)]
+	report := c.underLoad(load.Options{Players: players, Transport: transport}, func(matches []string) {
+		c.matches = matches
 		end := time.Now().Add(*chaosFor)
-		f.chaosRound(random, matches)
-		for time.Now().Before(end) {
-			f.chaosRound(random, matches)
+		for more := true; more; more = time.Now().Before(end) {
+			c.round()
 		}
-		f.playing(matches...)
+		c.playing(matches...)
 	})
-	t.Logf("%d commands over %v, %d resumes, longest snapshot gap %.0f ms", report.CommandsSent, transport, report.Resumes, report.SnapshotGapMS.Max)
-}
-
-func (f faulty) chaosRound(random *rand.Rand, matches []string) {
-	faults := f.faults()
-	for _, i := range random.Perm(len(faults)) {
-		// A match outlives one fault at a time.
-		for _, id := range matches {
-			f.protected(id)
-		}
-		node, length := f.Nodes[random.IntN(len(f.Nodes))], time.Duration(random.Int64N(int64(longestFault)))
-		f.t.Logf("%s %s: %s", time.Now().Format("15:04:05.000"), node.Name, faults[i].name)
-		faults[i].inject(node, func() { time.Sleep(length) })
-		f.agree()
-		for _, node := range f.Nodes {
-			testcluster.Eventually(f.t, "etcd to answer", func() bool { return node.Metric("rally_etcd_up") == 1 })
-		}
-		// Clients need a moment on each owner to learn of its standby.
-		f.playing(matches[random.IntN(len(matches))])
-	}
+	t.Logf("%d kills, %d commands over %v, %d resumes, longest snapshot gap %.0f ms", c.kills, report.CommandsSent, transport, report.Resumes, report.SnapshotGapMS.Max)
 }

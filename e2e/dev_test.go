@@ -30,9 +30,15 @@ type devRun struct {
 
 func startDev(t *testing.T, args ...string) *devRun {
 	t.Helper()
+	return startDevWith(t, "", args...)
+}
+
+// startDevWith takes a name from testcluster.Games.
+func startDevWith(t *testing.T, games string, args ...string) *devRun {
+	t.Helper()
 	run := &devRun{temp: t.TempDir()}
 	run.env = []string{"TMPDIR=" + run.temp, "RALLY_DEV_STATE=" + filepath.Join(run.temp, "state")}
-	command := testcluster.Command(t, append([]string{"dev", "--json"}, args...)...)
+	command := testcluster.CommandWith(t, games, append([]string{"dev", "--json"}, args...)...)
 	command.Env, command.Dir, command.Stderr = append(command.Env, run.env...), t.TempDir(), t.Output()
 	stdout, err := command.StdoutPipe()
 	if err != nil {

@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -14,8 +13,8 @@ import (
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
-// parrot echoes commands, except "count", which it answers with how many it has had. "poison"
-// kills its process, as a stack overflow would, "corrupt" spoils its saves, and "finish" ends it.
+// parrot echoes commands, except "count", which it answers with how many it has had. "corrupt"
+// spoils its saves, and "finish" ends it.
 type parrot struct {
 	commands int
 	corrupt  bool
@@ -37,8 +36,6 @@ func (p *parrot) Step(tick game.Tick) {
 		switch string(answer) {
 		case "count":
 			answer = fmt.Append(nil, p.commands, " by version ", p.version)
-		case "poison":
-			os.Exit(2)
 		case "finish":
 			tick.End(fmt.Appendf(nil, `{"commands": %d}`, p.commands))
 		case "corrupt":
@@ -103,20 +100,6 @@ func TestMatchThatCannotMoveEndsAtTheDeadline(t *testing.T) {
 	result := f.result(id)
 	if commands := result.GetData().AsMap()["commands"]; result.GetReason() != rallyv1.EndReason_END_REASON_SHUT_DOWN || fmt.Sprint(commands) != "map[ada:1]" {
 		t.Errorf("the result is %v", result)
-	}
-}
-
-func TestCrashLoopIsCutShort(t *testing.T) {
-	t.Parallel()
-	f := startFaulty(t, testcluster.Options{Nodes: 5, Games: oldParrots})
-	id, tokens := f.create("loads", "ada")
-	ada := f.join(tokens[0])
-	f.protected(id)
-	ada.send("poison")
-	testcluster.Eventually(t, "three nodes to die", func() bool { return len(f.APIs()) <= 2 })
-	result := f.result(id)
-	if result.GetReason() != rallyv1.EndReason_END_REASON_GAME_ERROR || !strings.Contains(result.GetDetail(), "crash loop") || len(f.APIs()) != 2 {
-		t.Errorf("%d nodes are left, and the result is %v", len(f.APIs()), result)
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(startVariable) != "" {
+		serveThroughStart()
+	}
 	testcluster.Main(probe.Game, arena.Game, skirmish.Game)
 	os.Exit(m.Run())
 }

@@ -56,6 +56,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A game panicked, and its tick was rolled back.
+      - alert: RallyGameKilledNode
+        expr: max(increase(rally_game_fatal_faults_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A match killed its node, and was ended.
       - alert: RallyGameHung
         expr: rally_hung_steps > 0
         labels: {severity: warning}

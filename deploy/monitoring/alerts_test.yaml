@@ -54,3 +54,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: 2 matches have no standby.}
+
+  - name: a match that kills its node alerts once, though every node counts it
+    interval: 1m
+    input_series:
+      - {series: 'rally_game_fatal_faults_total{instance="a"}', values: "0x4 1x20"}
+      - {series: 'rally_game_fatal_faults_total{instance="b"}', values: "0x4 1x20"}
+    alert_rule_test:
+      - {alertname: RallyGameKilledNode, eval_time: 4m}
+      - alertname: RallyGameKilledNode
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A match killed its node, and was ended."}
+      - {alertname: RallyGameKilledNode, eval_time: 20m}

@@ -83,7 +83,13 @@ func Binary(t T) string {
 // Command prepares a run of Binary that inherits no RALLY_ or OTEL_ variable.
 func Command(t T, args ...string) *exec.Cmd {
 	t.Helper()
-	return command(Binary(t), "", args)
+	return CommandWith(t, "", args...)
+}
+
+// CommandWith is Command with a set of games, by its name from Games.
+func CommandWith(t T, games string, args ...string) *exec.Cmd {
+	t.Helper()
+	return command(Binary(t), games, args)
 }
 
 func command(binary, games string, args []string) *exec.Cmd {

@@ -67,6 +67,8 @@ type Cluster struct {
 	t       T
 	options Options
 	mu      sync.Mutex // guards Nodes against the proxies
+	// links has the proxied connections between nodes as its keys.
+	links sync.Map
 }
 
 // Start returns once every node is ready and knows the others. If the test fails, the end of each

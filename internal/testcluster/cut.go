@@ -25,7 +25,26 @@ func (n *Node) Cut() {
 }
 
 // Heal undoes Cut. What was held on TCP connections arrives late.
-func (n *Node) Heal() { n.cut.Store(false) }
+func (n *Node) Heal() {
+	n.cut.Store(false)
+	n.etcdCut.Store(false)
+}
+
+// CutFromEtcd is Cut for etcd alone.
+func (n *Node) CutFromEtcd() { n.etcdCut.Store(true) }
+
+// ResetLinks resets every TCP connection between nodes, as a proxy that restarts would, and counts
+// them. It needs Options.Cuttable.
+func (c *Cluster) ResetLinks() (reset int) {
+	c.links.Range(func(link, _ any) bool {
+		conn, _ := link.(*net.TCPConn)
+		_ = conn.SetLinger(0)
+		_ = conn.Close()
+		reset++
+		return true
+	})
+	return reset
+}
 
 func (n *Node) partedFrom(other *Node) bool {
 	return n.cut.Load() || (other != nil && other.cut.Load())
@@ -52,8 +71,13 @@ func (n *Node) proxyTCP(front, back string) {
 func (n *Node) splice(caller net.Conn, back string) {
 	defer caller.Close()
 	from := n.cluster.dialer(caller)
+	toEtcd := back != n.Peer
+	if !toEtcd {
+		n.cluster.links.Store(caller, nil)
+		defer n.cluster.links.Delete(caller)
+	}
 	hold := func() {
-		for n.partedFrom(from) {
+		for n.partedFrom(from) || toEtcd && n.etcdCut.Load() {
 			time.Sleep(10 * time.Millisecond)
 		}
 	}

@@ -28,11 +28,11 @@ type Node struct {
 	// Options may be changed before Restart, as for an upgrade.
 	Options NodeOptions
 
-	cluster     *Cluster
-	routeArgs   []string
-	logPath     string
-	process     atomic.Pointer[child.Process]
-	paused, cut atomic.Bool
+	cluster              *Cluster
+	routeArgs            []string
+	logPath              string
+	process              atomic.Pointer[child.Process]
+	paused, cut, etcdCut atomic.Bool
 }
 
 // FreeAddress is a loopback HOST:PORT that is free for TCP and UDP.

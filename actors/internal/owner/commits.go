@@ -12,6 +12,7 @@ type commitQueue struct {
 	log        interface{ Committed() uint64 }
 	recipients *recipients
 	recorder   *recorder
+	escrow     Escrow
 
 	// started is false until the match first runs, and nothing is released until then: the node
 	// may yet turn out not to be the owner.
@@ -65,6 +66,11 @@ func (q *commitQueue) urgent() bool { return q.next.urgent() }
 func (q *commitQueue) seal(tick uint64, entry []byte) {
 	q.sealed = tick
 	q.next.tick, q.next.entry = tick, q.recorder.retain(entry)
+	if q.escrow != nil {
+		for _, d := range q.next.deliveries {
+			q.escrow.Hold(tick, d.holder, d.Delivery)
+		}
+	}
 	if q.next.urgent() || q.next.entry != nil {
 		q.waiting.Push(q.next)
 		q.next = release{}
@@ -91,6 +97,9 @@ func (q *commitQueue) release(rideWith uint64) {
 		for i := range r.deliveries {
 			r.deliveries[i].RideWith = rideWith
 			q.recipients.deliver(&r.deliveries[i])
+		}
+		if q.escrow != nil && len(r.deliveries) > 0 {
+			q.escrow.Sent(r.tick)
 		}
 		for _, action := range r.actions {
 			action()

@@ -10,7 +10,7 @@ import (
 )
 
 // Config is what an Owner is, and all that it acts on. None of its ports may call back into the
-// Owner. Only Record may be nil.
+// Owner. Only Record and Escrow may be nil.
 type Config struct {
 	Game game.Definition
 	// Node and Epoch tell clients who their owner is.
@@ -21,6 +21,8 @@ type Config struct {
 	Log      Log
 	Channels Channels
 	Watchdog Watchdog
+	// Escrow is where the shell finds what clients are owed, if it has to give the Owner up.
+	Escrow Escrow
 	// Call starts a call to the outside world. Its outcome comes back through Answer.
 	Call func(id uint64, service game.Service, request game.Request)
 	// Ended is called once, when the last tick has committed. The furthest spectator will not see
@@ -86,6 +88,15 @@ type Watchdog interface {
 	Progress()
 	// Halted tells that the match was given up. The step that has just returned then has no effect.
 	Halted() bool
+}
+
+// Escrow keeps a copy of the deliveries that await their commit. An Owner that is stuck in its game
+// cannot send them, though their ticks may yet commit.
+type Escrow interface {
+	// Hold is called in order of tick.
+	Hold(tick uint64, to Holder, delivery Delivery)
+	// Sent says that all deliveries up to a tick have left.
+	Sent(tick uint64)
 }
 
 // Recording gets a checkpoint, and then each later entry once that has committed.

@@ -55,7 +55,7 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	o.stepper = stepper{sim: s, history: &o.history, watchdog: config.Watchdog, report: &o.report}
 	o.greeter = greeter{sim: s, node: config.Node, epoch: config.Epoch, seatHold: settings.SeatHold}
 	o.recipients = recipients{channels: channels, bySeat: make([]recipient, len(s.Seats()))}
-	o.commits = commitQueue{log: config.Log, recipients: &o.recipients, recorder: &o.recorder}
+	o.commits = commitQueue{log: config.Log, recipients: &o.recipients, recorder: &o.recorder, escrow: config.Escrow}
 	o.intents = intents{sim: s, commits: &o.commits}
 	o.calls = calls{sim: s, draft: &o.draft, commits: &o.commits, call: config.Call}
 	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings}

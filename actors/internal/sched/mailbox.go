@@ -37,6 +37,10 @@ type Crash struct {
 // loses the stack of a panic. Senders on the path of every packet post to it without a PID, which
 // spares them three cache misses.
 type Mailbox struct {
+	// OnGoexit, if set, is called when the actor ends its goroutine in the middle of a message. The
+	// mailbox then goes on with the next.
+	OnGoexit func()
+
 	invoker    actor.MessageInvoker
 	dispatcher actor.Dispatcher
 	drainFunc  func()
@@ -115,6 +119,9 @@ func (m *Mailbox) drainUntilPanic(first any) (empty bool) {
 		if reason := recover(); reason != nil {
 			// The message stays out of the failure: it may hold a player's data.
 			m.invoker.EscalateFailure(Crash{Reason: fmt.Sprint(reason), Stack: debug.Stack()}, nil)
+		} else if !empty && m.OnGoexit != nil {
+			m.OnGoexit()
+			m.dispatcher.Schedule(m.drainFunc)
 		}
 	}()
 	if first != nil {

@@ -93,12 +93,21 @@ func (p *Pool) addWorker() {
 }
 
 func (p *Pool) work(w *worker) {
+	retired := false
+	defer func() {
+		// A task has called runtime.Goexit, so the worker needs another goroutine.
+		if !retired {
+			w.wake <- struct{}{}
+			go p.work(w)
+		}
+	}()
 	for range w.wake {
 		for task := p.next(w); task != nil; task = p.next(w) {
 			task()
 		}
 		p.idle()
 	}
+	retired = true
 }
 
 // next takes a task, or else puts the worker to sleep or retires it.

@@ -348,11 +348,21 @@ func (m *Manager) SendClose(reason wirev1.CloseReason, now time.Duration) {
 }
 
 // Close closes every link and dial, and enters the state Closed.
-func (m *Manager) Close(reason string, result []byte) {
-	m.finish(Status{State: Closed, Reason: reason, Result: result})
+func (m *Manager) Close(reason string) { m.finish(Status{State: Closed, Reason: reason}) }
+
+// End is Close for a match that has ended.
+func (m *Manager) End(end *wirev1.End) {
+	m.finish(Status{State: Closed, Reason: end.Reason, EndReason: end.Reason, Result: end.Result})
 }
 
-func (m *Manager) fail(err error) { m.finish(Status{State: Failed, Reason: err.Error(), Err: err}) }
+func (m *Manager) fail(err error) {
+	status := Status{State: Failed, Reason: err.Error(), Err: err, EndReason: refusal.EndReason(err)}
+	if status.EndReason != "" {
+		// Apps may compare it with ==.
+		status.Err = refusal.ErrMatchOver
+	}
+	m.finish(status)
+}
 
 func (m *Manager) finish(status Status) {
 	m.finder.stop()

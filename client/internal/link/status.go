@@ -37,6 +37,8 @@ type Status struct {
 	Err     error
 	// Result is the game's, if the match has ended and it was small enough to be sent.
 	Result []byte
+	// EndReason is why the match ended, if that is known.
+	EndReason string
 }
 
 // lifecycle holds the status, tells of its changes, and bounds the time spent out of Connected.

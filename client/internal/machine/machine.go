@@ -73,9 +73,9 @@ func (m *Machine) Close(leave bool, now time.Duration) {
 		for range leaveCopies {
 			m.links.SendClose(wirev1.CloseReason_CLOSE_REASON_LEAVE, now)
 		}
-		m.links.Close("left", nil)
+		m.links.Close("left")
 	default:
-		m.links.Close("closed", nil)
+		m.links.Close("closed")
 	}
 }
 
@@ -159,7 +159,7 @@ func (m *Machine) apply(conn *reliable.Conn, envelope *wirev1.Envelope, now time
 	m.session.Receive(conn, envelope, m.links.Level(), now)
 	if end := m.session.End(); end != nil {
 		m.links.SendClose(wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED, now)
-		m.links.Close(end.Reason, end.Result)
+		m.links.End(end)
 	}
 }
 

@@ -108,7 +108,7 @@ export class Dialer {
         }
         this.discard(line);
         const next = reply?.redirect?.ws;
-        if (refusal) this.listener.failed(new RallyError(refusal));
+        if (refusal) this.listener.failed(new RallyError(refusal, reply.endReason, reply.endReason));
         else if (next && redirects < maxRedirects && !this.isOpening(next, now)) {
           this.open(next, redirects + 1, now);
         }

@@ -19,6 +19,8 @@ export class RallyError extends Error {
   constructor(
     readonly code: ErrorCode,
     detail = "",
+    /** With `matchOver`, why the match ended, such as "lost". Empty if the cluster did not say. */
+    readonly endReason = "",
   ) {
     super(detail ? `${explanations[code]} (${detail})` : explanations[code]);
   }

@@ -40,6 +40,7 @@ export class FakeMatch {
   corruptHashes = false;
   refusal: wire.CloseReason | undefined;
   openStatus = OpenStatus.ACCEPTED;
+  endReason = "";
   readonly events = new Outbox();
   readonly commands: Reliable[] = [];
   readonly heard: wire.Envelope[] = [];
@@ -68,7 +69,7 @@ export class FakeMatch {
     socket.onMessage = () => {
       const elsewhere = { status: OpenStatus.REDIRECT, redirect: { ws: this.owner } };
       socket.send(
-        encode(OpenReplySchema, socket.url === this.owner ? { status: this.openStatus } : elsewhere),
+        encode(OpenReplySchema, socket.url === this.owner ? { status: this.openStatus, endReason: this.endReason } : elsewhere),
       );
       socket.onMessage = (data) => this.receive(socket, conn, data);
     };

@@ -118,6 +118,15 @@ describe("a refusal is final and says which", () => {
     network.run(1000);
     expect(client.status.error?.code).toBe(code);
   });
+
+  test("a match that ended while the client was away says how", () => {
+    const { network, match, client } = playing();
+    match.openStatus = OpenStatus.MATCH_OVER;
+    match.endReason = "lost";
+    network.cut();
+    network.run(1000);
+    expect(client.status.error).toMatchObject({ code: "matchOver", endReason: "lost" });
+  });
 });
 
 describe("commands and events", () => {

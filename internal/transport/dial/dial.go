@@ -60,6 +60,6 @@ func replyError(reply *wirev1.OpenReply) error {
 	case wirev1.OpenStatus_OPEN_STATUS_REDIRECT:
 		return &transport.RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}
 	default:
-		return cmp.Or(refusal.OfStatus(reply.GetStatus()), ErrUnavailable)
+		return cmp.Or(refusal.OfReply(reply), ErrUnavailable)
 	}
 }

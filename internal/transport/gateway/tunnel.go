@@ -46,7 +46,7 @@ func (g *Gateway) relayWebSocket(link *wsLink, seat token.Token, owner netip.Add
 		if errors.Is(err, refusal.ErrMatchOver) {
 			status = wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER
 		}
-		link.reply(&wirev1.OpenReply{Status: status})
+		link.reply(&wirev1.OpenReply{Status: status, EndReason: refusal.EndReason(err)})
 		return
 	}
 	defer upstream.Close()

@@ -35,6 +35,27 @@ var byStatus = map[wirev1.OpenStatus]error{
 // OfStatus is the refusal that a status stands for, or nil if it is none.
 func OfStatus(status wirev1.OpenStatus) error { return byStatus[status] }
 
+// OfReply is OfStatus, with what else the reply says.
+func OfReply(reply *wirev1.OpenReply) error {
+	err := OfStatus(reply.GetStatus())
+	if errors.Is(err, ErrMatchOver) && reply.GetEndReason() != "" {
+		return ended{reply.GetEndReason()}
+	}
+	return err
+}
+
+// ended is ErrMatchOver for a match whose ending is known.
+type ended struct{ reason string }
+
+func (e ended) Error() string { return ErrMatchOver.Error() + ": " + e.reason }
+func (e ended) Unwrap() error { return ErrMatchOver }
+
+// EndReason is why the match ended, if an error says so.
+func EndReason(err error) string {
+	over, _ := errors.AsType[ended](err)
+	return over.reason
+}
+
 var byReason = map[wirev1.CloseReason]error{
 	wirev1.CloseReason_CLOSE_REASON_BAD_TOKEN:     ErrBadToken,
 	wirev1.CloseReason_CLOSE_REASON_WRONG_VERSION: ErrWrongVersion,

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/handshake.proto.
  */
 export const file_rally_wire_v1_handshake: GenFile = /*@__PURE__*/
-  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSImCgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkieAoJT3BlblJlcGx5EikKBnN0YXR1cxgBIAEoDjIZLnJhbGx5LndpcmUudjEuT3BlblN0YXR1cxIpCghyZWRpcmVjdBgCIAEoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSFQoNY29ubmVjdGlvbl9pZBgDIAEoBirQAQoKT3BlblN0YXR1cxIbChdPUEVOX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFE9QRU5fU1RBVFVTX0FDQ0VQVEVEEAESGAoUT1BFTl9TVEFUVVNfUkVESVJFQ1QQAhIbChdPUEVOX1NUQVRVU19VTkFWQUlMQUJMRRADEhkKFU9QRU5fU1RBVFVTX0JBRF9UT0tFThAEEh0KGU9QRU5fU1RBVFVTX1dST05HX1ZFUlNJT04QBRIaChZPUEVOX1NUQVRVU19NQVRDSF9PVkVSEAZCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw", [file_rally_wire_v1_token]);
+  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSImCgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkijAEKCU9wZW5SZXBseRIpCgZzdGF0dXMYASABKA4yGS5yYWxseS53aXJlLnYxLk9wZW5TdGF0dXMSKQoIcmVkaXJlY3QYAiABKAsyFy5yYWxseS53aXJlLnYxLkVuZHBvaW50EhUKDWNvbm5lY3Rpb25faWQYAyABKAYSEgoKZW5kX3JlYXNvbhgEIAEoCSrQAQoKT3BlblN0YXR1cxIbChdPUEVOX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFE9QRU5fU1RBVFVTX0FDQ0VQVEVEEAESGAoUT1BFTl9TVEFUVVNfUkVESVJFQ1QQAhIbChdPUEVOX1NUQVRVU19VTkFWQUlMQUJMRRADEhkKFU9QRU5fU1RBVFVTX0JBRF9UT0tFThAEEh0KGU9QRU5fU1RBVFVTX1dST05HX1ZFUlNJT04QBRIaChZPUEVOX1NUQVRVU19NQVRDSF9PVkVSEAZCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw", [file_rally_wire_v1_token]);
 
 /**
  * Open is a client's first WebSocket frame.
@@ -66,6 +66,13 @@ export type OpenReply = Message<"rally.wire.v1.OpenReply"> & {
    * @generated from field: fixed64 connection_id = 3;
    */
   connectionId: bigint;
+
+  /**
+   * Set with OPEN_STATUS_MATCH_OVER, if it is known: why the match ended, as in End.
+   *
+   * @generated from field: string end_reason = 4;
+   */
+  endReason: string;
 };
 
 /**
