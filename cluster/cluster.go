@@ -69,7 +69,7 @@ func New(config Config) (*Cluster, error) {
 	load := newLoadGauge(settings, membership, directory, matches, report)
 	server := &callServer{
 		creator: &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
-		matches: matches, membership: membership, load: load, metrics: report.metrics,
+		matches: matches, membership: membership, replication: replication, load: load, metrics: report.metrics,
 	}
 	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
 	*fromEtcd = observer{addresses: addresses, network: network, replication: replication, instruments: report}

@@ -18,11 +18,12 @@ import (
 
 // callServer carries out the calls that reach this node, from a peer or from itself.
 type callServer struct {
-	creator    *creator
-	matches    *matchTable
-	membership *membership
-	load       *loadGauge
-	metrics    *telemetry.Metrics
+	creator     *creator
+	matches     *matchTable
+	membership  *membership
+	replication *replication
+	load        *loadGauge
+	metrics     *telemetry.Metrics
 }
 
 func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply {
@@ -57,7 +58,7 @@ func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *p
 	}
 	switch kind := call.GetKind().(type) {
 	case *peerv1.Call_Inspect:
-		return inspect(ctx, h, reply)
+		return s.inspect(ctx, h, reply)
 	case *peerv1.Call_End:
 		return endMatch(ctx, h, logv1.Reason_REASON_ENDED_BY_API, "")
 	case *peerv1.Call_AddSeats:
@@ -71,7 +72,7 @@ func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *p
 	return err
 }
 
-func inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
+func (s *callServer) inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
 	status, err := h.actor.Load().Status(ctx)
 	if err != nil {
 		return err
@@ -82,6 +83,9 @@ func inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
 	}
 	reply.Match = proto.CloneOf(state.wanted.Record.Match)
 	reply.Match.Summary = summaryOf(status)
+	if s.replication.suspects(reply.Match.GetStandby()) {
+		reply.Match.Standby, reply.Match.StandbyName = 0, ""
+	}
 	for _, seat := range status.Seats {
 		if link := seat.Link; seat.Connected {
 			reply.Links = append(reply.Links, &peerv1.PlayerLink{

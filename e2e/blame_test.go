@@ -211,7 +211,7 @@ func TestKillsFromOutsideEndNothing(t *testing.T) {
 		for range 5 {
 			owner := f.owner(matches[0])
 			f.playing(matches...)
-			owner.Restart()
+			f.restart(owner)
 		}
 		f.playing(matches...)
 	})

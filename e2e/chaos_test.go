@@ -42,16 +42,16 @@ type fault struct {
 
 func (c *chaos) faults() []fault {
 	faults := []fault{
-		{"kill", func(n *testcluster.Node) { c.kill(n); c.linger(); n.Restart() }},
+		{"kill", func(n *testcluster.Node) { c.kill(n); c.linger(); c.restart(n) }},
 		{"kill nodes and restart them at once", func(n *testcluster.Node) {
 			for range burst {
 				c.kill(n)
-				n.Restart()
+				c.restart(n)
 				c.awaitStandbys()
 				n = c.anyNode()
 			}
 		}},
-		{"drain", func(n *testcluster.Node) { n.Drain(); n.Restart() }},
+		{"drain", func(n *testcluster.Node) { n.Drain(); c.restart(n) }},
 		{"pause", func(n *testcluster.Node) { n.Pause(); c.linger(); n.Resume() }},
 		{"stop etcd", func(*testcluster.Node) { c.Etcd.Stop(); c.linger(); c.must(c.Etcd.Restart()) }},
 		{"poison a match", func(*testcluster.Node) { c.poison() }},
@@ -87,7 +87,7 @@ func (c *chaos) poison() {
 	c.wantDead(1)
 	for _, node := range c.Nodes {
 		if !node.Running() {
-			node.Restart()
+			c.restart(node)
 		}
 	}
 }

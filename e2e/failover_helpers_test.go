@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/internal/api/apiclient"
 	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
@@ -83,7 +84,7 @@ func (f faulty) protected(id string) *rallyv1.Match {
 		if m.GetResult() != nil {
 			f.t.Fatalf("the match ended: %v", m.GetResult())
 		}
-		return f.reachable(m.GetNode()) && f.reachable(m.GetStandby())
+		return m.GetState() != rallyv1.MatchState_MATCH_STATE_UNREACHABLE && f.reachable(m.GetNode()) && f.reachable(m.GetStandby())
 	})
 }
 
@@ -108,6 +109,20 @@ func (f faulty) agree() {
 	slices.Sort(names)
 	for _, node := range running {
 		testcluster.Eventually(f.t, fmt.Sprint(node.Name, " to list ", names), func() bool { return slices.Equal(node.Members(), names) })
+	}
+}
+
+// restart returns once no node takes the new process for the old, which had the same name.
+func (f faulty) restart(n *testcluster.Node) {
+	began := time.Now().Truncate(time.Millisecond)
+	n.Restart()
+	for _, api := range f.APIs() {
+		testcluster.Eventually(f.t, "the new process to be listed", func() bool {
+			listed, err := apiclient.Over(f.HTTP, api).Cluster.ListNodes(f.t.Context(), connect.NewRequest(new(rallyv1.ListNodesRequest)))
+			return err == nil && slices.ContainsFunc(listed.Msg.GetNodes(), func(node *rallyv1.Node) bool {
+				return node.GetName() == n.Name && !node.GetStartTime().AsTime().Before(began)
+			})
+		})
 	}
 }
 

@@ -24,11 +24,13 @@ var poisonGame = game.Definition{Name: "poison", Version: 1, MaxSeats: 4, New: f
 
 var withPoison = testcluster.Games("with poison", probe.Game, poisonGame)
 
-func bottomless(depth int) int {
-	if depth < 0 {
-		return 0
+var deepest int
+
+func bottomless(depth int) {
+	deepest = max(deepest, depth)
+	if depth >= 0 {
+		bottomless(depth + 1)
 	}
-	return bottomless(depth+1) + 1
 }
 
 func (p *poison) Step(tick game.Tick) {

@@ -69,7 +69,10 @@ export class FakeMatch {
     socket.onMessage = () => {
       const elsewhere = { status: OpenStatus.REDIRECT, redirect: { ws: this.owner } };
       socket.send(
-        encode(OpenReplySchema, socket.url === this.owner ? { status: this.openStatus, endReason: this.endReason } : elsewhere),
+        encode(
+          OpenReplySchema,
+          socket.url === this.owner ? { status: this.openStatus, endReason: this.endReason } : elsewhere,
+        ),
       );
       socket.onMessage = (data) => this.receive(socket, conn, data);
     };

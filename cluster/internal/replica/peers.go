@@ -42,6 +42,11 @@ func (n *Node) peer(id NodeID) *peer {
 
 // SetMembers replaces the list of nodes that hold a lease, this one included.
 func (n *Node) SetMembers(members []*storev1.Member) {
+	for _, member := range members {
+		if n.peers.get(member.GetId()) == nil && member.GetId() != n.self.GetId() {
+			n.displaceBy(member)
+		}
+	}
 	for _, p := range n.peers.values() {
 		p.member = nil
 	}
@@ -53,6 +58,16 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 		}
 	}
 	n.advanceAll()
+}
+
+// displaceBy counts as dead whoever listened at a newcomer's address. A node that is restarted
+// quickly enough never refuses a connection.
+func (n *Node) displaceBy(newcomer *storev1.Member) {
+	for _, p := range n.peers.items {
+		if p.member.GetPeerAddress() != "" && p.member.GetPeerAddress() == newcomer.GetPeerAddress() {
+			p.disconnected = true
+		}
+	}
 }
 
 // Interrupted reports that a connection to a peer ended, with whatever was on its way. That alone

@@ -66,6 +66,16 @@ func TestSilentOwnerIsReplacedAfterHalfASecond(t *testing.T) {
 	}
 }
 
+func TestOwnerThatIsRestartedAtItsAddressIsReplacedAtOnce(t *testing.T) {
+	w := calmWorld(t, 2)
+	owner, standby := w.nodes[0], w.nodes[1]
+	id := w.start(owner)
+	owner.crash(false)
+	restarted := w.addNode(1, func(m *storev1.Member) { m.PeerAddress = owner.member.PeerAddress })
+	w.run(300 * ms)
+	w.wantRecord(t, id, 2, standby, restarted)
+}
+
 func TestBrokenLinkIsActedOnAtOnce(t *testing.T) {
 	w := calmWorld(t, 2)
 	id := w.start(w.nodes[0])

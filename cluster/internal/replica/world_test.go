@@ -130,7 +130,7 @@ type simNode struct {
 
 func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simNode {
 	member := &storev1.Member{
-		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1), PeerAddress: "somewhere",
+		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1), PeerAddress: fmt.Sprint("address-", len(w.nodes)+1),
 		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}},
 	}
 	for _, change := range describe {

@@ -26,7 +26,14 @@ type finding struct {
 	Held bool
 }
 
-func recurse(n int) int { return recurse(n+1) + 1 }
+var deepest int
+
+func recurse(depth int) {
+	deepest = max(deepest, depth)
+	if depth >= 0 {
+		recurse(depth + 1)
+	}
+}
 
 var faults = map[string]func(){
 	"overflow": func() { recurse(0) },
