@@ -83,7 +83,8 @@ func inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
 	reply.Match = proto.CloneOf(state.wanted.Record.Match)
 	reply.Match.Summary = summaryOf(status)
 	for _, seat := range status.Seats {
-		if link := seat.Link; seat.Connected {
+		if seat.Connected {
+			link := seat.Link
 			reply.Links = append(reply.Links, &peerv1.PlayerLink{
 				Seat: seat.Grant.GetSeat(), Transport: link.Transport, Loss: float32(link.Loss), Level: uint32(link.Level),
 				RttMs: milliseconds(link.RTT), JitterMs: milliseconds(link.Jitter),

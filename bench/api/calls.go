@@ -47,7 +47,8 @@ func measureCreates(cluster *testcluster.Cluster, rate int, duration, life time.
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if samples = append(samples, took); err != nil {
+			samples = append(samples, took)
+			if err != nil {
 				failures[connect.CodeOf(err)]++
 			}
 		})

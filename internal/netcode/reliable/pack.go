@@ -97,7 +97,8 @@ func (c *Conn) packMessages(envelope *wirev1.Envelope, packet *sentPacket, room 
 			continue
 		}
 		part.chosen = false
-		if message := c.describe(part, len(packet.parts)); previous != 0 && part.number == previous+1 {
+		message := c.describe(part, len(packet.parts))
+		if previous != 0 && part.number == previous+1 {
 			message.Number = 0
 		}
 		previous = part.number

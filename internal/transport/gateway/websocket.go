@@ -55,7 +55,8 @@ func (g *Gateway) serveWeb() {
 		config.NextProtos = []string{"http/1.1"}
 		listener = tls.NewListener(listener, config)
 	}
-	if err := g.web.Serve(listener); g.ctx.Err() == nil {
+	err := g.web.Serve(listener)
+	if g.ctx.Err() == nil {
 		g.config.Log.Error("the WebSocket listener stopped", "error", err)
 	}
 }

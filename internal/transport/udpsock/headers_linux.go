@@ -70,7 +70,8 @@ func (h *headers) point(i int, data []byte) *unix.Msghdr {
 
 // expect readies a slot for reading.
 func (h *headers) expect(i int, buffer []byte, f format) {
-	if header := h.point(i, buffer); f.wildcard {
+	header := h.point(i, buffer)
+	if f.wildcard {
 		header.Control = (*byte)(unsafe.Pointer(&h.controls[i]))
 		header.SetControllen(int(unsafe.Sizeof(control{})))
 	}
