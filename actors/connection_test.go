@@ -97,7 +97,7 @@ func (b *patchBay) carry(length time.Duration) {
 					b.rig.t.Fatal(err)
 				}
 			}
-			c.Link.Flush(time.Since(b.began))
+			c.Flush(time.Since(b.began))
 		}
 	}
 }

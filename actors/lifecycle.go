@@ -13,10 +13,9 @@ import (
 type phase uint32
 
 const (
-	// opened has been built, or is being built. Clients cannot reach it, and the node may not own it.
-	opened phase = iota
-	// started has been told to Run. Whether it ticks just now is its owner's business.
-	started
+	// started has been told to Run. Whether it ticks just now is its owner's business. Before that,
+	// clients cannot reach it, and the node may not own it.
+	started phase = iota + 1
 	// finished has committed its last tick. Its actor goes on serving clients until it closes.
 	finished
 	// aborted was ended without a last tick, and its actor answers no more. Its channels do.

@@ -52,11 +52,11 @@ func (lossy) Loss() float64           { return 0 }
 func (l lossy) Copies() int           { return int(l) }
 func (lossy) Counts() reliable.Counts { return reliable.Counts{} }
 
-func playedFor(ticks time.Duration) *inputs {
+func playedFor(ticks int) *inputs {
 	in := &inputs{clock: steady()}
 	in.hold([]byte{1}, 1)
 	for i := range ticks {
-		in.advance((i + 1) * tick)
+		in.advance(time.Duration(i+1) * tick)
 	}
 	return in
 }
@@ -70,15 +70,15 @@ func TestAPacketHolds4To8Inputs(t *testing.T) {
 }
 
 func TestAStallOfUpTo8TicksIsMadeUpFor(t *testing.T) {
-	for stall, want := range map[time.Duration]uint64{8: 8, 9: 1} {
-		if got := playedFor(1).advance((1 + stall) * tick); got != want {
+	for stall, want := range map[int]uint64{8: 8, 9: 1} {
+		if got := playedFor(1).advance(time.Duration(1+stall) * tick); got != want {
 			t.Errorf("%d inputs after %d ticks", got, stall)
 		}
 	}
 }
 
 func TestTheViewLagStopsAt255Ticks(t *testing.T) {
-	for ticks, want := range map[time.Duration]uint8{5: 4, 300: 255} {
+	for ticks, want := range map[int]uint8{5: 4, 300: 255} {
 		if got := playedFor(ticks).send(1, lossy(1), 1).ViewLags[0]; got != want {
 			t.Errorf("at tick %d, a view of tick 1 lags by %d", ticks, got)
 		}

@@ -71,8 +71,8 @@ func TestANewAddressIsChallengedAtMostEvery50ms(t *testing.T) {
 	link, began := newUDPLink(n.Gateway, 1, datagram.Keys{}, path{}, token.Entitlement{}), time.Now()
 	var moved path
 	moved.client.Remote = netip.MustParseAddrPort(newSocket(t, n.udp).LocalAddr().String())
-	for ms := range time.Duration(1000) {
-		link.challenge(began.Add(ms*time.Millisecond), moved, 1200)
+	for ms := range 1000 {
+		link.challenge(began.Add(time.Duration(ms)*time.Millisecond), moved, 1200)
 	}
 	if sent := n.metrics.PacketsOut.Value(); sent != 20 {
 		t.Errorf("%d challenges in a second", sent)
