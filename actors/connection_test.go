@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/session"
 	"github.com/rally/rally/actors/internal/session/sessiontest"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
@@ -186,10 +188,15 @@ func TestRestartedAppGetsAResyncAndItsCommandRuns(t *testing.T) {
 	}, scripted(nil))
 }
 
+func (r *rig) recordSpans() *tracetest.SpanRecorder {
+	spans := tracetest.NewSpanRecorder()
+	r.host.tracer = telemetry.NewTracer(trace.NewTracerProvider(trace.WithSpanProcessor(spans)), "test")
+	return spans
+}
+
 func TestJoinResumeAndLevelChangeAreTraced(t *testing.T) {
 	withRig(t, func(r *rig) {
-		spans := tracetest.NewSpanRecorder()
-		r.host.tracer = telemetry.NewTracer(trace.NewTracerProvider(trace.WithSpanProcessor(spans)), "test")
+		spans := r.recordSpans()
 		bay, ann := newPatchBay(r), &sessiontest.Player{Session: 1}
 		bay.plug(0, ann)
 		bay.plug(0, ann).delay = 250 * time.Millisecond
@@ -204,5 +211,27 @@ func TestJoinResumeAndLevelChangeAreTraced(t *testing.T) {
 		}
 		wantList(t, "ann's spans", names, "player.join", "player.resume", "player.level")
 		want(t, "level", bay.status().Seats[0].Link.Level, wirev1.Level_LEVEL_FAIR)
+	}, scripted(nil))
+}
+
+func TestABusyActorKeeps2048PacketsOrInputsAndEveryCommand(t *testing.T) {
+	withRig(t, func(r *rig) {
+		m, busy := r.start("script", "ann"), make(chan struct{})
+		defer close(busy)
+		m.tell(task(func(*matchActor) { <-busy }))
+		pass(0)
+		for range 3000 {
+			m.tell(newPlayed(owner.Holder{}, new(session.Played)))
+		}
+		m.tell(new(measured))
+		m.tell(new(command))
+		want(r.t, "messages for the match", m.mailbox.UserMessageCount(), 2048+1)
+
+		sink := m.dial(token.Claims{Grant: 1}, 1).sink
+		sink.(*connectionSink).connection.PostSystemMessage(new(actor.SuspendMailbox))
+		for range 3000 {
+			sink.Receive(time.Now(), nil)
+		}
+		want(r.t, "packets dropped", r.host.metrics.Drops.Value(dropMailboxFull), 3000-2048)
 	}, scripted(nil))
 }

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner/ownertest"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/telemetry"
@@ -17,41 +18,11 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// script is a game that echoes commands, keeps a diary of what it saw, and then runs a hook.
-type script struct {
-	Steps int
-	Seen  []string
-	hook  func(*script, game.Tick)
-}
+// The rules of a match are tested in package owner. These tests are of the actors around it.
 
-func scripted(hook func(*script, game.Tick)) game.Definition {
-	return game.Definition{Name: "script", MaxSeats: 8, New: func(game.Setup) (game.State, error) { return &script{hook: hook}, nil }}
-}
+type script = ownertest.Script
 
-func (s *script) Step(t game.Tick) {
-	s.Steps++
-	for _, c := range t.Changes() {
-		s.Seen = append(s.Seen, c.PlayerID+[]string{"", " joined", " dropped", " returned", " left"}[c.Kind])
-	}
-	for _, c := range t.Commands() {
-		s.Seen = append(s.Seen, string(c.Payload))
-		_ = t.Emit(game.Everyone(), c.Payload)
-	}
-	if s.hook != nil {
-		s.hook(s, t)
-	}
-}
-
-func (s *script) View(v game.View) {
-	v.Add(game.Entity{ID: 1, Data: fmt.Append(nil, s.Steps)})
-}
-func (s *script) Save() ([]byte, error)         { return json.Marshal(s) }
-func (s *script) Load(save []byte, _ int) error { return json.Unmarshal(save, s) }
-
-func (s *script) Result() json.RawMessage {
-	result, _ := s.Save()
-	return result
-}
+var scripted = ownertest.Scripted
 
 // rig is a host in virtual time.
 type rig struct {

@@ -1,10 +1,7 @@
 package actors
 
 import (
-	"context"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -78,15 +75,15 @@ func TestAPanicAndAHangTouchNoOtherMatch(t *testing.T) {
 		})))
 }
 
-func TestAStallIsMadeUpForOnlyWithinItsBound(t *testing.T) {
+func TestAMatchThatIsBehindIsWokenUntilItHasCaughtUp(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")
-		pass(1500 * time.Millisecond)
-		wantTicks(r.t, m, 90, 1)
-		pass(3500 * time.Millisecond)
-		wantTicks(r.t, m, 300-45, 2)
+		pass(750 * time.Millisecond)
+		wantTicks(r.t, m, 45, 1)
 	}, scripted(func(_ *script, t game.Tick) {
-		time.Sleep(map[uint64]time.Duration{30: 200 * time.Millisecond, 120: time.Second}[t.Number()])
+		if t.Number() == 30 {
+			time.Sleep(200 * time.Millisecond)
+		}
 	}))
 }
 
@@ -118,43 +115,6 @@ func TestMatchesAreSpreadOverTheTickPeriod(t *testing.T) {
 	}))
 }
 
-func TestACommandThatPanicsIsRolledBackAndItsSenderTold(t *testing.T) {
-	withRig(t, func(r *rig) {
-		m := r.start("script", "ann")
-		ann := m.join(0)
-		for _, command := range []string{"before", "poison", "after"} {
-			pass(100 * time.Millisecond)
-			ann.command(command)
-		}
-		pass(100 * time.Millisecond)
-		wantList(r.t, "events", ann.got().events(), "before", "after")
-		want(r.t, "committed commands", ann.got().committed, 3)
-		notice := new(wirev1.Rejected)
-		if err := notice.UnmarshalVT(ann.got().messages[1].Payload); err != nil || len(notice.Commands) != 1 || notice.Commands[0] != 2 {
-			r.t.Errorf("the notice is %v (%v), want one for command 2", notice, err)
-		}
-		wantList(r.t, "the diary after a failover", m.failOver().endAndRead(), "ann joined", "before", "after")
-	}, scripted(func(s *script, _ game.Tick) {
-		if len(s.Seen) > 0 && s.Seen[len(s.Seen)-1] == "poison" {
-			panic("poisoned")
-		}
-	}))
-}
-
-func TestAnOversizedSaveEndsTheMatchAndNamesTheLimit(t *testing.T) {
-	withRig(t, func(r *rig) {
-		m := r.start("script", "ann")
-		pass(2 * time.Second)
-		if detail := m.ended().GetDetail(); !strings.Contains(detail, "over the limit of 4194304") {
-			r.t.Errorf("the match ended with %q", detail)
-		}
-	}, scripted(func(s *script, t game.Tick) {
-		if t.Number() == 59 {
-			s.Seen = []string{strings.Repeat("x", game.MaxSave)}
-		}
-	}))
-}
-
 func TestACrashedMatchActorCostsOneResume(t *testing.T) {
 	withRig(t, func(r *rig) {
 		m := r.start("script", "ann")
@@ -177,15 +137,51 @@ func TestACrashedMatchActorCostsOneResume(t *testing.T) {
 	}, scripted(nil))
 }
 
-func TestAMatchActorThatKeepsCrashingEndsItsMatch(t *testing.T) {
+func TestAMatchActorsSixthCrashInTenSecondsEndsItsMatch(t *testing.T) {
+	for sixth, ends := range map[time.Duration]bool{10*time.Second - moment: true, 10*time.Second + moment: false} {
+		withRig(t, func(r *rig) {
+			m := r.start("script", "ann")
+			crash := task(func(*matchActor) { panic("a bug in the runtime") })
+			for range 5 {
+				m.tell(crash)
+			}
+			pass(sixth)
+			want(r.t, "ended by five", m.ended() != nil, false)
+			m.tell(crash)
+			pass(moment)
+			want(r.t, "ended by the sixth", m.ended().GetReason() == logv1.Reason_REASON_GAME_ERROR, ends)
+		}, scripted(nil))
+	}
+}
+
+func TestAStepIsTakenForAHangSoonAfterThreeSeconds(t *testing.T) {
+	for took, ends := range map[time.Duration]bool{3 * time.Second: false, 3300 * time.Millisecond: true} {
+		withRig(t, func(r *rig) {
+			m := r.start("script", "ann")
+			pass(5 * time.Second)
+			want(r.t, "ended by a step of "+took.String(), m.ended() != nil, ends)
+			want(r.t, "wanting a restart after it returned", r.host.WantsRestart(), false)
+		}, scripted(func(_ *script, t game.Tick) {
+			if t.Number() == 20 {
+				time.Sleep(took)
+			}
+		}))
+	}
+}
+
+func TestSlowTicksAreTracedOnceASecond(t *testing.T) {
 	withRig(t, func(r *rig) {
-		m := r.start("script", "ann")
-		for range maxRestarts + 1 {
-			m.tell(task(func(*matchActor) { panic("a bug in the runtime") }))
+		spans := r.recordSpans()
+		r.start("script", "ann")
+		pass(3500 * time.Millisecond)
+		slow := 0
+		for _, span := range spans.Ended() {
+			if span.Name() == "tick.slow" {
+				slow++
+			}
 		}
-		pass(time.Second)
-		want(r.t, "reason", m.ended().GetReason(), logv1.Reason_REASON_GAME_ERROR)
-	}, scripted(nil))
+		want(r.t, "spans", slow, 4)
+	}, scripted(func(*script, game.Tick) { time.Sleep(20 * time.Millisecond) }))
 }
 
 func TestALongReplayIsNotTakenForAHang(t *testing.T) {
@@ -218,36 +214,4 @@ func TestClaimsOnAHungMatchAreToldThatItIsOver(t *testing.T) {
 			<-never
 		}
 	}))
-}
-
-func TestACrashedMatchActorDoesNotSendLockstepClientsAnAnswerTwice(t *testing.T) {
-	answered := func() {}
-	def := scripted(func(_ *script, t game.Tick) {
-		if t.Number() == 10 {
-			_, _ = t.Call("shop", nil)
-		}
-		if len(t.Answers()) > 0 {
-			answered()
-		}
-	})
-	def.Lockstep = true
-	def.Services = map[string]game.Service{"shop": func(context.Context, game.Request) ([]byte, error) { return nil, nil }}
-	withRig(t, func(r *rig) {
-		var m *hosted
-		answered = sync.OnceFunc(func() { m.tell(task(func(*matchActor) { panic("a bug in the runtime") })) })
-		m = r.start("script", "ann")
-		m.status()
-		before := m.join(0)
-		pass(time.Second)
-		after := m.resume(before)
-		pass(time.Second)
-		answers := 0
-		for _, message := range slices.Concat(before.got().messages, after.got().messages) {
-			if frame := new(wirev1.Frame); message.Kind == wirev1.MessageKind_MESSAGE_KIND_FRAME && frame.UnmarshalVT(message.Payload) == nil {
-				answers += len(frame.Answers)
-			}
-		}
-		want(r.t, "restarts", r.host.metrics.ActorRestarts.Values()["match"], 1)
-		want(r.t, "answers in frames", answers, 1)
-	}, def)
 }
