@@ -30,7 +30,7 @@ func (l *wire) inputTicks(base uint64) string {
 func TestLostInputComesWithTheNextPacketOnce(t *testing.T) {
 	w := newWorld(t)
 	_, l := w.join(1)
-	base := w.match.tick + 3 - 100
+	base := w.match.tick() + 3 - 100
 	for i := range 3 {
 		l.up.Down = i == 1
 		l.input(base+100+uint64(i), i+1)
@@ -76,7 +76,7 @@ func TestInputForAnEarlierRoundIsAnsweredWithTheReset(t *testing.T) {
 	l.server.BeginRound(&wirev1.Round{MatchId: "m", Round: 2})
 	w.run(100 * ms)
 	l.client.Controls = nil
-	l.input(w.match.tick+2, 1)
+	l.input(w.match.tick()+2, 1)
 	w.run(100 * ms)
 	if got := l.client.Controls; len(got) != 1 || got[0].Reset_.GetRound() != 2 || len(l.inputs) != 0 {
 		t.Fatalf("answered with %v, and passed on %v", got, l.inputs)
@@ -88,7 +88,7 @@ func TestReportSaysHowEarlyAnInputCame(t *testing.T) {
 	w.profile.Delay = 0
 	_, l := w.join(1)
 	w.until("a tick", func() bool { return l.client.Report != nil && w.now%tickPeriod == 0 })
-	tick := w.match.tick + 3
+	tick := w.match.tick() + 3
 	l.input(tick, 1)
 	l.up.Down = true
 	l.input(tick, 1)
@@ -217,7 +217,10 @@ func FuzzConnection(f *testing.F) {
 		holder.server.Receive(packet, w.now)
 		w.open(&sessiontest.Player{}).server.Receive(packet, w.now)
 		w.run(100 * ms)
-		// Whatever that did to those links, the seat can still be played.
+		if w.match.state.Changes[game.Left] > 0 {
+			return
+		}
+		// Whatever else that did to those links, the seat can still be played.
 		player, _ := w.join(1<<64 - 3)
 		player.Send([]byte("a"))
 		w.until("the command", func() bool { return player.Pending() == 0 })

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/actors/internal/session/sessiontest"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/netcode/reliable"
 )
@@ -40,7 +41,7 @@ type storm struct {
 
 func newStorm(t *testing.T, seed uint64) *storm {
 	s := &storm{world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)), player: &sessiontest.Player{Session: 7}}
-	s.seed, s.match.lag = seed<<20, s.random.IntN(8)
+	s.seed, s.match.lag = seed<<20, s.random.Uint64N(8)
 	s.reconnect()
 	return s
 }
@@ -58,17 +59,28 @@ func (s *storm) play() {
 	for _, path := range []*netsim.Path{s.current.up, s.current.down} {
 		path.Profile, path.Down = s.profile, false
 	}
+	if !s.match.Running() {
+		s.match.run()
+	}
+	s.run(tickPeriod)
+	var events [][]byte
+	for tick := range s.match.tick() + 1 {
+		events = append(events, s.match.events[tick]...)
+	}
 	s.until("delivery", func() bool {
 		if s.current.server.Done() {
 			s.reconnect()
 		}
-		return s.player.Pending() == 0 && len(s.player.Events) >= len(s.match.state.events)
+		return s.player.Pending() == 0 && len(s.player.Events) >= len(events)
 	})
-	if !slices.EqualFunc(s.match.committed.commands, s.commands, bytes.Equal) {
-		s.t.Errorf("the match's %d commands are not the %d sent", len(s.match.committed.commands), len(s.commands))
+	if !slices.EqualFunc(s.match.state.Commands, s.commands, bytes.Equal) {
+		s.t.Errorf("the match's %d commands are not the %d sent", len(s.match.state.Commands), len(s.commands))
 	}
-	if !slices.EqualFunc(s.player.Events, s.match.committed.events, bytes.Equal) {
-		s.t.Errorf("the app's %d events are not the %d committed", len(s.player.Events), len(s.match.committed.events))
+	if !slices.EqualFunc(s.player.Events, events, bytes.Equal) {
+		s.t.Errorf("the app's %d events are not the %d committed", len(s.player.Events), len(events))
+	}
+	if slices.Contains(s.player.Story, "resync") {
+		s.t.Error("the app was told of a gap")
 	}
 	s.wantDrops(dropMessageWindow, 0)
 	s.wantDrops(dropBadMessage, 0)
@@ -79,7 +91,8 @@ func (s *storm) talk() {
 		s.commands = append(s.commands, s.payload())
 		s.player.Send(s.commands[len(s.commands)-1])
 	}
-	for range s.count() {
+	// Events are only for a player who has joined.
+	for range s.count() * s.match.state.Changes[game.Joined] {
 		s.match.emit(s.payload())
 	}
 }
@@ -94,7 +107,7 @@ func (s *storm) count() int {
 func (s *storm) payload() []byte {
 	size := s.random.IntN(80)
 	if roll := s.random.IntN(400); roll == 0 {
-		size = s.random.IntN(reliable.MaxMessage - 8)
+		size = s.random.IntN(game.MaxMessage - 8)
 	} else if roll < 10 {
 		size = s.random.IntN(3 * reliable.FragmentSize)
 	}
@@ -118,7 +131,20 @@ func (s *storm) fault() {
 	case 5:
 		s.match.loseChannel()
 	case 6:
-		s.match.failOver()
+		// A standby may have ticks that it has yet to confirm.
+		committed := s.match.log.Committed()
+		s.match.failOver(committed + s.random.Uint64N(s.match.tick()-committed+1))
+	case 7:
+		s.must(s.match.Recover())
+	case 8:
+		s.match.Suspend(s.now)
+	case 9:
+		// Commands pile up, so some from an old link are still waiting after a resume.
+		_, _, err := s.match.Freeze()
+		s.must(err)
+	}
+	if !s.match.Running() && s.random.IntN(15) == 0 {
+		s.match.run()
 	}
 }
 

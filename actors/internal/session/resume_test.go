@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/actors/internal/session/sessiontest"
+	"github.com/rally/rally/game"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -33,8 +34,8 @@ func TestResumeBesideAnOpenLinkThatThenTimesOut(t *testing.T) {
 	}
 	w.run(15 * time.Second)
 	w.wantHolder(fresh)
-	if !old.server.Done() || w.match.drops+w.match.leaves != 0 {
-		t.Fatalf("old link done: %v; the match saw %d drops", old.server.Done(), w.match.drops)
+	if !old.server.Done() || len(w.match.state.Changes) != 1 {
+		t.Fatalf("old link done: %v; the game saw %v", old.server.Done(), w.match.state.Changes)
 	}
 }
 
@@ -43,7 +44,7 @@ func TestCommandRunsOnceWhenItsAckAndResumedAreLost(t *testing.T) {
 	player, first := w.join(1)
 	first.down.Down = true
 	player.Send([]byte("a"))
-	w.until("the command", func() bool { return len(w.match.committed.commands) == 1 })
+	w.until("the command", func() bool { return len(w.match.state.Commands) == 1 })
 	first.cut()
 
 	second := w.open(player)
@@ -54,7 +55,7 @@ func TestCommandRunsOnceWhenItsAckAndResumedAreLost(t *testing.T) {
 	third.down.Outage(w.time(), 150*ms)
 	player.Send([]byte("b"))
 	w.until("the position", func() bool { return player.Pending() == 0 })
-	wantPayloads(t, w.match.state.commands, "[a b]")
+	wantPayloads(t, w.match.state.Commands, "[a b]")
 }
 
 func TestCommandsRideWithTheResume(t *testing.T) {
@@ -66,7 +67,7 @@ func TestCommandsRideWithTheResume(t *testing.T) {
 	w.step()
 	fresh.up.Down = true
 	w.run(100 * ms)
-	wantPayloads(t, w.match.state.commands, "[a]")
+	wantPayloads(t, w.match.state.Commands, "[a]")
 }
 
 func TestEventsDuringAResumeFollowResumed(t *testing.T) {
@@ -111,7 +112,7 @@ func TestRestartedAppReplacesTheSession(t *testing.T) {
 	w.open(before).wantClosed(wirev1.CloseReason_CLOSE_REASON_REPLACED)
 	w.run(100 * ms)
 	w.wantHolder(fresh)
-	wantPayloads(t, w.match.state.commands, "[a b]")
+	wantPayloads(t, w.match.state.Commands, "[a b]")
 	if after.Told() != "welcome resync" {
 		t.Fatal(after.Told())
 	}
@@ -122,7 +123,7 @@ func TestReplacedSessionCannotKeepTheRealOneOutOfANewChannel(t *testing.T) {
 	stale, _ := w.join(1)
 	genuine, _ := w.join(2)
 	w.match.lag = 5
-	w.match.failOver()
+	w.match.failOver(w.match.tick())
 	first, second := w.open(stale), w.open(genuine)
 	second.wantClosed(wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED)
 	first.wantClosed(wirev1.CloseReason_CLOSE_REASON_REPLACED)
@@ -148,7 +149,7 @@ func TestReplayedPacketsLeaveTheLiveLinkAlone(t *testing.T) {
 	}
 	w.run(2 * time.Second)
 	w.wantHolder(live)
-	wantPayloads(t, w.match.state.commands, "[a]")
+	wantPayloads(t, w.match.state.Commands, "[a]")
 }
 
 func TestMatchHearsOfEveryWayToLoseTheLink(t *testing.T) {
@@ -162,18 +163,21 @@ func TestMatchHearsOfEveryWayToLoseTheLink(t *testing.T) {
 			fresh.server.Lost()
 		},
 		"resume is turned away": func(w *world, player *sessiontest.Player, _ *wire) {
-			fresh := w.open(player)
-			w.until("the claim", func() bool { return w.channel.link == fresh })
-			w.match.claim, w.match.commits = nil, nil
-			w.channel.Dismiss(1, 0)
+			_, _, _ = w.match.Freeze()
+			for range 1024 {
+				w.match.RemoveSeat("nobody", func(error) {})
+			}
+			w.open(player).wantClosed(wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED)
+			w.match.run()
 		},
 	} {
 		w := newWorld(t)
 		w.match.lag = 3
 		player, l := w.join(1)
 		lose(w, player, l)
-		if w.run(7 * time.Second); w.match.drops != 1 || len(w.wires) != 0 {
-			t.Errorf("%s: %d drops, with %d links left", name, w.match.drops, len(w.wires))
+		w.run(7 * time.Second)
+		if drops := w.match.state.Changes[game.Dropped]; drops != 1 || len(w.wires) != 0 {
+			t.Errorf("%s: %d drops, with %d links left", name, drops, len(w.wires))
 		}
 	}
 }
@@ -183,8 +187,8 @@ func TestLeaveFollowsItsLastCommand(t *testing.T) {
 	player, l := w.join(1)
 	player.Send([]byte("bye"))
 	l.client.Send(&wirev1.Envelope{Control: &wirev1.Control{Close: &wirev1.Close{Reason: wirev1.CloseReason_CLOSE_REASON_LEAVE}}}, w.now)
-	w.until("the leave", func() bool { return w.match.leaves == 1 && len(w.match.waiting) == 0 })
-	wantPayloads(t, w.match.state.commands, "[bye]")
+	w.until("the leave", func() bool { return w.match.state.Changes[game.Left] == 1 })
+	wantPayloads(t, w.match.state.Commands, "[bye]")
 }
 
 func TestExpiredTokenStopsAHelloButNotAResume(t *testing.T) {

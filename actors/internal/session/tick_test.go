@@ -14,16 +14,13 @@ import (
 )
 
 // changingView has entities that all hold the tick.
-func changingView(entities, size int) func(uint64) *view.View {
-	var builder view.Builder
-	return func(tick uint64) *view.View {
+func changingView(entities, size int) func(uint64, game.View) {
+	return func(tick uint64, v game.View) {
 		data := make([]byte, size)
 		binary.BigEndian.PutUint64(data, tick)
 		for id := range entities {
-			builder.Add(game.Entity{ID: uint32(id), Data: data})
+			v.Add(game.Entity{ID: uint32(id), Data: data})
 		}
-		v, _ := builder.Build(tick)
-		return v
 	}
 }
 
@@ -103,12 +100,12 @@ func TestSnapshotAgeStaysBoundedOnASlowLink(t *testing.T) {
 	v.watch(15 * time.Second)
 	for range 100 {
 		v.watch(300 * ms)
-		if age := w.match.tick - v.decoder.Tick(); age > 30 {
+		if age := w.match.tick() - v.decoder.Tick(); age > 30 {
 			t.Fatalf("at %v the newest snapshot is %d ticks old", w.now, age)
 		}
 	}
 	for _, entity := range v.decoder.Entities() {
-		if age := w.match.tick - binary.BigEndian.Uint64(entity.Data); age > 90 {
+		if age := w.match.tick() - binary.BigEndian.Uint64(entity.Data); age > 90 {
 			t.Errorf("entity %d is %d ticks old", entity.ID, age)
 		}
 	}
@@ -122,20 +119,15 @@ func TestEventsAndSnapshotsShareAThinLink(t *testing.T) {
 		w.match.emit(make([]byte, 900))
 	}
 	v.applied = 0
-	if v.watch(15 * time.Second); w.match.confirmed != 100 || v.applied < 45 {
-		t.Fatalf("%d events and %d snapshots arrived", w.match.confirmed, v.applied)
+	if v.watch(15 * time.Second); v.confirmed != 100 || v.applied < 45 {
+		t.Fatalf("%d events and %d snapshots arrived", v.confirmed, v.applied)
 	}
 }
 
 func TestLargestViewArrives(t *testing.T) {
 	w := newWorld(t)
-	var builder view.Builder
-	builder.Add(game.Entity{ID: 1, Data: make([]byte, game.MaxView-8)})
-	built, err := builder.Build(0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	w.match.view = func(tick uint64) *view.View { return &view.View{Tick: tick, Entities: built.Entities} }
+	largest := game.Entity{ID: 1, Data: make([]byte, game.MaxView-8)}
+	w.match.view = func(_ uint64, v game.View) { v.Add(largest) }
 	_, l := w.join(1)
 	v := viewer{wire: l}
 	if v.watch(time.Second); len(v.decoder.Entities()) != 1 {
@@ -170,8 +162,14 @@ func BenchmarkPlayerTick(b *testing.B) {
 	c := NewConnection(silentPort{}, &w.settings, &w.metrics, reliable.Never, 0)
 	c.Admit(&wirev1.Welcome{NextCommand: 1, NextMessage: 1, TickRate: 60}, nil, nil, 0)
 	c.Flush(0)
-	build := changingView(1, 100)
-	views := [2]*view.View{build(1), build(2)}
+	var (
+		builder view.Builder
+		views   [2]*view.View
+	)
+	for i := range views {
+		changingView(1, 100)(uint64(i), &builder)
+		views[i], _ = builder.Build(0)
+	}
 	input := make([]byte, 8)
 	envelope := wirev1.Envelope{AckBits: 1<<32 - 1, Inputs: &wirev1.Inputs{Data: [][]byte{input, input, input, input}}}
 	packet := make([]byte, reliable.MaxEnvelope)

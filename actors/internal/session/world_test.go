@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner"
+	"github.com/rally/rally/actors/internal/owner/ownertest"
 	"github.com/rally/rally/actors/internal/session/sessiontest"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/netcode/quality"
@@ -21,7 +23,7 @@ const (
 	tickPeriod = 5 * step
 )
 
-// world is one seat in virtual time: its links, its channel and a model of its match.
+// world is one seat in virtual time: its links, its channel and the owner of its match.
 type world struct {
 	t        testing.TB
 	now      time.Duration
@@ -41,8 +43,9 @@ type world struct {
 
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, settings: DefaultSettings(), profile: netsim.Profile{Delay: 10 * ms}, tokenExpires: reliable.Never}
-	w.match.world = w
-	w.channel = NewChannel[*wire](&w.match, &w.metrics.Drops)
+	w.match = match{world: w, events: map[uint64][][]byte{}}
+	w.match.open(owner.Origin{Start: ownertest.Start("ann")})
+	w.channel = NewChannel[*wire](channelPort{&w.match}, &w.metrics.Drops)
 	return w
 }
 
@@ -55,6 +58,8 @@ type wire struct {
 	captured [][]byte
 	inputs   []Input
 	level    quality.Level
+	// confirmed is the last message that the match has heard the client has.
+	confirmed uint64
 }
 
 func (w *world) open(player *sessiontest.Player) *wire {
@@ -73,6 +78,12 @@ func (w *world) join(session uint64) (*sessiontest.Player, *wire) {
 	l := w.open(player)
 	w.until("the welcome", func() bool { return l.client.Welcome != nil })
 	return player, l
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.t.Fatal(err)
+	}
 }
 
 func (w *world) time() time.Time { return time.Unix(0, 0).Add(w.now) }
@@ -137,7 +148,12 @@ func (l *wire) cut() { l.up.Down, l.down.Down = true, true }
 
 func (l *wire) Send(envelope []byte) { l.down.Send(l.world.time(), envelope) }
 
-func (l *wire) Claim(claim Claim) { l.world.post(func() { l.world.channel.Claim(l, claim) }) }
+func (l *wire) Claim(claim Claim) {
+	l.world.post(func() {
+		l.world.match.claimant = l
+		l.world.channel.Claim(l, claim)
+	})
+}
 
 func (l *wire) Ended(leave bool) { l.world.post(func() { l.world.channel.Ended(l, leave) }) }
 
@@ -152,7 +168,8 @@ func (l *wire) Offer(batch Batch) {
 }
 
 func (l *wire) Played(played *Played) {
-	l.world.match.confirmed = max(l.world.match.confirmed, played.Position)
+	l.confirmed = max(l.confirmed, played.Position)
+	l.world.match.Played(&owner.Played{Holder: theSeat, Session: played.Session, Position: played.Position})
 	for _, input := range played.Inputs {
 		input.Data = bytes.Clone(input.Data)
 		l.inputs = append(l.inputs, input)
