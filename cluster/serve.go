@@ -87,7 +87,8 @@ func (s *callServer) inspect(ctx context.Context, h *hosted, reply *peerv1.Reply
 		reply.Match.Standby, reply.Match.StandbyName = 0, ""
 	}
 	for _, seat := range status.Seats {
-		if link := seat.Link; seat.Connected {
+		if seat.Connected {
+			link := seat.Link
 			reply.Links = append(reply.Links, &peerv1.PlayerLink{
 				Seat: seat.Grant.GetSeat(), Transport: link.Transport, Loss: float32(link.Loss), Level: uint32(link.Level),
 				RttMs: milliseconds(link.RTT), JitterMs: milliseconds(link.Jitter),
