@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 )
@@ -55,6 +56,7 @@ var faults = []fault{
 }
 
 func main() {
+	testcluster.Main(probe.Game)
 	players := flag.Int("players", 200, "number of bots")
 	only := flag.String("faults", "", "faults to run, separated by commas (default all)")
 	webSocket := flag.Bool("ws", false, "play over WebSocket, not UDP")
@@ -63,12 +65,16 @@ func main() {
 	if *webSocket {
 		options.Transport = client.WebSocket
 	}
+	wanted := func(name string) bool { return *only == "" || strings.Contains(","+*only+",", ","+name+",") }
+	if *largeSaves {
+		os.Exit(measureSaves(options.Transport, wanted))
+	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "fault\tlongest gap\ttarget\techo p99\tresumes\tcommands\tlost\trepeated\treordered\tfailed bots")
 	status := 0
 	for _, f := range faults {
-		if *only != "" && !strings.Contains(","+*only+",", ","+f.name+",") {
+		if !wanted(f.name) {
 			continue
 		}
 		var r load.Report
