@@ -77,7 +77,7 @@ func New(config Config) (*Cluster, error) {
 		replication: replication, network: network, caller: caller, serve: server.serve, tasks: tasks,
 		callTimeout: settings.CallTimeout, metrics: report.metrics, serving: make(chan struct{}, maxServing),
 	}
-	*env = environment{Network: network, writer: writer, directory: directory, addresses: addresses, runner: runner}
+	*env = environment{Network: network, writer: writer, directory: directory, addresses: addresses, runner: runner, started: time.Now()}
 
 	roster := &roster{membership: membership, directory: directory, replication: replication, caller: caller, callTimeout: settings.CallTimeout}
 	c := &Cluster{
@@ -101,9 +101,7 @@ func New(config Config) (*Cluster, error) {
 	tasks.every(replica.SweepEvery, func() {
 		load.sample()
 		replication.sweep(directory, self.GetId(), settings.LostAfter)
-		counts := replication.counts()
-		report.metrics.UnprotectedMatches.Set(counts.Unprotected)
-		report.metrics.Standbys.Set(counts.Standbys)
+		replication.report(report.metrics)
 	})
 	return c, nil
 }

@@ -7,9 +7,12 @@ import (
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
+
+var dropOverLimit = telemetry.NewDropReason("peer_over_limit")
 
 // replication lets goroutines share the replica.Node. No tick takes its lock, since a tick touches
 // only its match's Ledger, and nothing done under it runs an actor or waits for a socket.
@@ -52,9 +55,15 @@ func (r *replication) doubts(node uint64) (doubted bool) {
 	return doubted
 }
 
-func (r *replication) counts() (counts replica.Counts) {
-	r.do(func(n *replica.Node) { counts = n.Counts() })
-	return counts
+func (r *replication) report(metrics *telemetry.Metrics) {
+	r.do(func(n *replica.Node) {
+		counts := n.Counts()
+		metrics.UnprotectedMatches.Set(counts.Unprotected)
+		metrics.Standbys.Set(counts.Standbys)
+		metrics.CheckpointBytes.Set(counts.CheckpointBytes)
+		metrics.CheckpointsWaiting.Set(counts.Transfers)
+		metrics.Drops.Add(dropOverLimit, n.TakeOverLimit())
+	})
 }
 
 func (r *replication) unreachable(match *storev1.Match) (unreachable bool) {
@@ -98,6 +107,16 @@ type environment struct {
 	directory *store.Directory
 	addresses *addressBook
 	runner    *runner
+	started   time.Time
+}
+
+func (e *environment) Uptime() time.Duration { return time.Since(e.started) }
+
+func (e *environment) Offload(work, done func()) {
+	e.runner.tasks.spawn(func() {
+		work()
+		e.runner.replication.do(func(*replica.Node) { done() })
+	})
 }
 
 func (e *environment) Write(write replica.Write) { e.writer.add(write) }

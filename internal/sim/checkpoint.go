@@ -13,6 +13,14 @@ import (
 
 const checkpointFormat = 1
 
+// MaxCheckpoint bounds an encoded checkpoint. Nearly all of it is for seats whose outboxes are full,
+// and share nothing. The rest is for the save, the calls, the receipts and the params.
+const MaxCheckpoint = game.MaxSeats*maxStoredOutbox + 64<<20
+
+// maxStoredOutbox has each of an outbox's two sums over its limit by a message, and 32 bytes to frame
+// and index every message.
+const maxStoredOutbox = MaxOutboxBytes + 2*game.MaxSave + 2*game.MaxMessage + 32*MaxOutboxMessages
+
 // Checkpoint encodes the match as it is after the last tick.
 func (s *Sim) Checkpoint() ([]byte, error) {
 	save, err := s.saveGame()

@@ -40,6 +40,9 @@ type Metrics struct {
 	Standbys           Gauge     `name:"standbys" help:"Matches for which this node is the standby."`
 	UnprotectedMatches Gauge     `name:"matches.unprotected" help:"Owned matches that have no standby."`
 	ReplicationLag     Durations `name:"replication.lag" help:"From sending a tick to the standby until it confirms."`
+	CheckpointBytes    Gauge     `name:"checkpoints.size" unit:"By" help:"The sum of the last checkpoints of owned matches."`
+	CheckpointsWaiting Gauge     `name:"checkpoints.waiting" help:"Large checkpoints on their way to other nodes, or waiting their turn."`
+	PeerBytesOut       Counter   `name:"peer.sent" unit:"By" help:"Bytes of messages to other nodes."`
 	FailoverTime       Durations `name:"failover.duration" help:"From the last word of an owner until its standby runs the match."`
 	Migrations         Counter   `name:"migrations" help:"Matches taken over from a draining node."`
 	Divergences        Counter   `name:"divergences" help:"Replayed logs that gave other events or hashes than the owner's."`

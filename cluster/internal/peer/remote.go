@@ -150,6 +150,7 @@ func (r *remote) write(ctx context.Context, conn *connection) {
 			if _, err := conn.tls.Write(batch); err != nil {
 				return
 			}
+			r.network.Metrics.PeerBytesOut.Add(len(batch))
 		}
 		if flushed != nil {
 			close(flushed)

@@ -14,6 +14,13 @@ type follower struct {
 	peer  *peer
 
 	opened, progressed, probed, repaired time.Duration
+
+	// base is the large checkpoint that the peer is known to hold, if any.
+	base checkpoint
+	// transfer is nil unless the stream has one in the peer's lane.
+	transfer     *checkpointTransfer
+	deltas       deltaBackoff
+	refusedUntil time.Duration
 }
 
 // follow takes on a stream as it stands.
@@ -21,7 +28,7 @@ func (o *Owner) follow(p *peer, s stream) *follower {
 	n := o.node
 	n.engage(p)
 	p.sending++
-	s.to = p.id
+	s.to, s.takesPieces = p.id, p.takesPieces
 	f := &follower{stream: s, owner: o, peer: p, opened: n.clock, progressed: n.clock, repaired: -repairEvery}
 	n.followers[s.id] = f
 	o.ledger.add(&f.stream)
@@ -44,6 +51,9 @@ func (f *follower) close(release bool) {
 		return
 	}
 	f.owner.ledger.remove(&f.stream)
+	if f.transfer != nil {
+		f.peer.lane.remove(f.transfer)
+	}
 	if release {
 		f.owner.node.send(f.peer, peerv1.Kind_KIND_RELEASE, f.id, 0, false)
 	}
@@ -55,13 +65,14 @@ func (f *follower) receive(m *peerv1.Message) {
 	o, now := f.owner, f.owner.node.clock
 	switch m.GetKind() {
 	case peerv1.Kind_KIND_CONFIRM:
-		if o.ledger.confirm(&f.stream, m.GetTick()) {
-			f.progressed = now
-		}
+		f.confirm(m.GetTick())
 		if f == o.standby && o.candidate == nil && o.handover == nil {
 			o.commit()
 			return
 		}
+	case peerv1.Kind_KIND_RECEIPT:
+		f.receiveReceipt(m)
+		return
 	case peerv1.Kind_KIND_GAP:
 		if now-f.repaired >= repairEvery {
 			f.repaired = now
@@ -69,10 +80,19 @@ func (f *follower) receive(m *peerv1.Message) {
 		}
 	case peerv1.Kind_KIND_MISSING:
 		o.ledger.locked(func() { f.missing = true })
+		if f.transfer != nil {
+			f.peer.lane.remove(f.transfer)
+		}
 	default:
 		o.answered(f, m)
 	}
 	o.advance()
+}
+
+func (f *follower) confirm(tick uint64) {
+	if f.owner.ledger.confirm(&f.stream, tick) {
+		f.progressed = f.owner.node.clock
+	}
 }
 
 // probe asks after a confirmation that is overdue, in case the last message either way was lost.
@@ -84,6 +104,9 @@ func (f *follower) probe() {
 	switch {
 	case f.reached(head):
 		f.progressed = n.clock
+	case f.awaitsCheckpoint && f.transfer != nil:
+		// To wait behind other transfers that are getting through is not to lag.
+		f.progressed = max(f.progressed, f.peer.lane.progressed)
 	case !f.missing && n.clock-max(f.progressed, f.probed) >= retryAfter:
 		f.probed = n.clock
 		n.send(f.peer, peerv1.Kind_KIND_PROBE, f.id, head, true)
@@ -100,8 +123,9 @@ func (f *follower) mayReturn() bool {
 
 // lagging catches a peer that answers pings but does not keep up.
 func (f *follower) lagging() bool {
-	n := f.owner.node
-	return n.clock-f.progressed >= n.timeout(f.peer)*3/2 || f.owner.ledger.head()-max(f.confirmed, f.target) > maxLag
+	n, head := f.owner.node, f.owner.ledger.head()
+	return n.clock-f.progressed >= n.timeout(f.peer)*3/2 || head-min(f.needsAfter(), head) > maxLogEntries ||
+		!f.awaitsCheckpoint && head-max(f.confirmed, f.target) > maxLag
 }
 
 // backOff keeps a peer that failed a stream, but is not suspected, from being chosen again at once.

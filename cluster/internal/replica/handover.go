@@ -17,6 +17,8 @@ type handover struct {
 	heirVersion uint32
 	stage       stage
 	frozenAt    time.Duration
+	// weight is the size of a large checkpoint, from the freeze until the heir has accepted it.
+	weight int
 	// nextStream is the heir's stream back to this node.
 	nextStream uint64
 }
@@ -26,6 +28,8 @@ type stage uint8
 const (
 	catchingUp stage = iota
 	freezing
+	// delivering lasts while the last checkpoint goes to the heir in pieces.
+	delivering
 	offered
 	accepted
 	declined
@@ -41,6 +45,9 @@ func (o *Owner) planHandover() bool {
 	if h.stage == freezing && o.result == nil && n.clock-h.frozenAt < offerWait {
 		return true
 	}
+	if h.stage == delivering {
+		o.deliver()
+	}
 	timedOut := h.stage != catchingUp && n.clock-h.frozenAt >= offerWait
 	if h.heir.failing() || timedOut {
 		h.heir.backOff()
@@ -50,9 +57,8 @@ func (o *Owner) planHandover() bool {
 		return false
 	}
 	switch {
-	case h.stage == catchingUp && h.heir.reached(h.heir.target):
-		h.stage, h.frozenAt = freezing, n.clock
-		o.setMode(Frozen)
+	case h.stage == catchingUp && h.heir.reached(h.heir.target) && o.mayFreeze():
+		o.freeze()
 	case h.stage == accepted:
 		next := o.draft()
 		transfer(next, h.heir.peer.member)
@@ -95,6 +101,7 @@ func (o *Owner) cancelHandover() {
 
 func (o *Owner) endHandover() {
 	if o.handover != nil {
+		o.unweigh()
 		o.handover = nil
 		o.node.handovers--
 	}
@@ -102,11 +109,23 @@ func (o *Owner) endHandover() {
 
 // Offer answers the freeze of a turn with the checkpoint at which the match stopped. The match
 // appends nothing more until its mode changes.
-func (o *Owner) Offer(turn int, tick uint64, checkpoint []byte) {
+func (o *Owner) Offer(turn int, tick uint64, last []byte) {
 	h := o.handover
-	if turn == o.turn && h != nil && h.stage == freezing && o.ledger.offer(&h.heir.stream, tick, checkpoint) {
-		h.stage = offered
+	if turn != o.turn || h == nil || h.stage != freezing || !o.ledger.endIn(tick, last) {
+		return
 	}
+	if h.heir.takesPieces && len(last) > maxInline {
+		h.stage = delivering
+		o.advance()
+	} else {
+		o.sendOffer(tick, last)
+	}
+}
+
+func (o *Owner) sendOffer(tick uint64, data []byte) {
+	h := o.handover
+	h.stage = offered
+	o.node.env.Send(h.heir.to, &peerv1.Message{Kind: peerv1.Kind_KIND_OFFER, Stream: h.heir.id, Tick: tick, Data: data, Urgent: true})
 }
 
 func (o *Owner) answered(f *follower, m *peerv1.Message) {
@@ -116,6 +135,9 @@ func (o *Owner) answered(f *follower, m *peerv1.Message) {
 	}
 	if m.GetKind() == peerv1.Kind_KIND_ACCEPT {
 		h.stage, h.nextStream = accepted, m.GetNextStream()
+		if o.unweigh() {
+			o.node.freezeNext()
+		}
 		return
 	}
 	if o.declined == nil {

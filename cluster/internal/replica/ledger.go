@@ -15,6 +15,8 @@ type Ledger struct {
 
 	mu  sync.Mutex
 	log Log
+	// covered has the entries up to the log's checkpoint that a stream may yet need.
+	covered [][]byte
 	// committed never falls, and never passes the log's head.
 	//
 	// The commit rule: it rises only as far as every stream that is required has confirmed. Every
@@ -40,13 +42,24 @@ type stream struct {
 	// confirmed is the last tick that the peer holds. It never falls, and counts only with hasLog.
 	confirmed uint64
 	hasLog    bool
-	// target is the owner's head when the stream opened. Reaching it is catching up.
+	// target is the owner's head when the peer was last sent what it lacked. Reaching it is catching up.
+	// It stays as it is once the stream is required.
 	target uint64
 	// named is set once the record names the peer as standby.
 	named bool
 	// missing means that the peer has no such log. It may have taken the match, so the stream is
 	// never repaired: only a change of the record lets commits go on.
 	missing bool
+
+	// takesPieces is false for a node of the first release, which is sent each checkpoint whole.
+	takesPieces bool
+	// awaitsCheckpoint means that the peer is sent no entries until a transfer has brought it one.
+	awaitsCheckpoint bool
+	// startsAt is the tick of the checkpoint that the peer was last sent, or is being sent.
+	startsAt uint64
+	// batchEnd, unless 0, is the last entry sent to a peer that is behind. The next batch waits for it.
+	batchEnd  uint64
+	batchSize int
 }
 
 func (s *stream) reached(tick uint64) bool { return s.hasLog && s.confirmed >= tick }
@@ -62,7 +75,9 @@ func (l *Ledger) Append(tick uint64, entry []byte, urgent bool) {
 		return
 	}
 	for _, s := range l.streams {
-		l.send(s, peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
+		if s.live() {
+			l.send(s, peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
+		}
 	}
 	l.applyCommitRule()
 }
@@ -100,9 +115,11 @@ func (l *Ledger) Checkpoint(tick uint64, checkpoint []byte) {
 	if l.closed {
 		return
 	}
-	l.log.rebase(tick, checkpoint)
+	l.rebase(tick, checkpoint)
 	for _, s := range l.streams {
-		l.send(s, peerv1.Kind_KIND_CHECKPOINT, tick, checkpoint, false)
+		if !s.awaitsCheckpoint && !l.inPieces(s) {
+			l.send(s, peerv1.Kind_KIND_CHECKPOINT, tick, checkpoint, false)
+		}
 	}
 }
 
@@ -185,17 +202,6 @@ func (l *Ledger) remove(s *stream) {
 	l.locked(func() { l.streams = slices.DeleteFunc(l.streams, func(other *stream) bool { return other == s }) })
 }
 
-// confirm reports whether that was news.
-func (l *Ledger) confirm(s *stream, tick uint64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.reached(tick) || tick > l.log.Head() {
-		return false
-	}
-	s.confirmed, s.hasLog = tick, true
-	return true
-}
-
 // hasAllCommitted reports whether a candidate may be named. Once true it stays so, since the
 // stream is required from then on.
 func (l *Ledger) hasAllCommitted(s *stream) bool {
@@ -204,28 +210,13 @@ func (l *Ledger) hasAllCommitted(s *stream) bool {
 	return s.required() && s.reached(l.committed)
 }
 
-// repair sends again all that a peer has not confirmed.
-func (l *Ledger) repair(s *stream) { l.locked(func() { l.sendUnconfirmed(s) }) }
-
-func (l *Ledger) sendUnconfirmed(s *stream) {
-	log, from := &l.log, s.confirmed
-	if !s.hasLog || from < log.Base {
-		from = log.Base
-		l.send(s, peerv1.Kind_KIND_CHECKPOINT, log.Base, log.Checkpoint, from == log.Head())
-	}
-	for tick := from + 1; tick <= log.Head(); tick++ {
-		l.send(s, peerv1.Kind_KIND_ENTRY, tick, log.Entries[tick-log.Base-1], tick == log.Head())
-	}
-}
-
-// offer ends the log in a checkpoint and sends that to an heir, unless the log has gone past it.
-func (l *Ledger) offer(heir *stream, tick uint64, checkpoint []byte) bool {
+// endIn ends the log in a checkpoint, unless it has gone past that.
+func (l *Ledger) endIn(tick uint64, checkpoint []byte) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if tick != l.log.Head() {
 		return false
 	}
-	l.log.rebase(tick, checkpoint)
-	l.send(heir, peerv1.Kind_KIND_OFFER, tick, checkpoint, true)
+	l.rebase(tick, checkpoint)
 	return true
 }

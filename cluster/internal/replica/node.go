@@ -28,6 +28,9 @@ type Node struct {
 	copiesOf   map[string][]*logCopy
 	lastStream uint64
 	handovers  int
+	// frozenBytes sums the weights of the handovers.
+	frozenBytes int
+	overLimit   int
 	// restoring counts the owners in that mode.
 	restoring int
 	reaper    reaper
@@ -58,6 +61,7 @@ func (n *Node) Tick(now time.Time) {
 	n.wall = now
 	for _, p := range n.peers.values() {
 		n.ping(p)
+		p.lane.tick(n)
 	}
 	n.advanceAll()
 }
@@ -83,13 +87,13 @@ func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 		n.send(p, peerv1.Kind_KIND_PONG, 0, 0, true)
 	case peerv1.Kind_KIND_OPEN:
 		n.open(p, m)
-	case peerv1.Kind_KIND_CHECKPOINT, peerv1.Kind_KIND_ENTRY, peerv1.Kind_KIND_PROBE, peerv1.Kind_KIND_OFFER, peerv1.Kind_KIND_RELEASE:
+	case peerv1.Kind_KIND_CHECKPOINT, peerv1.Kind_KIND_PIECE, peerv1.Kind_KIND_ENTRY, peerv1.Kind_KIND_PROBE, peerv1.Kind_KIND_OFFER, peerv1.Kind_KIND_RELEASE:
 		if c := n.copies.get(copyKey{from, m.GetStream()}); c != nil {
 			c.receive(m)
 		} else if m.GetKind() != peerv1.Kind_KIND_RELEASE {
 			n.send(p, peerv1.Kind_KIND_MISSING, m.GetStream(), 0, true)
 		}
-	case peerv1.Kind_KIND_CONFIRM, peerv1.Kind_KIND_GAP, peerv1.Kind_KIND_MISSING, peerv1.Kind_KIND_ACCEPT, peerv1.Kind_KIND_DECLINE:
+	case peerv1.Kind_KIND_CONFIRM, peerv1.Kind_KIND_RECEIPT, peerv1.Kind_KIND_GAP, peerv1.Kind_KIND_MISSING, peerv1.Kind_KIND_ACCEPT, peerv1.Kind_KIND_DECLINE:
 		if f := n.followers[m.GetStream()]; f != nil && f.peer == p {
 			f.receive(m)
 		}
@@ -133,6 +137,17 @@ type Counts struct {
 	Unprotected int
 	// Standbys counts the matches whose record names this node, or may be about to.
 	Standbys int
+	// Transfers counts the large checkpoints that are on their way to peers, or wait their turn.
+	Transfers int
+	// CheckpointBytes sums the last checkpoints of the matches that this node owns.
+	CheckpointBytes int
+}
+
+// TakeOverLimit counts the peers' messages that were refused as over a limit, since the last call.
+func (n *Node) TakeOverLimit() int {
+	count := n.overLimit
+	n.overLimit = 0
+	return count
 }
 
 // Counts adds up the node's duties.
@@ -142,6 +157,10 @@ func (n *Node) Counts() Counts {
 		if o.mode != Creating && o.standby == nil {
 			counts.Unprotected++
 		}
+		counts.CheckpointBytes += o.ledger.CheckpointSize()
+	}
+	for _, p := range n.peers.items {
+		counts.Transfers += len(p.lane.transfers)
 	}
 	for _, c := range n.copies.values() {
 		if c.named() || c.offered {

@@ -138,6 +138,8 @@ func (o *Owner) advance() {
 	} else {
 		o.plan()
 	}
+	o.standby.feed()
+	o.candidate.feed()
 	o.commit()
 	if o.mode == Running && o.handover == nil && n.clock-o.committedAt >= o.stallAfter() {
 		o.setMode(Suspended)

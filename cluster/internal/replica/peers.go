@@ -29,6 +29,12 @@ type peer struct {
 	disconnected bool
 	// sending and receiving count the streams to and from the peer.
 	sending, receiving int
+
+	// takesPieces outlasts the peer's lease, as its streams may.
+	takesPieces bool
+	lane        lane
+	// assembling sums the sizes of the checkpoints that the peer has under way to this node.
+	assembling uint64
 }
 
 func (n *Node) peer(id NodeID) *peer {
@@ -54,7 +60,8 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 		if member.GetId() == n.self.GetId() {
 			n.self = member
 		} else {
-			n.peer(member.GetId()).member = member
+			p := n.peer(member.GetId())
+			p.member, p.takesPieces = member, Supports(member, storev1.Feature_FEATURE_CHECKPOINT_PIECES)
 		}
 	}
 	n.advanceAll()

@@ -85,6 +85,11 @@ type Env interface {
 	// TryLoad finds out whether an older version's checkpoint loads here. The answer goes to done,
 	// which counts as a call into the Node.
 	TryLoad(match *storev1.Match, checkpoint []byte, done func(loads bool))
+	// Offload runs work that is too long for the Node to wait for. Then it calls done, which counts
+	// as a call into the Node.
+	Offload(work, done func())
+	// Uptime is a clock fine enough to time a round trip.
+	Uptime() time.Duration
 	// Visit tries once to reach a node that has no lease. If that works, the node is heard from.
 	Visit(id NodeID, address string)
 	// Forget says that nothing more will be sent to a peer, unless it comes back.

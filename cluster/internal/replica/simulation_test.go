@@ -20,6 +20,7 @@ var (
 func simulate(seed uint64, broken sabotage) *world {
 	w := newWorld(seed)
 	w.sabotage = broken
+	w.drawSaves()
 	for range 2 + w.rand.IntN(4) {
 		w.addNode(1)
 	}
@@ -43,6 +44,7 @@ func simulate(seed uint64, broken sabotage) *world {
 		}
 	}
 	w.checkProgress()
+	w.checkTransfers()
 	return w
 }
 
@@ -161,7 +163,8 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 		}
 	}
 	t.Log(seen)
-	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss"} {
+	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss",
+		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)
 		}

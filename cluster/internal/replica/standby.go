@@ -28,6 +28,10 @@ type logCopy struct {
 	epoch   uint64
 	version uint32
 	log     Log
+	// entryBytes sums the log's entries.
+	entryBytes int
+	// assembly is the last transfer of a checkpoint, if any.
+	assembly *assembly
 	// record is the newest seen. It has revision 0 until there is one.
 	record Record
 	// takeover is the swap by which this node would become the owner.
@@ -62,6 +66,10 @@ func (n *Node) open(owner *peer, m *peerv1.Message) {
 			c.drop()
 		}
 	}
+	if owner.receiving >= maxCopies || len(m.GetMatchId()) > maxMatchID {
+		n.overLimit++
+		return
+	}
 	c := n.keep(owner, m.GetStream(), m.GetMatchId(), m.GetEpoch())
 	c.version = m.GetGameVersion()
 	c.observe(n.env.Lookup(c.id))
@@ -70,6 +78,7 @@ func (n *Node) open(owner *peer, m *peerv1.Message) {
 func (c *logCopy) drop() {
 	n := c.node
 	c.dropped = true
+	c.discardAssembly()
 	c.owner.receiving--
 	n.copies.remove(copyKey{c.owner.id, c.stream})
 	n.copiesOf[c.id] = slices.DeleteFunc(n.copiesOf[c.id], func(other *logCopy) bool { return other == c })
@@ -85,8 +94,11 @@ func (c *logCopy) receive(m *peerv1.Message) {
 	case peerv1.Kind_KIND_RELEASE:
 		c.drop()
 		return
+	case peerv1.Kind_KIND_PIECE:
+		c.receivePiece(m)
+		return
 	case peerv1.Kind_KIND_ENTRY:
-		whole = c.log.add(m.GetTick(), m.GetData())
+		whole = c.add(m.GetTick(), m.GetData())
 		c.offered = c.offered && c.log.Head() == c.log.Base
 	case peerv1.Kind_KIND_PROBE:
 		whole = !c.log.empty() && c.log.Head() >= m.GetTick()
@@ -94,14 +106,18 @@ func (c *logCopy) receive(m *peerv1.Message) {
 			c.stepping = m.GetTick() + 1
 		}
 	default:
-		c.log.rebase(m.GetTick(), m.GetData())
+		if len(m.GetData()) > 0 {
+			c.rebase(m.GetTick(), m.GetData())
+		} else {
+			whole = !c.log.empty() && c.log.Base == m.GetTick()
+		}
 	}
 	answer := peerv1.Kind_KIND_CONFIRM
 	if !whole {
 		answer = peerv1.Kind_KIND_GAP
 	}
 	c.node.send(c.owner, answer, c.stream, c.log.Head(), m.GetUrgent())
-	if m.GetKind() == peerv1.Kind_KIND_OFFER {
+	if m.GetKind() == peerv1.Kind_KIND_OFFER && whole {
 		c.consider(m.GetTick())
 	}
 }
@@ -157,6 +173,7 @@ func (c *logCopy) observe(record Record) {
 // since the swap may lose.
 func (c *logCopy) advance() {
 	n := c.node
+	c.expireAssembly()
 	switch {
 	case c.dropped:
 	case c.record.Match == nil && n.clock-c.fedAt >= 2*abandonAfter:
@@ -193,6 +210,7 @@ func (c *logCopy) inherit(takeover Takeover) {
 	o.ledger.log = c.log.clone()
 	if c.record.GetStandby() != 0 {
 		o.standby = o.follow(c.owner, stream{id: c.nextStream, named: true, hasLog: true, confirmed: c.log.Head()})
+		o.standby.base = checkpoint{c.log.Base, c.log.Checkpoint}
 	}
 	c.drop()
 	o.mode, o.turn = Running, 1

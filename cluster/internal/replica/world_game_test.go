@@ -41,7 +41,7 @@ func (n *simNode) create() *simMatch {
 
 func (m *simMatch) tick() uint64  { return m.base + uint64(len(m.states)) - 1 }
 func (m *simMatch) state() uint64 { return m.states[len(m.states)-1] }
-func (m *simMatch) save() []byte  { return binary.BigEndian.AppendUint64(nil, m.state()) }
+func (m *simMatch) save() []byte  { return m.node.world.saves.save(m.state()) }
 
 func (m *simMatch) apply(entry []byte) {
 	m.states = append(m.states, m.state()*1099511628211+binary.BigEndian.Uint64(entry))
@@ -155,6 +155,7 @@ func (w *world) checkResult(result *storev1.Result) {
 func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 	w, record := n.world, owner.Record()
 	m := &simMatch{node: n, owner: owner, id: record.Id, base: log.Base, states: []uint64{binary.BigEndian.Uint64(log.Checkpoint)}}
+	w.checkSave(m.id, log.Checkpoint)
 	for _, entry := range log.Entries {
 		if uint32(entry[8]) != n.version() {
 			w.failf("%s replayed another version's log", m.id)

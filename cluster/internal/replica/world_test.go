@@ -31,6 +31,12 @@ type world struct {
 	nodes     []*simNode
 	lastDeath time.Duration
 	links     map[[2]NodeID]*simLink
+	// linkRate is in bytes a second. Zero is no limit.
+	linkRate float64
+	traffic  traffic
+	saves    saveShape
+	// someReleased gives some nodes no features.
+	someReleased bool
 
 	etcdDownUntil time.Duration
 	revision      int64
@@ -131,7 +137,7 @@ type simNode struct {
 func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simNode {
 	member := &storev1.Member{
 		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1), PeerAddress: fmt.Sprint("address-", len(w.nodes)+1),
-		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}},
+		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}}, Features: w.drawFeatures(),
 	}
 	for _, change := range describe {
 		change(member)
@@ -222,7 +228,7 @@ func (n *simNode) crash(loudly bool) {
 
 // simLink is one direction between two nodes. It keeps order.
 type simLink struct {
-	lastArrival, stalledUntil, losingUntil time.Duration
+	lastArrival, busyUntil, stalledUntil, losingUntil time.Duration
 }
 
 func (w *world) link(from, to *simNode) *simLink {
@@ -235,7 +241,7 @@ func (w *world) link(from, to *simNode) *simLink {
 
 func (l *simLink) carry(to *simNode, deliver func()) {
 	w := to.world
-	l.lastArrival = max(l.lastArrival, l.stalledUntil, w.now+w.latency(500))
+	l.lastArrival = max(l.lastArrival, l.stalledUntil, max(w.now, l.busyUntil)+w.latency(500))
 	to.after(l.lastArrival-w.now, deliver)
 }
 
@@ -253,12 +259,13 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 	to := w.node(id)
 	link := w.link(n, to)
 	w.sabotage.forge(n, to, m)
-	if n.dead || to.dead || m.Kind == n.mute || w.now < link.losingUntil || w.rarely(200) {
+	if n.dead || to.dead || m.Kind == n.mute || w.now < link.losingUntil || w.rarely(200) || !link.transmit(to, m) {
 		return
 	}
 	sent := &peerv1.Message{
 		Kind: m.Kind, Stream: m.Stream, Tick: m.Tick, Data: m.Data, Urgent: m.Urgent,
 		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream, Stepping: m.Stepping,
+		Piece: m.Piece, Receipt: m.Receipt,
 	}
 	link.carry(to, func() { to.Receive(n.member.Id, sent) })
 }

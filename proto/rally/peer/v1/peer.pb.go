@@ -24,6 +24,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type TransferState int32
+
+const (
+	TransferState_TRANSFER_STATE_UNSPECIFIED TransferState = 0
+	TransferState_TRANSFER_STATE_RECEIVING   TransferState = 1
+	// What lay between held and the piece did not arrive.
+	TransferState_TRANSFER_STATE_GAP TransferState = 2
+	// The log starts from the checkpoint now, and is whole up to the message's tick.
+	TransferState_TRANSFER_STATE_STORED TransferState = 3
+	// It is over a limit, or the delta is for a checkpoint that the receiver does not have.
+	TransferState_TRANSFER_STATE_REFUSED TransferState = 4
+)
+
+// Enum value maps for TransferState.
+var (
+	TransferState_name = map[int32]string{
+		0: "TRANSFER_STATE_UNSPECIFIED",
+		1: "TRANSFER_STATE_RECEIVING",
+		2: "TRANSFER_STATE_GAP",
+		3: "TRANSFER_STATE_STORED",
+		4: "TRANSFER_STATE_REFUSED",
+	}
+	TransferState_value = map[string]int32{
+		"TRANSFER_STATE_UNSPECIFIED": 0,
+		"TRANSFER_STATE_RECEIVING":   1,
+		"TRANSFER_STATE_GAP":         2,
+		"TRANSFER_STATE_STORED":      3,
+		"TRANSFER_STATE_REFUSED":     4,
+	}
+)
+
+func (x TransferState) Enum() *TransferState {
+	p := new(TransferState)
+	*p = x
+	return p
+}
+
+func (x TransferState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TransferState) Descriptor() protoreflect.EnumDescriptor {
+	return file_rally_peer_v1_peer_proto_enumTypes[0].Descriptor()
+}
+
+func (TransferState) Type() protoreflect.EnumType {
+	return &file_rally_peer_v1_peer_proto_enumTypes[0]
+}
+
+func (x TransferState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TransferState.Descriptor instead.
+func (TransferState) EnumDescriptor() ([]byte, []int) {
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+}
+
 // Kind tells which fields of a Message count.
 type Kind int32
 
@@ -46,6 +104,7 @@ const (
 	// The log is no longer needed: stream.
 	Kind_KIND_RELEASE Kind = 10
 	// The match has stopped at this checkpoint, for the receiver to take: stream, tick, data.
+	// There is no data if a transfer has brought the checkpoint.
 	Kind_KIND_OFFER Kind = 11
 	// To the owner. The log is whole up to a tick: stream, tick.
 	Kind_KIND_CONFIRM Kind = 12
@@ -57,6 +116,10 @@ const (
 	Kind_KIND_ACCEPT Kind = 15
 	// The offer does not load: stream, tick.
 	Kind_KIND_DECLINE Kind = 16
+	// From the owner. A part of the checkpoint after a tick: stream, tick, data, piece.
+	Kind_KIND_PIECE Kind = 17
+	// To the owner: stream, tick, receipt.
+	Kind_KIND_RECEIPT Kind = 18
 )
 
 // Enum value maps for Kind.
@@ -79,6 +142,8 @@ var (
 		14: "KIND_MISSING",
 		15: "KIND_ACCEPT",
 		16: "KIND_DECLINE",
+		17: "KIND_PIECE",
+		18: "KIND_RECEIPT",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -98,6 +163,8 @@ var (
 		"KIND_MISSING":     14,
 		"KIND_ACCEPT":      15,
 		"KIND_DECLINE":     16,
+		"KIND_PIECE":       17,
+		"KIND_RECEIPT":     18,
 	}
 )
 
@@ -112,11 +179,11 @@ func (x Kind) String() string {
 }
 
 func (Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_rally_peer_v1_peer_proto_enumTypes[0].Descriptor()
+	return file_rally_peer_v1_peer_proto_enumTypes[1].Descriptor()
 }
 
 func (Kind) Type() protoreflect.EnumType {
-	return &file_rally_peer_v1_peer_proto_enumTypes[0]
+	return &file_rally_peer_v1_peer_proto_enumTypes[1]
 }
 
 func (x Kind) Number() protoreflect.EnumNumber {
@@ -125,7 +192,7 @@ func (x Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Kind.Descriptor instead.
 func (Kind) EnumDescriptor() ([]byte, []int) {
-	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{1}
 }
 
 // Message is flat, so that the tick path can reuse one without allocating.
@@ -149,7 +216,9 @@ type Message struct {
 	From        uint64 `protobuf:"fixed64,13,opt,name=from,proto3" json:"from,omitempty"`
 	To          uint64 `protobuf:"fixed64,14,opt,name=to,proto3" json:"to,omitempty"`
 	// With KIND_PROBE: the game is about to run the tick after this one.
-	Stepping      bool `protobuf:"varint,15,opt,name=stepping,proto3" json:"stepping,omitempty"`
+	Stepping      bool     `protobuf:"varint,15,opt,name=stepping,proto3" json:"stepping,omitempty"`
+	Piece         *Piece   `protobuf:"bytes,16,opt,name=piece,proto3" json:"piece,omitempty"`
+	Receipt       *Receipt `protobuf:"bytes,17,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,11 +358,208 @@ func (x *Message) GetStepping() bool {
 	return false
 }
 
+func (x *Message) GetPiece() *Piece {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
+func (x *Message) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
+// Piece places a message's data in a transfer, which takes one checkpoint to a node that has
+// FEATURE_CHECKPOINT_PIECES. The transfer's payload is the checkpoint, or a delta. A stream has one
+// transfer at a time. A piece with no data only asks for a receipt.
+type Piece struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Transfer uint64                 `protobuf:"varint,1,opt,name=transfer,proto3" json:"transfer,omitempty"`
+	// These two come back in the receipt.
+	Attempt        uint32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	SentMicros     int64  `protobuf:"varint,3,opt,name=sent_micros,json=sentMicros,proto3" json:"sent_micros,omitempty"`
+	Offset         uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	PayloadSize    uint64 `protobuf:"varint,5,opt,name=payload_size,json=payloadSize,proto3" json:"payload_size,omitempty"`
+	CheckpointSize uint64 `protobuf:"varint,6,opt,name=checkpoint_size,json=checkpointSize,proto3" json:"checkpoint_size,omitempty"`
+	// The payload is the changes since the checkpoint of base_tick, in the form of package delta.
+	Delta         bool   `protobuf:"varint,7,opt,name=delta,proto3" json:"delta,omitempty"`
+	BaseTick      uint64 `protobuf:"varint,8,opt,name=base_tick,json=baseTick,proto3" json:"base_tick,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Piece) Reset() {
+	*x = Piece{}
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Piece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Piece) ProtoMessage() {}
+
+func (x *Piece) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
+func (*Piece) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Piece) GetTransfer() uint64 {
+	if x != nil {
+		return x.Transfer
+	}
+	return 0
+}
+
+func (x *Piece) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Piece) GetSentMicros() int64 {
+	if x != nil {
+		return x.SentMicros
+	}
+	return 0
+}
+
+func (x *Piece) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Piece) GetPayloadSize() uint64 {
+	if x != nil {
+		return x.PayloadSize
+	}
+	return 0
+}
+
+func (x *Piece) GetCheckpointSize() uint64 {
+	if x != nil {
+		return x.CheckpointSize
+	}
+	return 0
+}
+
+func (x *Piece) GetDelta() bool {
+	if x != nil {
+		return x.Delta
+	}
+	return false
+}
+
+func (x *Piece) GetBaseTick() uint64 {
+	if x != nil {
+		return x.BaseTick
+	}
+	return 0
+}
+
+// Receipt answers each piece, and comes once more when the transfer is over.
+type Receipt struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Transfer   uint64                 `protobuf:"varint,1,opt,name=transfer,proto3" json:"transfer,omitempty"`
+	Attempt    uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	SentMicros int64                  `protobuf:"varint,3,opt,name=sent_micros,json=sentMicros,proto3" json:"sent_micros,omitempty"`
+	// How much of the payload has come, from its start.
+	Held          uint64        `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
+	State         TransferState `protobuf:"varint,5,opt,name=state,proto3,enum=rally.peer.v1.TransferState" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Receipt) Reset() {
+	*x = Receipt{}
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Receipt) ProtoMessage() {}
+
+func (x *Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Receipt) GetTransfer() uint64 {
+	if x != nil {
+		return x.Transfer
+	}
+	return 0
+}
+
+func (x *Receipt) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Receipt) GetSentMicros() int64 {
+	if x != nil {
+		return x.SentMicros
+	}
+	return 0
+}
+
+func (x *Receipt) GetHeld() uint64 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
+func (x *Receipt) GetState() TransferState {
+	if x != nil {
+		return x.State
+	}
+	return TransferState_TRANSFER_STATE_UNSPECIFIED
+}
+
 var File_rally_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xac\x03\n" +
+	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\x8a\x04\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.rally.peer.v1.KindR\x04kind\x12\x16\n" +
@@ -311,7 +577,32 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x05reply\x18\f \x01(\v2\x14.rally.peer.v1.ReplyR\x05reply\x12\x12\n" +
 	"\x04from\x18\r \x01(\x06R\x04from\x12\x0e\n" +
 	"\x02to\x18\x0e \x01(\x06R\x02to\x12\x1a\n" +
-	"\bstepping\x18\x0f \x01(\bR\bstepping*\xa4\x02\n" +
+	"\bstepping\x18\x0f \x01(\bR\bstepping\x12*\n" +
+	"\x05piece\x18\x10 \x01(\v2\x14.rally.peer.v1.PieceR\x05piece\x120\n" +
+	"\areceipt\x18\x11 \x01(\v2\x16.rally.peer.v1.ReceiptR\areceipt\"\xf5\x01\n" +
+	"\x05Piece\x12\x1a\n" +
+	"\btransfer\x18\x01 \x01(\x04R\btransfer\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1f\n" +
+	"\vsent_micros\x18\x03 \x01(\x03R\n" +
+	"sentMicros\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\x04R\x06offset\x12!\n" +
+	"\fpayload_size\x18\x05 \x01(\x04R\vpayloadSize\x12'\n" +
+	"\x0fcheckpoint_size\x18\x06 \x01(\x04R\x0echeckpointSize\x12\x14\n" +
+	"\x05delta\x18\a \x01(\bR\x05delta\x12\x1b\n" +
+	"\tbase_tick\x18\b \x01(\x04R\bbaseTick\"\xa8\x01\n" +
+	"\aReceipt\x12\x1a\n" +
+	"\btransfer\x18\x01 \x01(\x04R\btransfer\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1f\n" +
+	"\vsent_micros\x18\x03 \x01(\x03R\n" +
+	"sentMicros\x12\x12\n" +
+	"\x04held\x18\x04 \x01(\x04R\x04held\x122\n" +
+	"\x05state\x18\x05 \x01(\x0e2\x1c.rally.peer.v1.TransferStateR\x05state*\x9c\x01\n" +
+	"\rTransferState\x12\x1e\n" +
+	"\x1aTRANSFER_STATE_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18TRANSFER_STATE_RECEIVING\x10\x01\x12\x16\n" +
+	"\x12TRANSFER_STATE_GAP\x10\x02\x12\x19\n" +
+	"\x15TRANSFER_STATE_STORED\x10\x03\x12\x1a\n" +
+	"\x16TRANSFER_STATE_REFUSED\x10\x04*\xc6\x02\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -335,7 +626,10 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\bKIND_GAP\x10\r\x12\x10\n" +
 	"\fKIND_MISSING\x10\x0e\x12\x0f\n" +
 	"\vKIND_ACCEPT\x10\x0f\x12\x10\n" +
-	"\fKIND_DECLINE\x10\x10B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
+	"\fKIND_DECLINE\x10\x10\x12\x0e\n" +
+	"\n" +
+	"KIND_PIECE\x10\x11\x12\x10\n" +
+	"\fKIND_RECEIPT\x10\x12B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_rally_peer_v1_peer_proto_rawDescOnce sync.Once
@@ -349,23 +643,29 @@ func file_rally_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_rally_peer_v1_peer_proto_rawDescData
 }
 
-var file_rally_peer_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_rally_peer_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_rally_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_rally_peer_v1_peer_proto_goTypes = []any{
-	(Kind)(0),       // 0: rally.peer.v1.Kind
-	(*Message)(nil), // 1: rally.peer.v1.Message
-	(*Call)(nil),    // 2: rally.peer.v1.Call
-	(*Reply)(nil),   // 3: rally.peer.v1.Reply
+	(TransferState)(0), // 0: rally.peer.v1.TransferState
+	(Kind)(0),          // 1: rally.peer.v1.Kind
+	(*Message)(nil),    // 2: rally.peer.v1.Message
+	(*Piece)(nil),      // 3: rally.peer.v1.Piece
+	(*Receipt)(nil),    // 4: rally.peer.v1.Receipt
+	(*Call)(nil),       // 5: rally.peer.v1.Call
+	(*Reply)(nil),      // 6: rally.peer.v1.Reply
 }
 var file_rally_peer_v1_peer_proto_depIdxs = []int32{
-	0, // 0: rally.peer.v1.Message.kind:type_name -> rally.peer.v1.Kind
-	2, // 1: rally.peer.v1.Message.call:type_name -> rally.peer.v1.Call
-	3, // 2: rally.peer.v1.Message.reply:type_name -> rally.peer.v1.Reply
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	1, // 0: rally.peer.v1.Message.kind:type_name -> rally.peer.v1.Kind
+	5, // 1: rally.peer.v1.Message.call:type_name -> rally.peer.v1.Call
+	6, // 2: rally.peer.v1.Message.reply:type_name -> rally.peer.v1.Reply
+	3, // 3: rally.peer.v1.Message.piece:type_name -> rally.peer.v1.Piece
+	4, // 4: rally.peer.v1.Message.receipt:type_name -> rally.peer.v1.Receipt
+	0, // 5: rally.peer.v1.Receipt.state:type_name -> rally.peer.v1.TransferState
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_peer_proto_init() }
@@ -379,8 +679,8 @@ func file_rally_peer_v1_peer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_peer_proto_rawDesc), len(file_rally_peer_v1_peer_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   1,
+			NumEnums:      2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
