@@ -16,6 +16,8 @@ type Config struct {
 	Metrics  *telemetry.Metrics
 	Tracer   *telemetry.Tracer
 	Log      *slog.Logger
+	// MaxLatePeriods is how many tick periods late a tick or an input may be before the metrics count it as late.
+	MaxLatePeriods float64
 	// Flush sends the packets that a batch of work has queued.
 	Flush func()
 	// Record starts the recording of an owner's stretch of a match.

@@ -30,6 +30,8 @@ type Host struct {
 	flush    func()
 	record   func(matchID string, epoch uint64) Recording
 
+	maxLatePeriods float64
+
 	system      *actor.ActorSystem
 	supervisors supervisors
 	scheduler   *sched.Scheduler
@@ -50,7 +52,7 @@ func NewHost(config Config) (*Host, error) {
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: config.Metrics, tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, record: config.Record,
-		registry: newRegistry(),
+		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods,
 	}
 	if err := h.settings.Validate(); err != nil {
 		return nil, err

@@ -119,7 +119,7 @@ func (a *matchActor) await() {
 func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	m, host := a.match, a.host
 	config := owner.Config{
-		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(),
+		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(), MaxLatePeriods: host.maxLatePeriods,
 		Log: &m.log, Channels: &m.channels, Watchdog: a, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
 		Metrics: host.metrics, Logger: m.logger,
 		Trace: func(name string, attrs ...telemetry.Attr) { m.trace(name, 0, attrs...) },

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
@@ -45,6 +46,7 @@ func New(config Config) (*Cluster, error) {
 	settings := cmp.Or(config.Settings, DefaultSettings())
 	report := instruments{cmp.Or(config.Metrics, new(telemetry.Metrics)), config.Tracer, cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
 	self, tasks := describe(config.Self, config.Host.Games()), newTasks()
+	self.Pinned = !settings.Rebalance.Enabled
 	changes := newSignals(tasks.ctx.Done())
 
 	// What etcd and the peers say goes to the replica, and the replica acts on both, so these four
@@ -56,6 +58,7 @@ func New(config Config) (*Cluster, error) {
 		Settings: settings.Peers, Metrics: report.metrics, Log: report.log,
 	})
 	replication.node = replica.New(self, settings.Failover, env, time.Now())
+	replication.node.Rebalance(settings.Rebalance)
 
 	membership := newMembership(self, config.Store, replication, report)
 	addresses, matches := newAddressBook(), newMatchTable(changes, report.metrics)
@@ -82,7 +85,7 @@ func New(config Config) (*Cluster, error) {
 	roster := &roster{membership: membership, directory: directory, replication: replication, caller: caller, callTimeout: settings.CallTimeout}
 	c := &Cluster{
 		roster: roster, tasks: tasks, network: network,
-		placer:     &placer{roster: roster, store: config.Store, faults: faults, instruments: report, underWay: map[uint64]store.Usage{}},
+		placer:     &placer{roster: roster, store: config.Store, faults: faults, instruments: report, underWay: map[uint64]balance.Usage{}},
 		matchCalls: &matchCalls{records: records, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
 		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, addresses: addresses, replication: replication},
 		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},

@@ -62,7 +62,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 func (r *rig) start(self *storev1.Member, version int) *Cluster {
 	definition, metrics := probe.Game, new(telemetry.Metrics)
 	definition.Version, definition.TickRate, definition.SnapshotRate = version, 10, 10
-	host := must(actors.NewHost(actors.Config{Games: []game.Definition{definition}, Metrics: metrics}))
+	host := must(actors.NewHost(actors.Config{Games: []game.Definition{definition}, Metrics: metrics, MaxLatePeriods: r.settings.MaxLatePeriods()}))
 	r.Cleanup(host.Close)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	self.Name, self.PeerAddress, self.PublicUdp = fmt.Sprint("node-", len(r.nodes)+1), listener.Addr().String(), listener.Addr().String()
@@ -191,14 +191,6 @@ func TestOverloadedNodeRefusesMatchesUntilItRecovers(t *testing.T) {
 	must(c.EndMatch(t.Context(), "first"))
 	r.eventually("recovery", func() bool { return !c.Members()[0].GetOverloaded() })
 	must(c.CreateMatch(t.Context(), "second", probeMatch()))
-}
-
-func TestCPULimitLeavesRoomForADeadNode(t *testing.T) {
-	for members, want := range map[int]float64{1: 0.75, 2: 0.375, 3: 0.5, 50: 0.5} {
-		if got := cpuLimit(0.75, members); got != want {
-			t.Errorf("with %d members the limit is %v, want %v", members, got, want)
-		}
-	}
 }
 
 func TestNodeMayStartBeforeEtcd(t *testing.T) {

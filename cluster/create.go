@@ -66,7 +66,7 @@ func (c *creator) admit(ctx context.Context, n *replica.Node, id string, request
 		return nil, ErrConflict
 	case !c.membership.storeUp.Load():
 		return nil, errStoreDown
-	case hostedGame == nil || !hasRoom(self, c.matches.count()):
+	case hostedGame == nil || !hasRoom(self, n.Taken().Matches):
 		return nil, ErrNoRoom
 	}
 	record, start := c.draft(ctx, id, request, hostedGame)

@@ -5,38 +5,46 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// steadySamples in a row must agree before a node becomes overloaded or recovers, so that a burst
-// of takeovers or one stall does not close it.
-const steadySamples = 3
-
 // loadGauge measures the node once a second, and closes it to new matches while it is overloaded.
 type loadGauge struct {
-	maxCPU      float64
-	maxLateness time.Duration
-	membership  *membership
-	directory   *store.Directory
-	matches     *matchTable
+	membership *membership
+	directory  *store.Directory
+	matches    *matchTable
 	instruments
 
 	latest atomic.Pointer[peerv1.Load]
 
-	at       time.Time
-	cpu      time.Duration
-	lateness telemetry.Distribution
-	// dissent counts the latest samples that disagree with what the node says of itself.
-	dissent int
+	gauge balance.Gauge
+	last  totals
+}
+
+// totals are the node's running counts at one time.
+type totals struct {
+	at                                            time.Time
+	cpu                                           time.Duration
+	lateness, backlog                             telemetry.Distribution
+	lateTicks, played, starved, received, dropped uint64
+}
+
+func readTotals(m *telemetry.Metrics) totals {
+	return totals{
+		at: time.Now(), cpu: processCPU(), lateness: m.TickLateness.Distribution(), backlog: m.UDPBacklog.Distribution(),
+		lateTicks: m.TicksLate.Value(), played: m.SecondsPlayed.Value(), starved: m.SecondsStarved.Value(),
+		received: m.PacketsIn.Value(), dropped: m.Drops.Value(telemetry.DropReceiveBuffer),
+	}
 }
 
 func newLoadGauge(settings Settings, membership *membership, directory *store.Directory, matches *matchTable, report instruments) *loadGauge {
 	return &loadGauge{
-		maxCPU: settings.MaxCPU, maxLateness: settings.MaxLateness, membership: membership, directory: directory, matches: matches,
-		instruments: report, at: time.Now(), cpu: processCPU(), lateness: report.metrics.TickLateness.Distribution(),
+		membership: membership, directory: directory, matches: matches, instruments: report,
+		gauge: balance.Gauge{MaxCPU: settings.MaxCPU, MaxLateness: settings.MaxLatePeriods()}, last: readTotals(report.metrics),
 	}
 }
 
@@ -46,36 +54,36 @@ func (g *loadGauge) report() *peerv1.Load {
 }
 
 func (g *loadGauge) sample() {
-	now, cpu, lateness := time.Now(), processCPU(), g.metrics.TickLateness.Distribution()
-	share := float64(cpu-g.cpu) / float64(now.Sub(g.at)) / float64(runtime.GOMAXPROCS(0))
-	recent := lateness.Since(g.lateness)
-	g.at, g.cpu, g.lateness = now, cpu, lateness
-	g.latest.Store(&peerv1.Load{Cpu: float32(share), TickLatenessMs: float32(recent.Quantile(0.99) * 1000)})
-
-	limit, hosting := cpuLimit(g.maxCPU, len(g.directory.Members())), g.matches.count() > 0
-	overloaded := hosting && (share > limit || recent.Quantile(0.5) > g.maxLateness.Seconds())
+	s := g.measure()
+	strain := g.gauge.Take(s)
+	overloaded := strain != ""
 	if overloaded == g.membership.self().GetOverloaded() {
-		g.dissent = 0
 		return
 	}
-	g.dissent++
-	if g.dissent < steadySamples && hosting {
-		return
-	}
-	g.dissent = 0
 	g.membership.amend(func(self *storev1.Member) { self.Overloaded = overloaded })
-	if overloaded {
-		g.log.Warn("overloaded: refusing new matches", "cpu", share, "cpu_limit", limit, "median_lateness_s", recent.Quantile(0.5))
-	} else {
+	if !overloaded {
+		g.metrics.Overloaded.Set(0)
 		g.log.Info("no longer overloaded")
+		return
 	}
+	g.metrics.Overloaded.Set(1)
+	g.log.Warn("overloaded: refusing new matches", "cause", string(strain), "cpu", s.CPU, "cpu_limit", balance.CPULimit(g.gauge.MaxCPU, s.Members),
+		"ticks", s.Ticks, "late_ticks", s.LateTicks, "played_matches", s.Played, "starved_matches", s.Starved,
+		"udp_backlog", s.Backlog, "packets", s.Received, "dropped_packets", s.Dropped)
 }
 
-// cpuLimit leaves room for the loss of one node, whose matches go to its two neighbours.
-func cpuLimit(ceiling float64, members int) float64 {
-	heirs := float64(min(members-1, 2))
-	if heirs < 1 {
-		return ceiling
+// measure covers the time since it was last called.
+func (g *loadGauge) measure() balance.Sample {
+	last, now := g.last, readTotals(g.metrics)
+	elapsed, lateness := now.at.Sub(last.at), now.lateness.Since(last.lateness)
+	cpu := float64(now.cpu-last.cpu) / float64(elapsed) / float64(runtime.GOMAXPROCS(0))
+	g.last = now
+	g.latest.Store(&peerv1.Load{Cpu: float32(cpu), TickLatenessMs: float32(lateness.Quantile(0.99) * 1000)})
+	return balance.Sample{
+		Matches: g.matches.count(), Members: len(g.directory.Members()), Elapsed: elapsed, CPU: cpu,
+		Ticks: lateness.Count(), LateTicks: now.lateTicks - last.lateTicks,
+		Played: now.played - last.played, Starved: now.starved - last.starved,
+		Backlog:  time.Duration(now.backlog.Since(last.backlog).Quantile(0.5) * float64(time.Second)),
+		Received: now.received - last.received, Dropped: now.dropped - last.dropped,
 	}
-	return ceiling * heirs / (heirs + 1)
 }

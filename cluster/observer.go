@@ -45,7 +45,10 @@ func (o *observer) MembersChanged(members []*storev1.Member) {
 	o.replication.changes.notifyAll()
 }
 
-func (o *observer) MatchChanged(id string, match store.Match) { o.replication.observe(id, match) }
+func (o *observer) MatchChanged(id string, match store.Match) {
+	o.replication.do(func(n *replica.Node) { n.Watched(id, match.Match) })
+	o.replication.observe(id, match)
+}
 
 func (o *observer) Unreadable(key string, err error) {
 	o.metrics.Drops.Inc(dropUnreadable)

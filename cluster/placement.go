@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
@@ -32,7 +33,7 @@ type placer struct {
 
 	mu sync.Mutex
 	// underWay spreads a burst, by counting the placements that the directory does not show yet.
-	underWay map[uint64]store.Usage
+	underWay map[uint64]balance.Usage
 }
 
 // CreateMatch places a match on the least loaded node that can take it, and returns its record
@@ -166,38 +167,43 @@ func unknownGame(request *peerv1.Create) error {
 	return fmt.Errorf("%w %s", ErrUnknownGame, wanted)
 }
 
-// reserve picks a node: one that seems to have room, then the newest version, then the fewest
-// matches and seats. One that seems full comes last but is still asked, since it knows best.
+// reserve picks a node: one that seems to have room, then the newest version, then the least
+// load. One that seems full comes last but is still asked, since it knows best.
 // Ties go round the ring of ids from this node, so that nodes placing at once choose differently.
 // This node comes last, so that it is left to answer if the match kills its owner.
 func (p *placer) reserve(nodes []*storev1.Member, request *peerv1.Create) (best *storev1.Member, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	var weight int
+	usage := make([]balance.Usage, len(nodes))
+	p.roster.replication.do(func(n *replica.Node) {
+		weight = n.Census().Weight(request.GetGame(), len(request.GetSeats()))
+		for i, node := range nodes {
+			usage[i] = n.Census().Usage(node.GetId()).Plus(p.underWay[node.GetId()])
+		}
+	})
 	var lowest []int
-	for _, node := range nodes {
-		known, coming := p.roster.directory.Usage(node.GetId()), p.underWay[node.GetId()]
+	for i, node := range nodes {
 		full := 1
-		if hasRoom(node, known.Matches+coming.Matches) {
+		if hasRoom(node, usage[i].Matches) {
 			full = 0
 		}
-		load := known.Matches + known.Seats + coming.Matches + coming.Seats
-		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), load, int((node.GetId() - p.roster.membership.id - 1) >> 33)}
+		cost := []int{full, -int(replica.Hosted(node, request.GetGame()).GetVersion()), usage[i].Load, int((node.GetId() - p.roster.membership.id - 1) >> 33)}
 		if best == nil || slices.Compare(cost, lowest) < 0 {
 			best, lowest = node, cost
 		}
 	}
-	p.count(best.GetId(), 1, len(request.GetSeats()))
+	p.count(best.GetId(), balance.Usage{Matches: 1, Load: weight})
 	return best, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.count(best.GetId(), -1, -len(request.GetSeats()))
+		p.count(best.GetId(), balance.Usage{Matches: -1, Load: -weight})
 	}
 }
 
-func (p *placer) count(node uint64, matches, seats int) {
-	usage := p.underWay[node]
-	p.underWay[node] = store.Usage{Matches: usage.Matches + matches, Seats: usage.Seats + seats}
-	if usage.Matches+matches == 0 {
+func (p *placer) count(node uint64, more balance.Usage) {
+	p.underWay[node] = p.underWay[node].Plus(more)
+	if p.underWay[node].Matches == 0 {
 		delete(p.underWay, node)
 	}
 }

@@ -53,9 +53,11 @@ func (i instruments) reportTakeover(ctx context.Context, record *storev1.Match, 
 	} else {
 		i.metrics.FailoverTime.Observe(took)
 	}
+	i.metrics.Moves.Inc(takeover.Cause())
 	i.tracer.Took(record.GetTraceparent(), span, took,
-		telemetry.Match(record.GetId()), telemetry.Epoch(record.GetEpoch()), telemetry.String("from", takeover.From), telemetry.Int("tick", tick))
-	i.log.InfoContext(ctx, message, "match", record.GetId(), "from", takeover.From, "epoch", record.GetEpoch(), "tick", tick, "took", took)
+		telemetry.Match(record.GetId()), telemetry.Epoch(record.GetEpoch()), telemetry.String("from", takeover.From), telemetry.Int("tick", tick),
+		telemetry.String("cause", takeover.Cause()))
+	i.log.InfoContext(ctx, message, "match", record.GetId(), "from", takeover.From, "cause", takeover.Cause(), "epoch", record.GetEpoch(), "tick", tick, "took", took)
 }
 
 // tryLoad finds out whether a checkpoint loads here, and tells the replica.

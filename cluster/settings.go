@@ -3,14 +3,16 @@ package cluster
 import (
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
 )
 
 // Settings are the cluster's timings and limits.
 type Settings struct {
-	Failover replica.Settings `yaml:"failover"`
-	Peers    peer.Settings    `yaml:"peers"`
+	Failover  replica.Settings `yaml:"failover"`
+	Peers     peer.Settings    `yaml:"peers"`
+	Rebalance balance.Settings `yaml:"rebalance"`
 	// Lease is how long a node stays a member after its last word to etcd.
 	Lease time.Duration `yaml:"lease"`
 	// LostAfter is how long a match's owner and standby may both be gone before it ends as lost.
@@ -22,7 +24,8 @@ type Settings struct {
 	CallTimeout time.Duration `yaml:"callTimeout"`
 	// MaxCPU is the share of its cores that a node may use after taking over from a dead one.
 	MaxCPU float64 `yaml:"maxCPU"`
-	// MaxLateness is the median tick lateness at which a node refuses new matches.
+	// MaxLateness is how late the ticks of a 60 Hz match may begin. Other matches get the same share
+	// of their tick period.
 	MaxLateness time.Duration `yaml:"maxLateness"`
 }
 
@@ -31,6 +34,7 @@ func DefaultSettings() Settings {
 	return Settings{
 		Failover:     replica.DefaultSettings(),
 		Peers:        peer.DefaultSettings(),
+		Rebalance:    balance.DefaultSettings(),
 		Lease:        5 * time.Second,
 		LostAfter:    20 * time.Second,
 		DrainTimeout: 25 * time.Second,
@@ -39,3 +43,6 @@ func DefaultSettings() Settings {
 		MaxLateness:  10 * time.Millisecond,
 	}
 }
+
+// MaxLatePeriods is MaxLateness in tick periods.
+func (s Settings) MaxLatePeriods() float64 { return s.MaxLateness.Seconds() * 60 }

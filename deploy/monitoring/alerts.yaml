@@ -16,12 +16,26 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot reach etcd. Its matches play on, but cannot fail over."
-      - alert: RallyTicksLate
-        expr: histogram_quantile(0.99, sum by (instance, le) (rate(rally_tick_lateness_seconds_bucket[2m]))) > 0.008
+      - alert: RallyNodeOverloaded
+        expr: avg_over_time(rally_overloaded[5m]) > 0.5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is overloaded, and refuses new matches."
+      - alert: RallyPacketsDropped
+        expr: |
+          sum by (instance) (rate(rally_drops_total{reason="receive_buffer_full"}[5m]))
+          / sum by (instance) (rate(rally_packets_received_total[5m])) > 0.005
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Over 1% of the ticks on {{ $labels.instance }} start more than 8 ms late."
+          summary: "The kernel drops over 0.5% of the datagrams for {{ $labels.instance }}."
+      - alert: RallyTicksLate
+        expr: sum by (instance) (rate(rally_ticks_late_total[5m])) / sum by (instance) (rate(rally_tick_lateness_seconds_count[5m])) > 0.01
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 1% of the ticks on {{ $labels.instance }} start late for their tick rate."
       - alert: RallyMatchesUnprotected
         expr: sum(rally_matches_unprotected) > 0
         for: 2m

@@ -16,20 +16,45 @@ tests:
       - {alertname: RallyMatchesLost, eval_time: 25m}
 
   - name: only the node with late ticks alerts
-    interval: 30s
+    interval: 1m
     input_series:
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="0.004"}', values: "0+999x30"}
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="0.016"}', values: "0+1000x30"}
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="a", le="+Inf"}', values: "0+1000x30"}
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="0.004"}', values: "0+900x30"}
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="0.016"}', values: "0+1000x30"}
-      - {series: 'rally_tick_lateness_seconds_bucket{instance="b", le="+Inf"}', values: "0+1000x30"}
+      - {series: 'rally_ticks_late_total{instance="a"}', values: "0+1x15"}
+      - {series: 'rally_tick_lateness_seconds_count{instance="a"}', values: "0+1000x15"}
+      - {series: 'rally_ticks_late_total{instance="b"}', values: "0+100x15"}
+      - {series: 'rally_tick_lateness_seconds_count{instance="b"}', values: "0+1000x15"}
     alert_rule_test:
       - alertname: RallyTicksLate
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, instance: b}
-            exp_annotations: {summary: Over 1% of the ticks on b start more than 8 ms late.}
+            exp_annotations: {summary: Over 1% of the ticks on b start late for their tick rate.}
+
+  - name: lasting drops by the kernel alert, and junk does not
+    interval: 1m
+    input_series:
+      - {series: 'rally_drops_total{instance="a", reason="junk"}', values: "0+500x15"}
+      - {series: 'rally_drops_total{instance="a", reason="receive_buffer_full"}', values: "0+1x15"}
+      - {series: 'rally_packets_received_total{instance="a"}', values: "0+1000x15"}
+      - {series: 'rally_drops_total{instance="b", reason="receive_buffer_full"}', values: "0+10x15"}
+      - {series: 'rally_packets_received_total{instance="b"}', values: "0+1000x15"}
+    alert_rule_test:
+      - alertname: RallyPacketsDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: The kernel drops over 0.5% of the datagrams for b.}
+
+  - name: a node that is overloaded on and off alerts, and one that was so once does not
+    interval: 1m
+    input_series:
+      - {series: 'rally_overloaded{instance="a"}', values: "0x6 1 0x5"}
+      - {series: 'rally_overloaded{instance="b"}', values: "0 0 1 1 1 0 1 1 1 0 1 1"}
+    alert_rule_test:
+      - alertname: RallyNodeOverloaded
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: "b is overloaded, and refuses new matches."}
 
   - name: one crash is routine however many matches move, and three are not
     interval: 15s

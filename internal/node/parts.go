@@ -46,7 +46,7 @@ func (n *Node) localParts() (*parts, error) {
 	n.onClose(p.gateway.Close)
 
 	host := actors.Config{
-		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match,
+		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush,
 	}
 	if dir := n.options.ReplayDir; dir != "" {
@@ -69,6 +69,9 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 	o, l, tuning := n.options, n.listeners, n.config.Tuning
 	if o.DrainTimeout > 0 {
 		tuning.Cluster.DrainTimeout = o.DrainTimeout
+	}
+	if o.NoRebalance {
+		tuning.Cluster.Rebalance.Enabled = false
 	}
 	p.cluster, err = cluster.New(cluster.Config{
 		Self: &storev1.Member{

@@ -16,6 +16,9 @@ var dropReasons = struct {
 	names []string
 }{names: []string{"other"}}
 
+// DropReceiveBuffer is for the datagrams that the kernel dropped before the node could read them.
+var DropReceiveBuffer = NewDropReason("receive_buffer_full")
+
 // NewDropReason names a reason, in snake case. Keep the result in a package-level variable.
 // The same name gives the same reason.
 func NewDropReason(name string) DropReason {

@@ -6,12 +6,15 @@ package telemetry
 type Metrics struct {
 	TickTime       Durations `name:"tick.duration" help:"Time taken by one tick of one match."`
 	TickLateness   Durations `name:"tick.lateness" help:"How long after its deadline a tick began."`
+	TicksLate      Counter   `name:"ticks.late" help:"Ticks that began later than maxLateness allows at their tick rate."`
 	TicksSkipped   Counter   `name:"ticks.skipped" help:"Ticks given up after a stall."`
 	Matches        Gauge     `name:"matches" help:"Matches that this node owns."`
 	Players        Gauge     `name:"players" help:"Players connected to this node's matches."`
 	Spectators     Gauge     `name:"spectators" help:"Spectators connected to this node's matches."`
 	InputsExpected Counter   `name:"inputs.expected" help:"Ticks run for a connected player."`
 	InputsMissed   Counter   `name:"inputs.missed" help:"Inputs that were not there when their tick ran."`
+	SecondsPlayed  Counter   `name:"match_seconds.played" help:"Seconds of one match in which players sent inputs."`
+	SecondsStarved Counter   `name:"match_seconds.starved" help:"Those in which over 5% of most players' inputs came late."`
 	MailboxDepth   Gauge     `name:"mailbox.depth" help:"Messages waiting in actors' mailboxes."`
 	ActorRestarts  Labelled  `name:"actor.restarts" label:"kind" help:"Actors restarted after a panic."`
 	GamePanics     Counter   `name:"game.panics" help:"Ticks rolled back because the game panicked."`
@@ -25,6 +28,7 @@ type Metrics struct {
 	BytesOut       Counter   `name:"traffic.sent" unit:"By" help:"Bytes to clients."`
 	PacketsRelayed Counter   `name:"packets.relayed" help:"Packets passed between a client and another node."`
 	Drops          Drops     `name:"drops" label:"reason" help:"Packets, inputs and messages thrown away."`
+	UDPBacklog     Durations `name:"udp.backlog" help:"How long datagrams waited in the kernel to be read, sampled. Linux only."`
 	RTT            Durations `name:"link.rtt" help:"Round-trip time of players' links, sampled about once a second each."`
 	Loss           Ratios    `name:"link.loss" help:"Packet loss of players' links, sampled about once a second each."`
 	Resends        Counter   `name:"resends" help:"Reliable messages sent again."`
@@ -37,6 +41,7 @@ type Metrics struct {
 	Members            Gauge     `name:"members" help:"Nodes that this node sees in etcd."`
 	EtcdUp             Gauge     `name:"etcd.up" help:"1 while this node holds its lease in etcd."`
 	Draining           Gauge     `name:"draining" help:"1 while this node drains."`
+	Overloaded         Gauge     `name:"overloaded" help:"1 while this node refuses new matches because it is overloaded."`
 	Standbys           Gauge     `name:"standbys" help:"Matches for which this node is the standby."`
 	UnprotectedMatches Gauge     `name:"matches.unprotected" help:"Owned matches that have no standby."`
 	ReplicationLag     Durations `name:"replication.lag" help:"From sending a tick to the standby until it confirms."`
@@ -44,7 +49,8 @@ type Metrics struct {
 	CheckpointsWaiting Gauge     `name:"checkpoints.waiting" help:"Large checkpoints on their way to other nodes, or waiting their turn."`
 	PeerBytesOut       Counter   `name:"peer.sent" unit:"By" help:"Bytes of messages to other nodes."`
 	FailoverTime       Durations `name:"failover.duration" help:"From the last word of an owner until its standby runs the match."`
-	Migrations         Counter   `name:"migrations" help:"Matches taken over from a draining node."`
+	Migrations         Counter   `name:"migrations" help:"Matches handed to this node, by a drain or by rebalancing."`
+	Moves              Labelled  `name:"moves" label:"cause" help:"Running matches that came to this node, by drain, rebalance or failover."`
 	Divergences        Counter   `name:"divergences" help:"Replayed logs that gave other events or hashes than the owner's."`
 	MatchesRefused     Counter   `name:"matches.refused" help:"New matches refused for want of room."`
 	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`

@@ -17,6 +17,8 @@ type Config struct {
 	Node     string
 	Epoch    uint64
 	Settings Settings
+	// MaxLatePeriods is how many tick periods late a tick or an input may be before it counts as late.
+	MaxLatePeriods float64
 
 	Log      Log
 	Channels Channels

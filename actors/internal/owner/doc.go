@@ -9,6 +9,7 @@
 //	sessions     lets players in and out, and queues what each is owed
 //	spectators   does that for viewers without a seat, after their delay
 //	intake       checks inputs and commands, and logs them in their tick
+//	strain       counts the ticks and inputs that come late
 //	lockstep     the input delay, hash reports and repairs
 //	seats        who holds each seat, and when it expires
 //	calls        calls to the outside world, and their answers

@@ -15,6 +15,7 @@ type intake struct {
 	sim      *sim.Sim
 	draft    *draft
 	lockstep *lockstep
+	strain   *strain
 	metrics  *telemetry.Metrics
 }
 
@@ -34,6 +35,7 @@ func (in *intake) played(state *seat, p *Played) {
 
 func (in *intake) input(state *seat, input inputs.Input) {
 	next := in.sim.Tick() + 1
+	in.strain.inputCame(state, input.Tick, next)
 	switch state.inputs.Judge(next, input.Tick) {
 	case inputs.Repeat:
 	case inputs.TooLate:

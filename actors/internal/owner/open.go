@@ -60,7 +60,8 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	o.calls = calls{sim: s, draft: &o.draft, commits: &o.commits, call: config.Call}
 	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings}
 	o.lockstep = lockstep{enabled: def.Lockstep, sim: s, draft: &o.draft, report: &o.report}
-	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, metrics: config.Metrics}
+	o.strain = strain{rate: def.TickRate, allowed: config.MaxLatePeriods, metrics: config.Metrics}
+	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, strain: &o.strain, metrics: config.Metrics}
 	o.spectators = spectators{
 		sim: s, commits: &o.commits, greeter: &o.greeter, channels: channels,
 		hold: settings.SeatHold, byHolder: map[Holder]*spectator{},

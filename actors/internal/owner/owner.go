@@ -52,6 +52,7 @@ type Owner struct {
 	seats      seats
 	recipients recipients
 	intake     intake
+	strain     strain
 	sessions   sessions
 	spectators spectators
 	lockstep   lockstep

@@ -29,6 +29,7 @@ type seat struct {
 	inputs inputs.Buffer
 	// missedBefore is what inputs had missed at the last claim.
 	missedBefore uint64
+	arrivals     arrivals
 	commands     commandQueue
 	// acknowledged is the client's position. The next tick logs it.
 	acknowledged uint64

@@ -27,7 +27,7 @@ func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
 		o.spectators.play(now)
 		return false, nil
 	}
-	o.report.metrics.TickLateness.Observe(now - due)
+	o.strain.tickBegan(now - due)
 	if skipped := o.pacer.skipStall(now); skipped > 0 {
 		o.report.metrics.TicksSkipped.Add(skipped)
 		due = o.pacer.due()
@@ -67,6 +67,7 @@ func (o *Owner) gather() {
 	o.draft.Begin = !o.sim.Begun() && o.seats.ready()
 	if o.draft.Begin || o.sim.Begun() {
 		o.intake.gather(o.seats.all)
+		o.strain.review(tick, o.seats.all)
 		o.calls.gather()
 		o.lockstep.gather(&o.recipients)
 	}

@@ -7,16 +7,24 @@ import (
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
-// offerWait is how long a match stays frozen for an heir that does not answer.
-const offerWait = 2 * time.Second
+const (
+	// offerWait is how long a match stays frozen for an heir that does not answer.
+	offerWait = 2 * time.Second
+	// trialWriteWait is how quickly etcd must take a write for a match to be frozen without need.
+	trialWriteWait = 250 * time.Millisecond
+	// fullFor is how long a peer that had no room is believed, which lets the watch catch up.
+	fullFor = 500 * time.Millisecond
+)
 
 // handover is a planned change of owner. The heir catches up, the match freezes, the heir accepts
 // its last checkpoint, and the owner swaps the record. Until that swap the owner can take it all back.
 type handover struct {
 	heir        *follower
 	heirVersion uint32
+	terms       *peerv1.Terms
 	stage       stage
-	frozenAt    time.Duration
+	// triedAt is when the trial write began.
+	triedAt, frozenAt time.Duration
 	// weight is the size of a large checkpoint, from the freeze until the heir has accepted it.
 	weight int
 	// nextStream is the heir's stream back to this node.
@@ -27,6 +35,9 @@ type stage uint8
 
 const (
 	catchingUp stage = iota
+	// tryingStore is for rebalancing alone. A frozen match must wait for the outcome of its swap, and a
+	// node is slow to notice that etcd is down or full. So a write that changes nothing goes first.
+	tryingStore
 	freezing
 	// delivering lasts while the last checkpoint goes to the heir in pieces.
 	delivering
@@ -38,7 +49,7 @@ const (
 // planHandover reports whether a handover has the match in hand. No write is under way.
 func (o *Owner) planHandover() bool {
 	n := o.node
-	if o.handover == nil && !o.beginHandover() {
+	if o.handover == nil && !o.beginDrain() {
 		return false
 	}
 	h := o.handover
@@ -48,17 +59,30 @@ func (o *Owner) planHandover() bool {
 	if h.stage == delivering {
 		o.deliver()
 	}
-	timedOut := h.stage != catchingUp && n.clock-h.frozenAt >= offerWait
+	timedOut := h.stage >= freezing && n.clock-h.frozenAt >= offerWait
 	if h.heir.failing() || timedOut {
 		h.heir.backOff()
 	}
-	if timedOut || h.stage == declined || o.result != nil || h.heir.failing() || !n.available(h.heir.peer) {
+	if timedOut && h.terms.GetRebalance() {
+		h.heir.peer.closedUntil = n.clock + n.rebalancer.Rest
+	}
+	troubled := o.notWorthFreezing()
+	if troubled {
+		n.noteTrouble()
+	}
+	if timedOut || troubled || h.stage == declined || o.result != nil || h.heir.failing() || !n.available(h.heir.peer) {
 		o.cancelHandover()
 		return false
 	}
+	ready := h.stage < freezing && h.heir.reached(h.heir.target) && o.mayFreeze()
 	switch {
-	case h.stage == catchingUp && h.heir.reached(h.heir.target) && o.mayFreeze():
+	case ready && h.stage == catchingUp && h.terms.GetRebalance():
+		h.stage, h.triedAt = tryingStore, n.clock
+		o.swap(o.draft())
+	case ready:
 		o.freeze()
+	case h.stage == tryingStore:
+		h.stage = catchingUp
 	case h.stage == accepted:
 		next := o.draft()
 		transfer(next, h.heir.peer.member)
@@ -71,23 +95,24 @@ func (o *Owner) planHandover() bool {
 	return true
 }
 
-func (o *Owner) beginHandover() bool {
+// notWorthFreezing calls off a rebalancing move that has met trouble before the players noticed it.
+func (o *Owner) notWorthFreezing() bool {
+	n, h := o.node, o.handover
+	return h.terms.GetRebalance() && h.stage < freezing &&
+		(n.troubled() || !o.Protected() || h.stage == tryingStore && n.clock-h.triedAt > trialWriteWait)
+}
+
+// beginHandover needs a running match with no write, handover or candidate under way.
+func (o *Owner) beginHandover(p *peer, terms *peerv1.Terms) {
 	n := o.node
-	if !n.draining || !n.storeUp || n.handovers >= maxHandovers || o.mode != Running || o.result != nil || o.candidate != nil {
-		return false
-	}
-	p := o.chooseHeir()
-	if p == nil {
-		return false
-	}
 	heir := o.standby
 	if heir == nil || heir.peer != p {
 		o.candidate = o.open(p)
 		heir = o.candidate
 	}
-	o.handover = &handover{heir: heir, heirVersion: Hosted(p.member, o.record.GetGame()).GetVersion()}
+	o.handover = &handover{heir: heir, heirVersion: Hosted(p.member, o.record.GetGame()).GetVersion(), terms: terms}
 	n.handovers++
-	return true
+	n.census.Expect(o.record.GetId(), o.record.GetEpoch(), p.id)
 }
 
 func (o *Owner) cancelHandover() {
@@ -97,6 +122,7 @@ func (o *Owner) cancelHandover() {
 	// An heir may have another version, so it must not go on to become the standby.
 	o.dropCandidate()
 	o.endHandover()
+	o.node.census.Expect(o.record.GetId(), o.record.GetEpoch(), 0)
 }
 
 func (o *Owner) endHandover() {
@@ -125,7 +151,7 @@ func (o *Owner) Offer(turn int, tick uint64, last []byte) {
 func (o *Owner) sendOffer(tick uint64, data []byte) {
 	h := o.handover
 	h.stage = offered
-	o.node.env.Send(h.heir.to, &peerv1.Message{Kind: peerv1.Kind_KIND_OFFER, Stream: h.heir.id, Tick: tick, Data: data, Urgent: true})
+	o.node.env.Send(h.heir.to, &peerv1.Message{Kind: peerv1.Kind_KIND_OFFER, Stream: h.heir.id, Tick: tick, Data: data, Terms: h.terms, Urgent: true})
 }
 
 func (o *Owner) answered(f *follower, m *peerv1.Message) {
@@ -138,6 +164,10 @@ func (o *Owner) answered(f *follower, m *peerv1.Message) {
 		if o.unweigh() {
 			o.node.freezeNext()
 		}
+		return
+	}
+	if m.GetNoRoom() {
+		h.stage, f.peer.closedUntil = declined, max(f.peer.closedUntil, o.node.clock+fullFor)
 		return
 	}
 	if o.declined == nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -19,6 +20,8 @@ type Node struct {
 	clock    time.Duration
 	storeUp  bool
 	draining bool
+	// members counts the nodes that hold a lease.
+	members int
 
 	peers  table[NodeID, *peer]
 	owners table[string, *Owner]
@@ -35,6 +38,10 @@ type Node struct {
 	restoring int
 	reaper    reaper
 	scratch   peerv1.Message
+
+	census     balance.Census
+	waves      waves
+	rebalancer rebalancer
 }
 
 // New returns a node that has no matches and knows no peers.
@@ -49,12 +56,6 @@ func New(self *storev1.Member, settings Settings, env Env, now time.Time) *Node 
 // leave a healthy match waiting on its outcome.
 func (n *Node) SetStoreUp(up bool) { n.storeUp = up }
 
-// Drain starts to hand every match to another node, now and as they come.
-func (n *Node) Drain() {
-	n.draining = true
-	n.advanceAll()
-}
-
 // Tick lets time pass.
 func (n *Node) Tick(now time.Time) {
 	n.clock += max(0, min(now.Sub(n.wall), 2*TickEvery))
@@ -63,6 +64,8 @@ func (n *Node) Tick(now time.Time) {
 		n.ping(p)
 		p.lane.tick(n)
 	}
+	n.nextWave()
+	n.rebalance()
 	n.advanceAll()
 }
 

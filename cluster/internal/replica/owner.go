@@ -37,6 +37,8 @@ type Owner struct {
 	handover           *handover
 	// declined holds the peers on which the match's save did not load.
 	declined map[NodeID]bool
+	// Rebalancing leaves the match, and its standby, where they are until these times.
+	restUntil, standbyRestUntil time.Duration
 
 	// committed is the ledger's as last seen, and committedAt when it last rose, had nothing to wait
 	// for, or waited only because this owner chose to keep its standby.

@@ -25,6 +25,8 @@ type peer struct {
 	member        *storev1.Member
 	heard, pinged time.Duration
 	backoffUntil  time.Duration
+	// closedUntil is when it may have room again, after it turned a match down or did not answer.
+	closedUntil time.Duration
 	// disconnected means that it refuses connections, as when its process has died.
 	disconnected bool
 	// sending and receiving count the streams to and from the peer.
@@ -53,6 +55,12 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 			n.displaceBy(member)
 		}
 	}
+	// More nodes may be about to come or go.
+	if len(members) != n.members {
+		n.members = len(members)
+		n.noteTrouble()
+	}
+	n.census.SetMembers(members)
 	for _, p := range n.peers.values() {
 		p.member = nil
 	}

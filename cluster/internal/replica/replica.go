@@ -158,8 +158,22 @@ type Write struct {
 type Takeover struct {
 	// Planned is true for a handover, and false for a failover.
 	Planned bool
+	// Rebalanced tells a handover that evens out the load from one in a drain.
+	Rebalanced bool
 	// From is the name of the former owner.
 	From string
 	// LastHeard is about when the former owner last ran the match.
 	LastHeard time.Time
+}
+
+// Cause is the word for a takeover in metrics and logs.
+func (t Takeover) Cause() string {
+	switch {
+	case t.Rebalanced:
+		return "rebalance"
+	case t.Planned:
+		return "drain"
+	default:
+		return "failover"
+	}
 }

@@ -214,18 +214,20 @@ func TestStandbyThatAnswersButFallsBehindIsReplaced(t *testing.T) {
 	}
 }
 
-func TestDrainFreezesAtMost64MatchesAtOnce(t *testing.T) {
-	w := calmWorld(t, 2)
-	old := w.nodes[0]
-	for range 100 {
-		old.create()
-	}
-	w.run(300 * ms)
-	old.drain()
-	frozen := slices.DeleteFunc(slices.Clone(old.matches), func(m *simMatch) bool { return m.Mode != Frozen })
-	w.run(time.Second)
-	if len(frozen) != 64 || len(w.nodes[1].matches) != 100 {
-		t.Errorf("%d matches froze at once, and %d moved", len(frozen), len(w.nodes[1].matches))
+func TestDrainFreezesAnEighthOfItsMatchesAtOnceAndAtMost64(t *testing.T) {
+	for matches, want := range map[int]int{10: 4, 100: 12, 600: 64} {
+		w := calmWorld(t, 2)
+		old := w.nodes[0]
+		for range matches {
+			old.create()
+		}
+		w.run(300 * ms)
+		old.drain()
+		frozen := slices.DeleteFunc(slices.Clone(old.matches), func(m *simMatch) bool { return m.Mode != Frozen })
+		w.run(time.Second)
+		if len(frozen) != want || len(w.nodes[1].matches) != matches {
+			t.Errorf("of %d matches, %d froze at once, and %d moved", matches, len(frozen), len(w.nodes[1].matches))
+		}
 	}
 }
 

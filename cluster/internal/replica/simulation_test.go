@@ -19,7 +19,7 @@ var (
 // have survived goes on.
 func simulate(seed uint64, broken sabotage) *world {
 	w := newWorld(seed)
-	w.sabotage = broken
+	w.sabotage, w.rebalancing.Rest = broken, 10*time.Second
 	w.drawSaves()
 	for range 2 + w.rand.IntN(4) {
 		w.addNode(1)
@@ -27,6 +27,9 @@ func simulate(seed uint64, broken sabotage) *world {
 	w.run(200 * ms)
 	w.rough = true
 	for range 25 {
+		if w.rand.IntN(25) == 0 {
+			w.awaitRebalancing()
+		}
 		w.disturb()
 		w.run(w.upTo(1200 * ms))
 	}
@@ -164,7 +167,7 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss",
-		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED"} {
+		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED", "move by rebalance", "fault while rebalancing"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)
 		}

@@ -41,6 +41,8 @@ type logCopy struct {
 	stepping uint64
 	// offered means that the log ends in a checkpoint that the owner wants to hand over.
 	offered bool
+	// rebalanced is what the terms of the last accepted offer said.
+	rebalanced bool
 	// nextStream is reserved at the first offer, for the stream back to the owner.
 	nextStream uint64
 	lastHeard  time.Time
@@ -118,29 +120,30 @@ func (c *logCopy) receive(m *peerv1.Message) {
 	}
 	c.node.send(c.owner, answer, c.stream, c.log.Head(), m.GetUrgent())
 	if m.GetKind() == peerv1.Kind_KIND_OFFER && whole {
-		c.consider(m.GetTick())
+		c.consider(m.GetTick(), m.GetTerms())
 	}
 }
 
-// consider answers an offer. Another version's save is tried first, since there is no way back
-// once the record has changed.
-func (c *logCopy) consider(tick uint64) {
+// consider answers an offer. There is no way back once the record has changed, so the save is tried
+// first if it is another version's, or if the match could as well stay where it is.
+func (c *logCopy) consider(tick uint64, terms *peerv1.Terms) {
 	n := c.node
+	c.offered = false
 	answer := func(loads bool) {
 		if c.dropped || c.log.Head() != tick {
 			return
 		}
-		if !loads {
-			n.send(c.owner, peerv1.Kind_KIND_DECLINE, c.stream, tick, true)
+		if !loads || !c.admits(terms) {
+			n.env.Send(c.owner.id, &peerv1.Message{Kind: peerv1.Kind_KIND_DECLINE, Stream: c.stream, Tick: tick, NoRoom: loads, Urgent: true})
 			return
 		}
 		if c.nextStream == 0 {
 			c.nextStream = n.newStream()
 		}
-		c.offered = true
+		c.offered, c.rebalanced = true, terms.GetRebalance()
 		n.env.Send(c.owner.id, &peerv1.Message{Kind: peerv1.Kind_KIND_ACCEPT, Stream: c.stream, Tick: tick, NextStream: c.nextStream, Urgent: true})
 	}
-	if c.record.Match != nil && Hosted(n.self, c.record.GetGame()).GetVersion() == c.version {
+	if c.record.Match != nil && Hosted(n.self, c.record.GetGame()).GetVersion() == c.version && !terms.GetRebalance() {
 		answer(true)
 		return
 	}
@@ -163,7 +166,7 @@ func (c *logCopy) observe(record Record) {
 	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (tookOver || c.nextStream != 0):
 		// A failover leaves the match unprotected at the same version, and a handover never does.
 		planned := record.GetStandby() != 0 || record.GetGameVersion() != c.version
-		c.inherit(Takeover{Planned: planned, From: former.GetOwnerName(), LastHeard: c.lastHeard})
+		c.inherit(Takeover{Planned: planned, Rebalanced: planned && c.rebalanced, From: former.GetOwnerName(), LastHeard: c.lastHeard})
 	default:
 		c.drop()
 	}
@@ -207,7 +210,7 @@ func (c *logCopy) inherit(takeover Takeover) {
 		former.observe(c.record)
 	}
 	o := n.own(c.record)
-	o.ledger.log = c.log.clone()
+	o.ledger.log, o.restUntil = c.log.clone(), n.clock+n.rebalancer.restAfter(takeover)
 	if c.record.GetStandby() != 0 {
 		o.standby = o.follow(c.owner, stream{id: c.nextStream, named: true, hasLog: true, confirmed: c.log.Head()})
 		o.standby.base = checkpoint{c.log.Base, c.log.Checkpoint}

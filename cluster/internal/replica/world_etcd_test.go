@@ -87,6 +87,7 @@ func (w *world) transact(write Write) (current Record, won bool) {
 	}
 	w.notify(func(n *simNode) {
 		n.directory[id] = current
+		n.Watched(id, current.Match)
 		n.Observe(id, current)
 	})
 	return current, true

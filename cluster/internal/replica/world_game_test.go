@@ -29,11 +29,16 @@ type simMatch struct {
 
 func (n *simNode) version() uint32 { return n.member.Games[0].Version }
 
-func (n *simNode) create() *simMatch {
+func (n *simNode) create() *simMatch { return n.createFor(0) }
+
+func (n *simNode) createFor(players int) *simMatch {
 	w := n.world
 	m := &simMatch{node: n, id: fmt.Sprint("match-", len(w.ids)+1), states: []uint64{0}}
 	w.ids, n.matches = append(w.ids, m.id), append(n.matches, m)
-	m.owner = n.Create(&storev1.Match{Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id, OwnerAddress: n.member.PeerAddress}, nil, m)
+	m.owner = n.Create(&storev1.Match{
+		Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id, OwnerAddress: n.member.PeerAddress,
+		Summary: &storev1.Summary{Seats: slices.Repeat([]*storev1.Seat{{}}, players)},
+	}, nil, m)
 	m.owner.Ledger().Checkpoint(0, m.save())
 	m.owner.Opened()
 	return m
@@ -170,6 +175,8 @@ func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 		w.failf("the record of %s has the wrong version", m.id)
 	}
 	w.seen[map[bool]string{true: "handover", false: "failover"}[takeover.Planned]]++
+	w.seen["move by "+takeover.Cause()]++
+	w.moves = append(w.moves, move{m.id, takeover.Cause(), w.now})
 	n.matches = append(n.matches, m)
 	return m
 }
@@ -194,6 +201,7 @@ func (m *simMatch) Changed(state State) {
 	case Suspended:
 		n.world.seen["suspension"]++
 	case Frozen:
+		m.checkRebalancing()
 		tick, save := m.tick(), m.save()
 		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save) })
 	case Stopped:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/balance"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -19,12 +20,13 @@ const (
 
 // world is a cluster in virtual time: real Nodes, and a model of the links, etcd and the game.
 type world struct {
-	rand     *rand.Rand
-	settings Settings
-	sabotage sabotage
-	now      time.Duration
-	events   eventQueue
-	sequence int
+	rand        *rand.Rand
+	settings    Settings
+	rebalancing balance.Settings
+	sabotage    sabotage
+	now         time.Duration
+	events      eventQueue
+	sequence    int
 	// rough turns on long delays, lost messages and unknown outcomes.
 	rough bool
 
@@ -52,13 +54,16 @@ type world struct {
 	ids       []string
 	violation error
 	seen      map[string]int
+	// moves lists each change of owner, and rebalancedAt is when each match was last frozen to be rebalanced.
+	moves        []move
+	rebalancedAt map[string]time.Duration
 }
 
 func newWorld(seed uint64) *world {
 	return &world{
-		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), links: map[[2]NodeID]*simLink{},
+		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), rebalancing: balance.DefaultSettings(), links: map[[2]NodeID]*simLink{},
 		records: map[string]Record{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
-		poisoned: map[string]poison{}, guilty: map[string]bool{},
+		poisoned: map[string]poison{}, guilty: map[string]bool{}, rebalancedAt: map[string]time.Duration{},
 	}
 }
 
@@ -147,6 +152,12 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 		n.directory[id] = record
 	}
 	n.Node = New(member, w.settings, n, n.wallClock())
+	rebalancing := w.rebalancing
+	rebalancing.Enabled = !member.Pinned
+	n.Rebalance(rebalancing)
+	for id, record := range w.records {
+		n.Watched(id, record.Match)
+	}
 	w.nodes = append(w.nodes, n)
 	var tick, sweep, watchLease func()
 	sweep = func() {
@@ -266,6 +277,7 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 		Kind: m.Kind, Stream: m.Stream, Tick: m.Tick, Data: m.Data, Urgent: m.Urgent,
 		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream, Stepping: m.Stepping,
 		Piece: m.Piece, Receipt: m.Receipt,
+		Terms: m.Terms, NoRoom: m.NoRoom,
 	}
 	link.carry(to, func() { to.Receive(n.member.Id, sent) })
 }

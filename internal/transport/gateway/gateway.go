@@ -112,6 +112,10 @@ func (g *Gateway) takeOver(conn *net.UDPConn, maxSize int) (*udpsock.Socket, err
 		MaxSize: maxSize,
 		Cadence: g.config.Settings.ReadCadence,
 		Unsent:  func(count int) { g.metrics.Drops.Add(dropBackedUp, count) },
+		Sampled: func(backlog udpsock.Backlog) {
+			g.metrics.UDPBacklog.Observe(backlog.Wait)
+			g.metrics.Drops.Add(telemetry.DropReceiveBuffer, backlog.Dropped)
+		},
 	})
 }
 

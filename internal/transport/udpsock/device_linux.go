@@ -21,6 +21,7 @@ type batched struct {
 	format  format
 	bell    *doorbell
 	headers sync.Pool
+	backlog backlogSampler
 
 	// mu keeps the descriptor from being closed, and reused, under a system call.
 	mu sync.RWMutex
@@ -67,7 +68,9 @@ func (d *batched) serve(handle func(time.Time, []Packet)) {
 			h.expect(i, buffer, d.format)
 		}
 		if n > 0 {
-			handle(time.Now(), packets[:n])
+			now := time.Now()
+			d.sampleBacklog(now, n)
+			handle(now, packets[:n])
 		}
 		sincePause += n
 		switch {
@@ -82,6 +85,16 @@ func (d *batched) serve(handle func(time.Time, []Packet)) {
 		}
 		sincePause = 0
 	}
+}
+
+func (d *batched) sampleBacklog(now time.Time, read int) {
+	if d.options.Sampled == nil || !d.backlog.due(now, read) {
+		return
+	}
+	d.mu.RLock()
+	backlog := d.backlog.sample(d.fd, now)
+	d.mu.RUnlock()
+	d.options.Sampled(backlog)
 }
 
 // wait blocks until the socket is readable, and reports false once it is closed.

@@ -39,6 +39,17 @@ type Options struct {
 	Cadence time.Duration
 	// Unsent, if set, is told of datagrams that the kernel refused.
 	Unsent func(count int)
+	// Sampled, if set, is given samples of the backlog while datagrams come. Only Linux has them.
+	Sampled func(Backlog)
+}
+
+// Backlog tells how far the reader is behind.
+type Backlog struct {
+	// Wait is how long a datagram that has just been read had been in the kernel.
+	Wait time.Duration
+	// Dropped counts the datagrams that the kernel has thrown away since the last sample, as it does
+	// when the receive buffer is full.
+	Dropped int
 }
 
 // device is a socket's system calls.

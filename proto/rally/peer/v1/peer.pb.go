@@ -114,7 +114,7 @@ const (
 	Kind_KIND_MISSING Kind = 14
 	// The offer loads, and next_stream will carry the log back: stream, tick, next_stream.
 	Kind_KIND_ACCEPT Kind = 15
-	// The offer does not load: stream, tick.
+	// The offer does not load, or its terms are not met: stream, tick, no_room.
 	Kind_KIND_DECLINE Kind = 16
 	// From the owner. A part of the checkpoint after a tick: stream, tick, data, piece.
 	Kind_KIND_PIECE Kind = 17
@@ -216,9 +216,13 @@ type Message struct {
 	From        uint64 `protobuf:"fixed64,13,opt,name=from,proto3" json:"from,omitempty"`
 	To          uint64 `protobuf:"fixed64,14,opt,name=to,proto3" json:"to,omitempty"`
 	// With KIND_PROBE: the game is about to run the tick after this one.
-	Stepping      bool     `protobuf:"varint,15,opt,name=stepping,proto3" json:"stepping,omitempty"`
-	Piece         *Piece   `protobuf:"bytes,16,opt,name=piece,proto3" json:"piece,omitempty"`
-	Receipt       *Receipt `protobuf:"bytes,17,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Stepping bool     `protobuf:"varint,15,opt,name=stepping,proto3" json:"stepping,omitempty"`
+	Piece    *Piece   `protobuf:"bytes,16,opt,name=piece,proto3" json:"piece,omitempty"`
+	Receipt  *Receipt `protobuf:"bytes,17,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	// With KIND_OFFER. The first release neither sends nor heeds them.
+	Terms *Terms `protobuf:"bytes,35,opt,name=terms,proto3" json:"terms,omitempty"`
+	// With KIND_DECLINE: the terms were not met, and nothing is wrong with the save.
+	NoRoom        bool `protobuf:"varint,36,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -372,6 +376,84 @@ func (x *Message) GetReceipt() *Receipt {
 	return nil
 }
 
+func (x *Message) GetTerms() *Terms {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Message) GetNoRoom() bool {
+	if x != nil {
+		return x.NoRoom
+	}
+	return false
+}
+
+// Terms say why a match is offered, and when to decline it.
+type Terms struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The move only evens out the load, so the save must be tried first. Otherwise it is for a drain.
+	Rebalance bool `protobuf:"varint,1,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
+	// Decline when draining or full, or if the match would bring the load over max_load.
+	OnlyWithRoom bool `protobuf:"varint,2,opt,name=only_with_room,json=onlyWithRoom,proto3" json:"only_with_room,omitempty"`
+	// Zero means any.
+	MaxLoad       uint64 `protobuf:"varint,3,opt,name=max_load,json=maxLoad,proto3" json:"max_load,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Terms) Reset() {
+	*x = Terms{}
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Terms) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Terms) ProtoMessage() {}
+
+func (x *Terms) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Terms.ProtoReflect.Descriptor instead.
+func (*Terms) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Terms) GetRebalance() bool {
+	if x != nil {
+		return x.Rebalance
+	}
+	return false
+}
+
+func (x *Terms) GetOnlyWithRoom() bool {
+	if x != nil {
+		return x.OnlyWithRoom
+	}
+	return false
+}
+
+func (x *Terms) GetMaxLoad() uint64 {
+	if x != nil {
+		return x.MaxLoad
+	}
+	return 0
+}
+
 // Piece places a message's data in a transfer, which takes one checkpoint to a node that has
 // FEATURE_CHECKPOINT_PIECES. The transfer's payload is the checkpoint, or a delta. A stream has one
 // transfer at a time. A piece with no data only asks for a receipt.
@@ -393,7 +475,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +487,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +500,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Piece) GetTransfer() uint64 {
@@ -492,7 +574,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +586,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_peer_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +599,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+	return file_rally_peer_v1_peer_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Receipt) GetTransfer() uint64 {
@@ -559,7 +641,7 @@ var File_rally_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\x8a\x04\n" +
+	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xcf\x04\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.rally.peer.v1.KindR\x04kind\x12\x16\n" +
@@ -579,7 +661,13 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x02to\x18\x0e \x01(\x06R\x02to\x12\x1a\n" +
 	"\bstepping\x18\x0f \x01(\bR\bstepping\x12*\n" +
 	"\x05piece\x18\x10 \x01(\v2\x14.rally.peer.v1.PieceR\x05piece\x120\n" +
-	"\areceipt\x18\x11 \x01(\v2\x16.rally.peer.v1.ReceiptR\areceipt\"\xf5\x01\n" +
+	"\areceipt\x18\x11 \x01(\v2\x16.rally.peer.v1.ReceiptR\areceipt\x12*\n" +
+	"\x05terms\x18# \x01(\v2\x14.rally.peer.v1.TermsR\x05terms\x12\x17\n" +
+	"\ano_room\x18$ \x01(\bR\x06noRoom\"f\n" +
+	"\x05Terms\x12\x1c\n" +
+	"\trebalance\x18\x01 \x01(\bR\trebalance\x12$\n" +
+	"\x0eonly_with_room\x18\x02 \x01(\bR\fonlyWithRoom\x12\x19\n" +
+	"\bmax_load\x18\x03 \x01(\x04R\amaxLoad\"\xf5\x01\n" +
 	"\x05Piece\x12\x1a\n" +
 	"\btransfer\x18\x01 \x01(\x04R\btransfer\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1f\n" +
@@ -644,28 +732,30 @@ func file_rally_peer_v1_peer_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rally_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_rally_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_rally_peer_v1_peer_proto_goTypes = []any{
 	(TransferState)(0), // 0: rally.peer.v1.TransferState
 	(Kind)(0),          // 1: rally.peer.v1.Kind
 	(*Message)(nil),    // 2: rally.peer.v1.Message
-	(*Piece)(nil),      // 3: rally.peer.v1.Piece
-	(*Receipt)(nil),    // 4: rally.peer.v1.Receipt
-	(*Call)(nil),       // 5: rally.peer.v1.Call
-	(*Reply)(nil),      // 6: rally.peer.v1.Reply
+	(*Terms)(nil),      // 3: rally.peer.v1.Terms
+	(*Piece)(nil),      // 4: rally.peer.v1.Piece
+	(*Receipt)(nil),    // 5: rally.peer.v1.Receipt
+	(*Call)(nil),       // 6: rally.peer.v1.Call
+	(*Reply)(nil),      // 7: rally.peer.v1.Reply
 }
 var file_rally_peer_v1_peer_proto_depIdxs = []int32{
 	1, // 0: rally.peer.v1.Message.kind:type_name -> rally.peer.v1.Kind
-	5, // 1: rally.peer.v1.Message.call:type_name -> rally.peer.v1.Call
-	6, // 2: rally.peer.v1.Message.reply:type_name -> rally.peer.v1.Reply
-	3, // 3: rally.peer.v1.Message.piece:type_name -> rally.peer.v1.Piece
-	4, // 4: rally.peer.v1.Message.receipt:type_name -> rally.peer.v1.Receipt
-	0, // 5: rally.peer.v1.Receipt.state:type_name -> rally.peer.v1.TransferState
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 1: rally.peer.v1.Message.call:type_name -> rally.peer.v1.Call
+	7, // 2: rally.peer.v1.Message.reply:type_name -> rally.peer.v1.Reply
+	4, // 3: rally.peer.v1.Message.piece:type_name -> rally.peer.v1.Piece
+	5, // 4: rally.peer.v1.Message.receipt:type_name -> rally.peer.v1.Receipt
+	3, // 5: rally.peer.v1.Message.terms:type_name -> rally.peer.v1.Terms
+	0, // 6: rally.peer.v1.Receipt.state:type_name -> rally.peer.v1.TransferState
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_peer_proto_init() }
@@ -680,7 +770,7 @@ func file_rally_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_peer_proto_rawDesc), len(file_rally_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -160,7 +160,9 @@ type Member struct {
 	// Where other nodes send the traffic that they relay.
 	RelayAddress string `protobuf:"bytes,16,opt,name=relay_address,json=relayAddress,proto3" json:"relay_address,omitempty"`
 	// A node is sent nothing that needs a feature which it does not list.
-	Features      []Feature `protobuf:"varint,17,rep,packed,name=features,proto3,enum=rally.store.v1.Feature" json:"features,omitempty"`
+	Features []Feature `protobuf:"varint,17,rep,packed,name=features,proto3,enum=rally.store.v1.Feature" json:"features,omitempty"`
+	// Rebalancing moves no match to or from this node.
+	Pinned        bool `protobuf:"varint,35,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,14 +316,23 @@ func (x *Member) GetFeatures() []Feature {
 	return nil
 }
 
+func (x *Member) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
 // HostedGame is a game that a node can run.
 type HostedGame struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Version       uint32                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
-	OldestSave    uint32                 `protobuf:"varint,3,opt,name=oldest_save,json=oldestSave,proto3" json:"oldest_save,omitempty"`
-	MinSeats      uint32                 `protobuf:"varint,4,opt,name=min_seats,json=minSeats,proto3" json:"min_seats,omitempty"`
-	MaxSeats      uint32                 `protobuf:"varint,5,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Version    uint32                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	OldestSave uint32                 `protobuf:"varint,3,opt,name=oldest_save,json=oldestSave,proto3" json:"oldest_save,omitempty"`
+	MinSeats   uint32                 `protobuf:"varint,4,opt,name=min_seats,json=minSeats,proto3" json:"min_seats,omitempty"`
+	MaxSeats   uint32                 `protobuf:"varint,5,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
+	// Ticks a second. Zero if the node does not say.
+	TickRate      uint32 `protobuf:"varint,35,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,6 +398,13 @@ func (x *HostedGame) GetMinSeats() uint32 {
 func (x *HostedGame) GetMaxSeats() uint32 {
 	if x != nil {
 		return x.MaxSeats
+	}
+	return 0
+}
+
+func (x *HostedGame) GetTickRate() uint32 {
+	if x != nil {
+		return x.TickRate
 	}
 	return 0
 }
@@ -1179,7 +1197,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\x8e\x04\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\xa6\x04\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1202,7 +1220,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\arelease\x18\x0e \x01(\tR\arelease\x12&\n" +
 	"\x0fstarted_unix_ms\x18\x0f \x01(\x03R\rstartedUnixMs\x12#\n" +
 	"\rrelay_address\x18\x10 \x01(\tR\frelayAddress\x123\n" +
-	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\"\x95\x01\n" +
+	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\x12\x16\n" +
+	"\x06pinned\x18# \x01(\bR\x06pinned\"\xb2\x01\n" +
 	"\n" +
 	"HostedGame\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -1210,7 +1229,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\voldest_save\x18\x03 \x01(\rR\n" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
-	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\"\x93\x05\n" +
+	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\x12\x1b\n" +
+	"\ttick_rate\x18# \x01(\rR\btickRate\"\x93\x05\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
