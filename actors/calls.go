@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -26,7 +27,7 @@ func callWithRetries(ctx context.Context, service game.Service, request game.Req
 			return nil, fmt.Errorf("the answer has %d bytes, over the limit of %d", len(payload), game.MaxMessage)
 		case err == nil:
 			return slices.Clone(payload), nil
-		case attempt == callAttempts:
+		case attempt == callAttempts, errors.As(err, new(*game.PermanentError)):
 			return nil, err
 		}
 		select {

@@ -98,7 +98,7 @@ func (a *channelActor) forward(message any) bool {
 func (a *channelActor) Attach(claim session.Claim) {
 	a.match.tell(&owner.Claim{
 		Holder: a.holder, Connection: a.claimant, Session: claim.Session, Generation: claim.Generation,
-		Resume: claim.Resume, Position: claim.Position, Expired: claim.Expired,
+		Resume: claim.Resume, Position: claim.Position, FirstPending: claim.FirstPending, Expired: claim.Expired,
 	})
 }
 
@@ -107,7 +107,7 @@ func (a *channelActor) Detach(id uint64, leave bool) {
 }
 
 func (a *channelActor) Command(id uint64, message reliable.Message) {
-	a.match.tell(&command{
+	a.match.command(&command{
 		Holder: a.holder, Session: id, Number: message.Number,
 		Kind: message.Kind, Tick: message.Tick, Payload: message.Payload,
 	})

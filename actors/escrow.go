@@ -14,21 +14,21 @@ type escrow struct {
 }
 
 type heldDelivery struct {
-	tick     uint64
+	index    uint64
 	to       owner.Holder
 	delivery owner.Delivery
 }
 
-func (e *escrow) Hold(tick uint64, to owner.Holder, delivery owner.Delivery) {
+func (e *escrow) Hold(index uint64, to owner.Holder, delivery owner.Delivery) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.held.Push(heldDelivery{tick, to, delivery})
+	e.held.Push(heldDelivery{index, to, delivery})
 }
 
-func (e *escrow) Sent(tick uint64) {
+func (e *escrow) Sent(index uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for e.held.Len() > 0 && e.held.At(0).tick <= tick {
+	for e.held.Len() > 0 && e.held.At(0).index <= index {
 		e.held.Pop()
 	}
 }

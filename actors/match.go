@@ -18,7 +18,7 @@ import (
 
 // Match is the handle on a match actor. It holds what must still work when the game hangs.
 //
-// Run, Suspend, Commit and SetStandby only leave the actor a message. They do not block, run an
+// Run, Suspend, Commit, ReportsStored and SetStandby only leave the actor a message. They do not block, run an
 // actor or call the Journal, so a caller may hold a lock that the Journal takes.
 type Match struct {
 	host        *Host
@@ -32,11 +32,13 @@ type Match struct {
 	pid     *actor.PID
 	mailbox sched.Mailbox
 
-	life     lifecycle
-	log      matchLog
-	pulse    pulse
-	meter    meter
-	escrow   escrow
+	life   lifecycle
+	log    matchLog
+	pulse  pulse
+	meter  meter
+	escrow escrow
+	// asleep tells that no tick is coming to find the commands in the mailbox.
+	asleep   atomic.Bool
 	channels channelSet
 	done     chan struct{}
 }
@@ -61,6 +63,15 @@ func newMatch(labels context.Context, h *Host, start *logv1.Start, spec Spec) *M
 
 func (m *Match) tell(message any) { m.mailbox.PostUserMessage(message) }
 
+// command posts before it looks, and the actor falls asleep before it empties its mailbox. So one of
+// them sees the other.
+func (m *Match) command(c *command) {
+	m.tell(c)
+	if m.asleep.Load() {
+		m.tell(commanded{})
+	}
+}
+
 // Run starts the ticks, or starts them again, and lets clients in.
 func (m *Match) Run() {
 	m.life.advance(started, nil)
@@ -74,11 +85,17 @@ func (m *Match) Suspend() {
 	m.tell(task(func(a *matchActor) { a.owner.Suspend(m.host.clock.Now()) }))
 }
 
-// Commit says that every tick up to this one will outlive the owner.
-func (m *Match) Commit(tick uint64) {
-	if m.log.commit(tick) {
+// Commit says that every entry up to an index will outlive the owner.
+func (m *Match) Commit(index uint64) {
+	if m.log.commit(index) {
 		m.tell(commitArrived{})
 	}
+}
+
+// ReportsStored says that the reports up to a number are stored. For a match that was rewound, it must
+// come before Run.
+func (m *Match) ReportsStored(number uint64) {
+	m.tell(task(func(a *matchActor) { a.owner.ReportsStored(number) }))
 }
 
 // SetStandby tells clients where to look first if this node goes silent. It may be nil.
@@ -86,34 +103,38 @@ func (m *Match) SetStandby(standby *wirev1.Route) {
 	m.tell(task(func(a *matchActor) { a.owner.SetStandby(standby) }))
 }
 
-// Freeze stops the ticks but keeps the clients, for a handover. It returns the last tick and the
+// Freeze stops the ticks but keeps the clients, for a handover. It returns the last index and the
 // checkpoint after it, which the journal has been given too. Run undoes it.
-func (m *Match) Freeze(ctx context.Context) (tick uint64, checkpoint []byte, err error) {
+func (m *Match) Freeze(ctx context.Context) (index uint64, checkpoint []byte, err error) {
 	type frozen struct {
-		tick       uint64
+		index      uint64
 		checkpoint []byte
 	}
 	f, err := ask(ctx, m, func(a *matchActor, reply func(frozen, error)) {
-		tick, checkpoint, err := a.owner.Freeze()
+		index, checkpoint, err := a.owner.Freeze()
 		if err != nil {
 			m.abort(owner.GameError(err))
 			return
 		}
-		reply(frozen{tick, checkpoint}, nil)
+		reply(frozen{index, checkpoint}, nil)
 	})
-	return f.tick, f.checkpoint, err
+	return f.index, f.checkpoint, err
 }
 
-// Status describes the match as of its last tick.
+// Status describes the match as of its last tick, and counts the ticks that it has slept since.
 func (m *Match) Status(ctx context.Context) (Status, error) {
-	status, err := ask(ctx, m, func(a *matchActor, reply func(Status, error)) { reply(a.owner.Status(), nil) })
+	status, err := ask(ctx, m, func(a *matchActor, reply func(Status, error)) {
+		status := a.owner.Status()
+		status.Tick = a.owner.TickAt(m.host.clock.Now())
+		reply(status, nil)
+	})
 	if errors.Is(err, ErrEnded) {
 		return Status{Tick: m.log.last.Load(), Ending: m.life.ended()}, nil
 	}
 	return status, err
 }
 
-// AddSeats seats all of the players, given by id and team, or none. A call that repeats an earlier
+// AddSeats seats all of the players, given by id, team and data, or none. A call that repeats an earlier
 // one's key and digest gets the same seats.
 func (m *Match) AddSeats(ctx context.Context, key string, digest []byte, players []*logv1.Grant) ([]*logv1.Grant, error) {
 	return ask(ctx, m, func(a *matchActor, reply func([]*logv1.Grant, error)) {

@@ -32,6 +32,8 @@ type matchActor struct {
 	// owner is nil until the match is open.
 	owner    *owner.Owner
 	tickRate int
+	// resting is what the journal was last told, of a match that parks.
+	parks, resting bool
 
 	alarm *sched.Alarm
 	// alarmAt is the deadline that the alarm is set for, or has rung for unheard, or else Never.
@@ -64,6 +66,9 @@ func (a *matchActor) Receive(ctx actor.Context) {
 		message.free()
 	case *command:
 		a.owner.Command((*owner.Command)(message))
+		if a.owner.Asleep() {
+			a.await()
+		}
 	case *measured:
 		a.owner.Measured(message.holder, message.quality)
 	default:
@@ -107,6 +112,13 @@ func (a *matchActor) await() {
 	if a.owner == nil || a.Halted() {
 		return
 	}
+	if asleep := a.owner.Asleep(); asleep != a.match.asleep.Load() {
+		a.match.asleep.Store(asleep)
+	}
+	if a.parks && a.owner.Resting() != a.resting {
+		a.resting = !a.resting
+		a.match.log.resting(a.resting)
+	}
 	if deadline := a.owner.Deadline(); deadline < a.alarmAt {
 		a.alarmAt = deadline
 		a.alarm.ExactlyBy(deadline)
@@ -120,7 +132,8 @@ func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	m, host := a.match, a.host
 	config := owner.Config{
 		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(), MaxLatePeriods: host.maxLatePeriods,
-		Log: &m.log, Channels: &m.channels, Watchdog: a, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
+		Zero: time.Now().Add(-host.clock.Now()),
+		Log:  &m.log, Channels: &m.channels, Watchdog: a, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
 		Metrics: host.metrics, Logger: m.logger,
 		Trace: func(name string, attrs ...telemetry.Attr) { m.trace(name, 0, attrs...) },
 	}
@@ -130,6 +143,10 @@ func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	a.tickRate = def.TickRate
 	a.owner, err = owner.Open(config, from)
 	m.built.Store(true)
+	if err == nil {
+		m.log.last.Store(a.owner.Status().Tick)
+		a.parks = a.owner.Lifetime().ParkFor > 0
+	}
 	return err
 }
 

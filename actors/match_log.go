@@ -16,24 +16,26 @@ type matchLog struct {
 	journal Journal
 
 	// last is the last tick that ran, for when the actor cannot be asked.
-	last      atomic.Uint64
+	last atomic.Uint64
+	// stepping is the tick in progress. Only the actor uses it.
+	stepping  uint64
 	committed atomic.Uint64
-	// awaited is the tick whose commit is to wake the actor, or 0. Each side stores its own number
+	// awaited is the index whose commit is to wake the actor, or 0. Each side stores its own number
 	// before it loads the other's, so at least one sees both, and the swap lets only one act on it.
 	awaited atomic.Uint64
 }
 
 // commit reports whether the actor must be woken.
-func (l *matchLog) commit(tick uint64) (wake bool) {
-	for known := l.committed.Load(); tick > known && !l.committed.CompareAndSwap(known, tick); {
+func (l *matchLog) commit(index uint64) (wake bool) {
+	for known := l.committed.Load(); index > known && !l.committed.CompareAndSwap(known, index); {
 		known = l.committed.Load()
 	}
 	return l.takeAwaited()
 }
 
 // await reports whether the actor must be woken at once, because the commit came first.
-func (l *matchLog) await(tick uint64) (wake bool) {
-	l.awaited.Store(tick)
+func (l *matchLog) await(index uint64) (wake bool) {
+	l.awaited.Store(index)
 	return l.takeAwaited()
 }
 
@@ -44,19 +46,30 @@ func (l *matchLog) takeAwaited() bool {
 
 func (l *matchLog) Committed() uint64 { return l.committed.Load() }
 
-func (l *matchLog) Stepping(entry *logv1.Entry) { l.use(func(j Journal) { j.Stepping(entry) }) }
-
-func (l *matchLog) Append(tick uint64, entry []byte, urgent bool) {
-	l.last.Store(tick)
-	l.use(func(j Journal) { j.Append(tick, entry, urgent) })
+func (l *matchLog) Stepping(entry *logv1.Entry) {
+	l.stepping = entry.Tick
+	l.use(func(j Journal) { j.Stepping(entry) })
 }
 
-func (l *matchLog) Checkpoint(tick uint64, checkpoint []byte) {
-	l.last.Store(tick)
-	l.use(func(j Journal) { j.Checkpoint(tick, checkpoint) })
+func (l *matchLog) Append(index uint64, entry []byte, urgent bool) {
+	l.last.Store(l.stepping)
+	l.use(func(j Journal) { j.Append(index, entry, urgent) })
+}
+
+func (l *matchLog) Checkpoint(index uint64, checkpoint []byte) {
+	l.use(func(j Journal) { j.Checkpoint(index, checkpoint) })
 }
 
 func (l *matchLog) SeatsChanged() { l.use(Journal.SeatsChanged) }
+
+func (l *matchLog) Report(report *logv1.Report) { l.use(func(j Journal) { j.Report(report) }) }
+
+func (l *matchLog) CanSkip() (can bool) {
+	l.use(func(j Journal) { can = j.CanSkip() })
+	return can
+}
+
+func (l *matchLog) resting(resting bool) { l.use(func(j Journal) { j.Resting(resting) }) }
 
 func (l *matchLog) ended(ending *logv1.Ending) {
 	l.use(func(j Journal) { j.Ended(l.last.Load(), ending) })

@@ -66,8 +66,10 @@ func (*offered) Dropped() {}
 type (
 	// task runs on the match's actor.
 	task func(*matchActor)
-	// commitArrived says that the tick which the match awaited has committed.
+	// commitArrived says that the entry which the match awaited has committed.
 	commitArrived struct{}
+	// commanded follows a command to a match that is asleep.
+	commanded struct{}
 
 	command owner.Command
 	// played is freed by the match.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,6 +62,8 @@ type hosted struct {
 	checkpoint []byte
 	entries    [][]byte
 	ending     *logv1.Ending
+	base       uint64
+	resting    atomic.Bool
 }
 
 func (r *rig) start(name string, players ...string) *hosted {
@@ -88,7 +91,7 @@ func (r *rig) open(spec Spec) *hosted {
 func (h *hosted) failOver() *hosted {
 	h.Close(nil)
 	synctest.Wait()
-	return h.rig.open(Spec{Checkpoint: h.checkpoint, Entries: h.entries, Epoch: h.epoch + 1})
+	return h.rig.open(Spec{Checkpoint: h.checkpoint, Entries: h.entries, Index: h.base, Epoch: h.epoch + 1})
 }
 
 func (h *hosted) holdCommits(holding bool) {
@@ -137,15 +140,21 @@ func (s *standby) Append(tick uint64, entry []byte, _ bool) {
 	}
 }
 
-func (s *standby) Checkpoint(_ uint64, checkpoint []byte) {
+func (s *standby) Checkpoint(index uint64, checkpoint []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.checkpoint, s.entries = checkpoint, nil
+	s.checkpoint, s.base, s.entries = checkpoint, index, nil
 }
 
 func (s *standby) Stepping(*logv1.Entry) {}
 
 func (s *standby) SeatsChanged() {}
+
+func (s *standby) Report(*logv1.Report) {}
+
+func (s *standby) Resting(resting bool) { s.resting.Store(resting) }
+
+func (s *standby) CanSkip() bool { return true }
 
 func (s *standby) Ended(_ uint64, ending *logv1.Ending) {
 	s.mu.Lock()

@@ -37,7 +37,7 @@ type Settings struct {
 // DefaultSettings suit a 60 Hz game on mobile networks.
 func DefaultSettings() Settings {
 	return Settings{
-		SeatHold: 30 * time.Second, SeatClaim: time.Minute,
+		SeatHold: sim.DefaultSeatHold, SeatClaim: sim.DefaultSeatClaim,
 		HoldTicks: sim.DefaultHoldTicks, InputsBehind: 8, InputsAhead: 12,
 		CatchUp: 250 * time.Millisecond, CheckpointEvery: time.Second, StepTimeout: 3 * time.Second,
 		Linger: 10 * time.Second, MaxSpectators: 256, Session: session.DefaultSettings(),

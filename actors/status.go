@@ -24,6 +24,7 @@ var (
 	ErrClosed    = errors.New("the match is no longer on this node")
 	ErrEnded     = owner.ErrEnded
 	ErrFull      = owner.ErrFull
+	ErrLocked    = owner.ErrLocked
 	ErrSeated    = owner.ErrSeated
 	ErrNoSeat    = owner.ErrNoSeat
 	ErrKeyReused = owner.ErrKeyReused

@@ -62,33 +62,45 @@ func (l *Lockstep) load(checkpoint *wirev1.LockstepCheckpoint) error {
 	if err != nil {
 		return fmt.Errorf("load the checkpoint of tick %d: %w", checkpoint.Tick, err)
 	}
-	l.state, l.input, l.runner.OpenCalls = state, step.Input{Seed: checkpoint.Seed, Number: checkpoint.Tick}, 0
+	l.state, l.input = state, step.Input{Seed: checkpoint.Seed, Number: checkpoint.Tick, Labels: checkpoint.Labels}
 	for _, p := range checkpoint.Players {
-		l.input.Players = append(l.input.Players, game.Player{Seat: game.Seat(p.Seat), ID: p.PlayerId, Team: int(p.Team), Connected: p.Connected})
+		l.input.Players = append(l.input.Players, game.Player{
+			Seat: game.Seat(p.Seat), ID: p.PlayerId, Team: int(p.Team), Connected: p.Connected, Data: game.SeatData(p.Data),
+		})
 	}
 	return nil
 }
 
 func (l *Lockstep) step(frame *wirev1.Frame) error {
 	in := &l.input
-	in.Number, in.Round = frame.Tick, int(frame.Round)
+	in.Number, in.Round, in.Rewound, in.OpenReports = frame.Tick, int(frame.Round), frame.Rewound, int(frame.OpenReports)
 	in.Changes, in.Commands, in.Answers = in.Changes[:0], in.Commands[:0], in.Answers[:0]
 	for _, c := range frame.Changes {
-		change := game.Change{Kind: game.ChangeKind(c.Kind), Seat: game.Seat(c.Seat), PlayerID: c.PlayerId, Team: int(c.Team)}
+		change := game.Change{
+			Kind: game.ChangeKind(c.Kind), Seat: game.Seat(c.Seat), PlayerID: c.PlayerId, Team: int(c.Team),
+			Data: game.SeatData(c.Data), Cause: game.LeaveCause(c.Cause),
+		}
 		in.Changes, in.Players = append(in.Changes, change), applyChange(in.Players, change)
 	}
 	for i := range in.Players {
 		in.Players[i].Saw = frame.Tick
 	}
 	for _, c := range frame.Commands {
-		in.Commands = append(in.Commands, game.Command{Seat: game.Seat(c.Seat), Payload: c.Payload})
+		in.Commands = append(in.Commands, game.Command{Seat: game.Seat(c.Seat), Payload: c.Payload, ID: game.CommandID(c.Id)})
 	}
 	for _, a := range frame.Answers {
-		in.Answers = append(in.Answers, game.Answer{Call: game.CallID(a.Call), Payload: a.Payload, Failure: a.Failure})
+		in.Answers = append(in.Answers, game.Answer{Call: game.CallID(a.Call), Service: a.Service, Request: a.Request, Payload: a.Payload, Failure: a.Failure})
 	}
-	l.runner.OpenCalls = max(l.runner.OpenCalls-len(in.Answers), 0)
+	// A released node does not count the open calls for its clients.
+	in.OpenCalls = max(in.OpenCalls-len(in.Answers), 0)
+	if frame.OpenCalls != nil {
+		in.OpenCalls = int(*frame.OpenCalls)
+	}
 	out := l.runner.Run(l.state, in)
-	l.runner.OpenCalls += len(out.Calls)
+	in.OpenCalls += len(out.Calls)
+	if out.Labels != nil {
+		in.Labels = out.Labels
+	}
 	if frame.WantHash {
 		return l.reportHash()
 	}
@@ -104,7 +116,9 @@ func applyChange(players []game.Player, change game.Change) []game.Player {
 	if change.Kind == game.Left {
 		return players
 	}
-	return slices.Insert(players, i, game.Player{Seat: change.Seat, ID: change.PlayerID, Team: change.Team, Connected: change.Kind != game.Dropped})
+	return slices.Insert(players, i, game.Player{
+		Seat: change.Seat, ID: change.PlayerID, Team: change.Team, Connected: change.Kind != game.Dropped, Data: change.Data,
+	})
 }
 
 func (l *Lockstep) reportHash() error {

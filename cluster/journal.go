@@ -66,6 +66,10 @@ func (j *journal) Checkpoint(tick uint64, checkpoint []byte) {
 
 func (j *journal) SeatsChanged() { j.match.seatsChanged() }
 
+func (j *journal) Report(*logv1.Report) {}
+func (j *journal) Resting(bool)         {}
+func (j *journal) CanSkip() bool        { return false }
+
 func (j *journal) Ended(tick uint64, ending *logv1.Ending) {
 	// The two enums have the same numbers.
 	result := newResult(storev1.EndReason(ending.GetReason()), ending.GetDetail())
@@ -83,6 +87,9 @@ type noJournal struct{}
 func (noJournal) Stepping(*logv1.Entry)       {}
 func (noJournal) Append(uint64, []byte, bool) {}
 func (noJournal) Checkpoint(uint64, []byte)   {}
+func (noJournal) Report(*logv1.Report)        {}
+func (noJournal) Resting(bool)                {}
+func (noJournal) CanSkip() bool               { return false }
 func (noJournal) SeatsChanged()               {}
 func (noJournal) Ended(uint64, *logv1.Ending) {}
 

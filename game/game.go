@@ -7,7 +7,6 @@
 package game
 
 import (
-	"context"
 	"encoding/json"
 	"time"
 )
@@ -33,6 +32,17 @@ type Definition struct {
 	// Lockstep sends clients each tick's commands in place of snapshots. They step the game
 	// themselves, so it must depend on neither per-tick inputs nor Player.Saw.
 	Lockstep bool
+
+	// The next four are a match's lifetimes. CreateMatch and queues may override each.
+
+	// SeatHold is how long a seat waits for a player who has dropped, and SeatClaim how long for its
+	// player's first arrival. Zero means the node's setting: 30 s and a minute, unless changed.
+	SeatHold, SeatClaim time.Duration
+	// KeepEmpty is how long a match goes on once no seat is taken. With zero it ends at once.
+	KeepEmpty time.Duration
+	// ParkFor lets a match leave its node for storage, for at most this long at a time: when it is
+	// asleep with nobody connected, or when no node can keep it. With zero it never parks.
+	ParkFor time.Duration
 
 	// New builds the state before the first step. An error refuses the match, and reaches the
 	// caller of CreateMatch. New also runs before Load, when a match moves or rolls back.
@@ -73,21 +83,36 @@ type Reporter interface {
 	Result() json.RawMessage
 }
 
+// Closer is an optional part of a State, for a last step in which to save what must outlive the match.
+type Closer interface {
+	// Close runs once as the match ends, unless the game has hung, has killed its node, or was lost
+	// with its nodes. It sees the Changes and Answers that Step has not, and no commands. Its events
+	// are delivered, and the result is not stored until every open call has been seen through.
+	// Tick.End supplies the result's data, unless Step has called it.
+	Close(tick Tick, reason EndReason)
+}
+
+// EndReason is why a match ends.
+type EndReason string
+
+// The reasons that a Closer is given. Later releases may add more.
+const (
+	// Finished follows Tick.End.
+	Finished EndReason = "finished"
+	// EndedByAPI follows EndMatch.
+	EndedByAPI EndReason = "ended_by_api"
+	// NobodyCame means that no player ever joined.
+	NobodyCame EndReason = "nobody_came"
+	// Abandoned means that every player has left, or that the match was parked for all of ParkFor.
+	Abandoned EndReason = "abandoned"
+	// GameError means that the game kept panicking. The state is that of its last good tick.
+	GameError EndReason = "game_error"
+	// ShutDown means that the node had to stop, and the match could neither move nor park.
+	ShutDown EndReason = "shut_down"
+)
+
 // SnapshotRater is an optional part of a State, for a snapshot rate that differs between matches.
 type SnapshotRater interface {
 	// SnapshotRate is asked once, after New. Zero keeps the Definition's rate.
 	SnapshotRate() int
-}
-
-// Service answers the calls that a game makes with Tick.Call. It runs outside the simulation and
-// may block until ctx ends. A call that fails, or whose node dies, is made again with the same
-// Request.Key, by which the far side can tell a repeat.
-type Service func(ctx context.Context, request Request) ([]byte, error)
-
-// Request is one call to a Service.
-type Request struct {
-	// Key is unique to the call across all matches, and the same on every attempt.
-	Key     string
-	MatchID string
-	Payload []byte
 }

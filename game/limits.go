@@ -9,16 +9,26 @@ const (
 	MaxSeats = 128
 	// MaxInput leaves room in one datagram for eight inputs.
 	MaxInput = 96
-	// MaxMessage bounds a command, an event, a call and its answer.
+	// MaxMessage bounds a command and its reply, an event, a call and its answer.
 	MaxMessage = 64 << 10
 	// MaxView bounds the entities of a view, each counted as its Data plus 8.
 	MaxView = 256 << 10
 	// MaxSave bounds what State.Save returns.
 	MaxSave = 4 << 20
-	// MaxResult bounds the data of a result.
+	// MaxResult bounds the data of a result, and of a report.
 	MaxResult = 64 << 10
 	// MaxCalls bounds the calls that await an answer.
 	MaxCalls = 64
+	// MaxReports bounds the reports that have yet to be stored, as while etcd is down.
+	MaxReports = 16
+	// MaxSeatData bounds the data of a seat.
+	MaxSeatData = 4 << 10
+	// MaxLabels bounds the labels of a match, and the next two their keys and values.
+	MaxLabels     = 16
+	MaxLabelKey   = 64
+	MaxLabelValue = 256
+	// MaxLifetime bounds each of a match's lifetimes. It is ten years.
+	MaxLifetime = 87600 * time.Hour
 	// MaxRewind bounds how far Player.Saw lies in the past.
 	MaxRewind = 200 * time.Millisecond
 )

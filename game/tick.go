@@ -2,11 +2,9 @@ package game
 
 import (
 	"encoding/json"
+	"math"
 	"math/rand/v2"
 )
-
-// Seat numbers a place in a match, from 0. A seat that was left may go to another player.
-type Seat int
 
 // Tick is what one step may read and do. Only Rally implements it, and it may gain methods.
 type Tick interface {
@@ -38,69 +36,41 @@ type Tick interface {
 	// Call asks one of the Definition's Services, once this tick has committed. The reply is
 	// among the Answers of a later step.
 	Call(service string, payload []byte) (CallID, error)
+
+	// Reply answers a command, in this step or a later one, after the step's events. Its sender's
+	// client may be waiting for that. It copies the payload, and fails as Emit does.
+	Reply(to CommandID, payload []byte) error
+	// Refuse answers a command with an error, such as an illegal move. It fails as Emit does.
+	Refuse(to CommandID, reason string) error
+
+	// SetOpen says whether the match takes more players. One that does not is passed over by
+	// backfill, and refuses AddSeats. A match begins open.
+	SetOpen(open bool)
+	// SetLabel sets a label by which the match can be found. An empty value removes it.
+	SetLabel(key, value string) error
+	// Report gives the result of a round, as a JSON object, and the match goes on. It is stored once,
+	// and read as the results of matches are.
+	Report(result json.RawMessage) error
+
+	// SleepUntil says that nothing happens before a tick, or with Forever at all. The next step is
+	// at that tick, or as soon as a command, change or answer comes, and must say so again to sleep
+	// on. Inputs wake nothing. Ticks go on counting time. A lockstep game does not sleep.
+	SleepUntil(tick uint64)
+	// Rewound holds in the first step after a match has gone back to a stored checkpoint, because
+	// both its nodes were lost. Calls that it had made since then may have had their effect.
+	Rewound() bool
 }
 
-// Player is a seat's holder during one tick.
-type Player struct {
-	Seat      Seat
-	ID        string
-	Team      int
-	Connected bool
-	// Input is empty when Source is Neutral.
-	Input  []byte
-	Source InputSource
-	// Saw is the tick that was on the player's screen when Input was made. It is at most
-	// MaxRewind ago, whatever the client reports. Judge a shot against where things were then.
-	Saw uint64
-}
-
-// InputSource tells how a tick came by a player's input.
-type InputSource uint8
-
-const (
-	// Neutral means that no input has come for a while.
-	Neutral InputSource = iota
-	// Fresh means that the player made the input for this tick.
-	Fresh
-	// Held means that this tick's input is missing, and the last one stands in.
-	Held
-)
-
-// Change is a player coming or going.
-type Change struct {
-	Kind     ChangeKind
-	Seat     Seat
-	PlayerID string
-	Team     int
-}
-
-// ChangeKind tells what happened to a player.
-type ChangeKind uint8
-
-const (
-	// Joined is a player's first arrival.
-	Joined ChangeKind = iota + 1
-	// Dropped means that the link is gone. The seat is held for a while.
-	Dropped
-	// Returned follows Dropped.
-	Returned
-	// Left is final: the player quit, was removed, or stayed away too long.
-	Left
-)
+// Forever is for Tick.SleepUntil.
+const Forever uint64 = math.MaxUint64
 
 // Command is a reliable message from a player.
 type Command struct {
 	Seat    Seat
 	Payload []byte
+	ID      CommandID
 }
 
-// CallID ties an Answer to its Tick.Call.
-type CallID uint64
-
-// Answer is the outcome of a call to a Service.
-type Answer struct {
-	Call    CallID
-	Payload []byte
-	// Failure is empty on success, and otherwise says why the last attempt failed.
-	Failure string
-}
+// CommandID names a command for Tick.Reply and Tick.Refuse. A game may save it, and answer later.
+// The answer goes to nobody if the sender has left by then.
+type CommandID uint64

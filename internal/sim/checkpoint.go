@@ -31,11 +31,13 @@ func (s *Sim) Checkpoint() ([]byte, error) {
 		Format: checkpointFormat, Start: s.start, Version: uint32(s.def.Version), Save: save, Hash: step.Hash(save),
 		Tick: s.tick, Round: uint32(s.round), RoundTick: s.roundTick, Begun: s.begun, Visited: s.visited,
 		LastGrant: s.lastGrant, Receipts: s.receipts, Calls: s.calls, Ending: s.ending, HoldTicks: uint32(s.holdTicks),
+		Locked: s.listing.locked, Labels: s.listing.stored(), Reports: s.reports.open, LastReport: s.reports.last,
+		SleepUntil: s.sleep.until, UnixMs: s.sleep.unixMs, VacatedAt: s.vacatedAt, Timeline: s.timeline.number, Rewound: s.timeline.rewound,
 	}
 	for _, change := range s.changes {
 		c.Changes = append(c.Changes, &logv1.Change{
-			Kind: uint32(change.Kind),
-			Seat: &logv1.Grant{Seat: uint32(change.Seat), PlayerId: change.PlayerID, Team: uint32(change.Team)},
+			Kind: uint32(change.Kind), Cause: uint32(change.Cause),
+			Seat: &logv1.Grant{Seat: uint32(change.Seat), PlayerId: change.PlayerID, Team: uint32(change.Team), Data: string(change.Data)},
 		})
 	}
 	indexes := map[*Message]uint32{}
@@ -44,7 +46,7 @@ func (s *Sim) Checkpoint() ([]byte, error) {
 			continue
 		}
 		stored := &logv1.Seat{
-			Grant: seat.Grant, Session: seat.Session, Restarted: seat.Restarted, Connected: seat.Connected,
+			Grant: seat.Grant, Session: seat.Session, Restarted: seat.Restarted, Rewound: seat.Rewound, Connected: seat.Connected,
 			AwaySince: seat.AwaySince, CommandPosition: seat.CommandPosition,
 			EventPosition: seat.Outbox.Position, Lost: seat.Outbox.Lost,
 			Input: &logv1.Input{Payload: seat.input, Behind: seat.viewLag}, InputTick: seat.inputTick,
@@ -95,8 +97,13 @@ func Restore(def game.Definition, encoded []byte) (*Sim, error) {
 	}
 	s.tick, s.round, s.roundTick, s.begun, s.visited = c.Tick, int(c.Round), c.RoundTick, c.Begun, c.Visited
 	s.lastGrant, s.receipts, s.calls, s.ending, s.holdTicks = c.LastGrant, c.Receipts, c.Calls, c.Ending, uint64(c.HoldTicks)
-	for _, change := range c.Changes {
-		s.changes = append(s.changes, changeOf(game.ChangeKind(change.Kind), change.Seat))
+	s.reports, s.sleep = reports{open: c.Reports, last: c.LastReport}, sleep{until: c.SleepUntil, unixMs: c.UnixMs}
+	s.timeline, s.vacatedAt, s.listing.locked = timeline{number: c.Timeline, rewound: c.Rewound}, c.VacatedAt, c.Locked
+	s.listing.relabel(c.Labels)
+	for _, stored := range c.Changes {
+		change := changeOf(game.ChangeKind(stored.Kind), stored.Seat)
+		change.Cause = game.LeaveCause(stored.Cause)
+		s.changes = append(s.changes, change)
 	}
 	return s, s.restoreSeats(c)
 }
@@ -128,7 +135,7 @@ func (s *Sim) restoreSeats(c *logv1.Checkpoint) error {
 			return errors.New("the checkpoint has a malformed seat")
 		}
 		seat := &Seat{
-			Grant: stored.Grant, Session: stored.Session, Restarted: stored.Restarted, Connected: stored.Connected,
+			Grant: stored.Grant, Session: stored.Session, Restarted: stored.Restarted, Rewound: stored.Rewound, Connected: stored.Connected,
 			AwaySince: stored.AwaySince, CommandPosition: stored.CommandPosition,
 			Outbox: Outbox{Position: stored.EventPosition, Lost: stored.Lost},
 			input:  stored.Input.GetPayload(), viewLag: stored.Input.GetBehind(), inputTick: stored.InputTick,

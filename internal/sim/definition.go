@@ -47,5 +47,5 @@ func checkDefinition(def *game.Definition) error {
 	case def.WaitForPlayers < 0:
 		return errors.New("its WaitForPlayers is negative")
 	}
-	return nil
+	return lifetimeOf(def).Check()
 }

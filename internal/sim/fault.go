@@ -10,6 +10,8 @@ import (
 type Fault struct {
 	Reason string
 	Stack  []byte
+	// InClose tells that the tick would run with its entry's SkipClose set.
+	InClose bool
 }
 
 func (f *Fault) Error() string { return "the game panicked: " + f.Reason }

@@ -15,18 +15,26 @@ const chunkSize = game.MaxMessage - 64
 func (s *Sim) sendFrame(entry *logv1.Entry) {
 	frame := &wirev1.Frame{
 		Tick: s.tick, Round: uint32(s.round), InputDelay: entry.InputDelay, WantHash: entry.Hash != nil,
+		OpenReports: uint32(s.input.OpenReports), Rewound: s.input.Rewound,
+	}
+	if len(s.def.Services) > 0 {
+		frame.OpenCalls = new(uint32(s.input.OpenCalls))
 	}
 	for _, c := range s.input.Changes {
-		frame.Changes = append(frame.Changes,
-			&wirev1.FrameChange{Kind: uint32(c.Kind), Seat: uint32(c.Seat), PlayerId: c.PlayerID, Team: uint32(c.Team)})
+		frame.Changes = append(frame.Changes, &wirev1.FrameChange{
+			Kind: uint32(c.Kind), Seat: uint32(c.Seat), PlayerId: c.PlayerID, Team: uint32(c.Team), Data: string(c.Data), Cause: uint32(c.Cause),
+		})
 	}
 	for _, c := range entry.Commands {
-		if !c.Rejected && !c.Skipped {
-			frame.Commands = append(frame.Commands, &wirev1.FrameCommand{Seat: c.Seat, Payload: c.Payload})
+		if !c.Rejected && !c.Skipped && s.Seat(c.Seat) != nil {
+			id := s.input.Commands[len(frame.Commands)].ID
+			frame.Commands = append(frame.Commands, &wirev1.FrameCommand{Seat: c.Seat, Payload: c.Payload, Id: uint64(id)})
 		}
 	}
-	for _, a := range entry.Answers {
-		frame.Answers = append(frame.Answers, &wirev1.FrameAnswer{Call: a.Call, Payload: a.Payload, Failure: a.Failure})
+	for _, a := range s.answered {
+		frame.Answers = append(frame.Answers, &wirev1.FrameAnswer{
+			Call: a.call.Id, Service: a.call.Service, Request: a.call.Payload, Payload: a.answer.Payload, Failure: a.answer.Failure,
+		})
 	}
 	for piece := range slices.Chunk(encode(frame), game.MaxMessage) {
 		s.public = append(s.public, &Message{Kind: wirev1.MessageKind_MESSAGE_KIND_FRAME_PIECE, Tick: s.tick, Payload: piece})
@@ -68,12 +76,12 @@ func (s *Sim) LockstepCheckpoint() ([]*Message, error) {
 	}
 	checkpoint := &wirev1.LockstepCheckpoint{
 		Tick: s.tick, Round: uint32(s.round), Save: save, GameVersion: uint32(s.def.Version),
-		Seed: s.start.Seed, Params: s.params(), MaxSeats: s.start.MaxSeats,
+		Seed: s.start.Seed, Params: s.params(), MaxSeats: s.start.MaxSeats, Labels: s.listing.labels,
 	}
 	for _, seat := range s.seats {
 		if seat != nil && seat.Joined() {
 			checkpoint.Players = append(checkpoint.Players, &wirev1.LockstepPlayer{
-				Seat: seat.Grant.Seat, PlayerId: seat.Grant.PlayerId, Team: seat.Grant.Team, Connected: seat.Connected,
+				Seat: seat.Grant.Seat, PlayerId: seat.Grant.PlayerId, Team: seat.Grant.Team, Connected: seat.Connected, Data: seat.Grant.Data,
 			})
 		}
 	}

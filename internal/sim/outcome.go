@@ -1,12 +1,8 @@
 package sim
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -16,26 +12,40 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// outcomeOf puts what a step asked for in the log's terms. It is nil if that was nothing.
-func (s *Sim) outcomeOf(out *step.Output) (*logv1.Outcome, error) {
-	if len(out.Events)+len(out.Calls)+len(out.Removed) == 0 && !out.NextRound && !out.Ended {
+// outcomeOf puts what the game asked for in the log's terms. It is nil if that was nothing.
+func (s *Sim) outcomeOf(entry *logv1.Entry, out *step.Output) (*logv1.Outcome, error) {
+	// A game may say these in every step, so only a change is logged.
+	relocks := out.Open != nil && *out.Open == s.listing.locked
+	sleepUntil, ends := s.sleepAskedFor(out.SleepUntil), out.Ended && entry.Ending == nil
+	lists := len(out.Events) + len(out.Calls) + len(out.Removed) + len(out.Replies) + len(out.Reports)
+	if lists == 0 && !out.NextRound && !ends && !relocks && out.Labels == nil && sleepUntil == 0 {
 		return nil, nil //nolint:nilnil // No outcome is the usual outcome.
 	}
-	outcome := &logv1.Outcome{NextRound: out.NextRound}
+	outcome := &logv1.Outcome{NextRound: out.NextRound, SleepUntil: sleepUntil}
 	for _, event := range out.Events {
 		outcome.Events = append(outcome.Events, s.address(event))
 	}
 	for _, call := range out.Calls {
-		outcome.Calls = append(outcome.Calls, &logv1.Call{Id: uint64(call.ID), Service: call.Service, Payload: call.Payload})
+		outcome.Calls = append(outcome.Calls, &logv1.Call{Id: uint64(call.ID), Service: call.Service, Payload: call.Payload, Timeline: s.timeline.number})
 	}
 	for _, seat := range out.Removed {
 		outcome.Removed = append(outcome.Removed, uint32(seat))
 	}
-	if out.Ended {
-		if err := checkResult(out.Result); err != nil {
-			return nil, err
-		}
+	for _, reply := range out.Replies {
+		outcome.Replies = append(outcome.Replies, &logv1.Reply{Command: uint64(reply.To), Payload: reply.Payload, Refused: reply.Refused})
+	}
+	for i, data := range out.Reports {
+		outcome.Reports = append(outcome.Reports, &logv1.Report{Number: s.reports.last + uint64(i) + 1, Tick: s.tick, Round: uint32(s.round), Data: data})
+	}
+	if relocks {
+		outcome.Open = out.Open
+	}
+	if out.Labels != nil {
+		outcome.Labels = s.listing.changesTo(out.Labels)
+	}
+	if ends {
 		outcome.Ending = &logv1.Ending{Reason: logv1.Reason_REASON_FINISHED, Data: out.Result}
+		return outcome, step.CheckResult(out.Result)
 	}
 	return outcome, nil
 }
@@ -55,62 +65,48 @@ func (s *Sim) address(event step.Event) *logv1.Event {
 
 func sameOutcome(a, b *logv1.Outcome) bool { return a == nil && b == nil || proto.Equal(a, b) }
 
-func checkResult(result json.RawMessage) error {
-	switch {
-	case len(result) == 0:
-		return nil
-	case len(result) > game.MaxResult:
-		return fmt.Errorf("the result has %d bytes, over the limit of %d", len(result), game.MaxResult)
-	case !json.Valid(result) || !utf8.Valid(result) || bytes.TrimSpace(result)[0] != '{':
-		return errors.New("the result is not a JSON object")
-	}
-	return nil
-}
-
-// report asks the game for a result. The match is ending anyway, so a bad one is left out.
-func (s *Sim) report() (result json.RawMessage) {
-	reporter, ok := s.state.(game.Reporter)
-	if !ok {
-		return nil
-	}
-	var ignored error
-	defer catchPanic(&ignored)
-	result = reporter.Result()
-	if checkResult(result) != nil {
-		return nil
-	}
-	return bytes.Clone(result)
-}
-
-// settle applies an entry's outcome to the seats.
+// settle applies an entry's outcome.
 func (s *Sim) settle(entry *logv1.Entry) error {
 	s.sendRejections(entry)
-	if !s.stepped(entry) {
-		s.ending = entry.Ending
-		return nil
-	}
-	if s.def.Lockstep {
+	framed := s.stepped && s.def.Lockstep
+	if framed {
 		s.sendFrame(entry)
 	}
-	outcome := entry.Outcome
-	for _, event := range outcome.GetEvents() {
-		s.sendEvent(event)
+	if s.stepped {
+		s.sleep.until = entry.Outcome.GetSleepUntil()
 	}
-	s.calls = append(s.calls, outcome.GetCalls()...)
-	for _, number := range outcome.GetRemoved() {
-		if seat := s.Seat(number); seat != nil {
-			s.removed = append(s.removed, seat)
-			s.vacate(number)
-		}
+	if entry.Outcome != nil {
+		s.apply(entry.Outcome)
 	}
-	if outcome.GetNextRound() {
-		s.nextRound()
-	}
-	s.ending = outcome.GetEnding()
-	if s.def.Lockstep {
+	s.ending = cmp.Or(entry.Ending, entry.Outcome.GetEnding())
+	if framed {
 		return s.sendRepairs(entry)
 	}
 	return nil
+}
+
+func (s *Sim) apply(outcome *logv1.Outcome) {
+	for _, event := range outcome.Events {
+		s.sendEvent(event)
+	}
+	for _, reply := range outcome.Replies {
+		s.sendReply(reply)
+	}
+	s.calls = append(s.calls, outcome.Calls...)
+	s.reports.add(outcome.Reports)
+	s.listing.relabel(outcome.Labels)
+	if outcome.Open != nil {
+		s.listing.locked = !*outcome.Open
+	}
+	for _, number := range outcome.Removed {
+		if seat := s.Seat(number); seat != nil {
+			s.removed = append(s.removed, seat)
+			s.vacate(number, game.Removed)
+		}
+	}
+	if outcome.NextRound {
+		s.nextRound()
+	}
 }
 
 func (s *Sim) sendEvent(event *logv1.Event) {
@@ -132,19 +128,6 @@ func (s *Sim) nextRound() {
 		if seat != nil {
 			seat.inputTick = 0
 		}
-	}
-}
-
-// Reject takes out of an entry what players put in, for a second try at a tick that panicked.
-func (s *Sim) Reject(entry *logv1.Entry) {
-	entry.Inputs, entry.RejectedInputs = nil, nil
-	for _, player := range s.input.Players {
-		if player.Source != game.Neutral {
-			entry.RejectedInputs = append(entry.RejectedInputs, uint32(player.Seat))
-		}
-	}
-	for _, command := range entry.Commands {
-		command.Payload, command.Rejected = nil, !command.Skipped
 	}
 }
 

@@ -23,6 +23,9 @@ type Seat struct {
 	// Restarted tells that Session is not the seat's first. What the last one had not acknowledged
 	// was discarded, so the new one begins with a resync.
 	Restarted bool
+	// Rewound tells that the match has gone back since the seat was last claimed. Its client may then
+	// have a later session, and later numbers, than the seat knows of.
+	Rewound bool
 	// Connected implies Joined. For the game, Joined and Returned set it, and Dropped clears it.
 	Connected bool
 	// AwaySince is the tick at which the seat was granted, or its player last dropped. It means
@@ -87,7 +90,8 @@ func (s *Sim) Offer(players []*logv1.Grant) []*logv1.Grant {
 	for number, seat := range s.seats {
 		if n := len(grants); seat == nil && n < len(players) {
 			grants = append(grants, &logv1.Grant{
-				Seat: uint32(number), Grant: s.lastGrant + uint32(n) + 1, PlayerId: players[n].PlayerId, Team: players[n].Team,
+				Seat: uint32(number), Grant: s.lastGrant + uint32(n) + 1,
+				PlayerId: players[n].PlayerId, Team: players[n].Team, Data: players[n].Data,
 			})
 		}
 	}
@@ -119,7 +123,7 @@ func (s *Sim) Change(change *logv1.SeatChange) {
 		s.add(change.Add)
 	case *logv1.SeatChange_Attach:
 		if seat := s.Seat(change.Attach.GetSeat()); seat != nil {
-			s.attach(seat, change.Attach.GetSession())
+			s.attach(seat, change.Attach)
 		}
 	case *logv1.SeatChange_Drop:
 		if seat := s.Seat(change.Drop); seat != nil && seat.Connected {
@@ -127,7 +131,7 @@ func (s *Sim) Change(change *logv1.SeatChange) {
 			s.tell(game.Dropped, seat)
 		}
 	case *logv1.SeatChange_Vacate:
-		s.vacate(change.Vacate.GetSeat())
+		s.vacate(change.Vacate.GetSeat(), game.LeaveCause(change.Vacate.GetCause()))
 	}
 }
 
@@ -147,7 +151,8 @@ func (s *Sim) grant(grant *logv1.Grant) {
 	}
 }
 
-func (s *Sim) attach(seat *Seat, session uint64) {
+func (s *Sim) attach(seat *Seat, attach *logv1.Attach) {
+	session := attach.GetSession()
 	switch {
 	case !seat.Joined():
 		s.tell(game.Joined, seat)
@@ -158,15 +163,18 @@ func (s *Sim) attach(seat *Seat, session uint64) {
 		seat.Restarted = true
 		seat.Outbox.discard()
 	}
-	seat.Session, seat.Connected, s.visited = session, true, true
+	if attach.GetProgress() != nil {
+		seat.rejoin(attach.Progress)
+	}
+	seat.Session, seat.Connected, seat.Rewound, s.visited = session, true, false, true
 }
 
-func (s *Sim) vacate(number uint32) {
+func (s *Sim) vacate(number uint32, cause game.LeaveCause) {
 	if seat := s.Seat(number); seat != nil {
 		if seat.Joined() {
-			s.tell(game.Left, seat)
+			s.changes = append(s.changes, leaveOf(seat.Grant, cause))
 		}
-		s.seats[number] = nil
+		s.seats[number], s.vacatedAt = nil, s.tick
 	}
 }
 
@@ -182,5 +190,12 @@ func (s *Sim) tell(kind game.ChangeKind, seat *Seat) {
 }
 
 func changeOf(kind game.ChangeKind, grant *logv1.Grant) game.Change {
-	return game.Change{Kind: kind, Seat: game.Seat(grant.GetSeat()), PlayerID: grant.GetPlayerId(), Team: int(grant.GetTeam())}
+	return game.Change{Kind: kind, Seat: game.Seat(grant.GetSeat()), PlayerID: grant.GetPlayerId(), Team: int(grant.GetTeam()), Data: game.SeatData(grant.GetData())}
+}
+
+// leaveOf takes a cause of 0 from the entries of a release that logged none.
+func leaveOf(grant *logv1.Grant, cause game.LeaveCause) game.Change {
+	change := changeOf(game.Left, grant)
+	change.Cause = cause
+	return change
 }

@@ -40,6 +40,16 @@ type Sim struct {
 	changes []game.Change
 	calls   []*logv1.Call
 
+	listing  listing
+	reports  reports
+	sleep    sleep
+	timeline timeline
+	// vacatedAt is the last tick that had run when a seat was last freed.
+	vacatedAt uint64
+
+	// stepped tells that the game took a step in this tick.
+	stepped  bool
+	answered []answered
 	// save is the game's save for this tick, once asked for.
 	save   []byte
 	saved  bool
@@ -62,7 +72,7 @@ func New(def game.Definition, start *logv1.Start) (*Sim, error) {
 		return nil, fmt.Errorf("%d seats do not fit a match of %d", len(start.Seats), len(s.seats))
 	}
 	for i, seat := range start.Seats {
-		s.grant(&logv1.Grant{Seat: uint32(i), Grant: FirstGrant(uint32(i)), PlayerId: seat.PlayerId, Team: seat.Team})
+		s.grant(&logv1.Grant{Seat: uint32(i), Grant: FirstGrant(uint32(i)), PlayerId: seat.PlayerId, Team: seat.Team, Data: seat.Data})
 	}
 	return s, nil
 }
@@ -149,7 +159,9 @@ func (s *Sim) State() game.State { return s.state }
 
 // Ticks converts a time to this match's ticks, rounding down.
 func (s *Sim) Ticks(d time.Duration) uint64 {
-	return uint64(d * time.Duration(s.def.TickRate) / time.Second)
+	// Whole seconds are taken apart, or the product would overflow in a few years.
+	rate := uint64(s.def.TickRate)
+	return uint64(d/time.Second)*rate + uint64(d%time.Second)*rate/uint64(time.Second)
 }
 
 // View asks the game what there is to see.

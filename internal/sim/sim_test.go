@@ -30,8 +30,25 @@ var digestGame = game.Definition{
 
 func echo(_ context.Context, request game.Request) ([]byte, error) { return request.Payload, nil }
 
+// printed gives a list as fmt prints one of structs.
+func printed[T any](list []T, fields func(T) []any) string {
+	var items []string
+	for _, item := range list {
+		text := fmt.Sprint(fields(item))
+		items = append(items, "{"+text[1:len(text)-1]+"}")
+	}
+	return fmt.Sprint(items)
+}
+
+// Step reads only what the game that made the fixture could.
 func (d *digest) Step(t game.Tick) {
-	d.sum = step.Hash(fmt.Append(nil, d.sum, t.Number(), t.Round(), t.Players(), t.Changes(), t.Commands(), t.Answers(), t.Rand().Uint64()))
+	seen := fmt.Sprintln(d.sum, t.Number(), t.Round(),
+		printed(t.Players(), func(p game.Player) []any { return []any{p.Seat, p.ID, p.Team, p.Connected, p.Input, p.Source, p.Saw} }),
+		printed(t.Changes(), func(c game.Change) []any { return []any{c.Kind, c.Seat, c.PlayerID, c.Team} }),
+		printed(t.Commands(), func(c game.Command) []any { return []any{c.Seat, c.Payload} }),
+		printed(t.Answers(), func(a game.Answer) []any { return []any{a.Call, a.Payload, a.Failure} }),
+		t.Rand().Uint64())
+	d.sum = step.Hash([]byte(seen[:len(seen)-1]))
 	save, _ := d.Save()
 	switch d.sum % 32 {
 	case 0:

@@ -17,14 +17,17 @@ func (s *Sim) Step(entry *logv1.Entry) error {
 	return s.Advance(entry)
 }
 
-// Advance is Step for a caller that has applied the entry's positions and seat changes already.
-func (s *Sim) Advance(entry *logv1.Entry) (err error) {
-	entry.Outcome, err = s.stepGame(entry)
+// Advance is Step for a caller that has applied the entry's Prelude, positions and seat changes already.
+func (s *Sim) Advance(entry *logv1.Entry) error {
+	out, err := s.runGame(entry)
+	if err == nil {
+		entry.Outcome, err = s.outcomeOf(entry, out)
+	}
 	if err != nil {
 		return err
 	}
 	if entry.Ending != nil && entry.Ending.Data == nil {
-		entry.Ending.Data = s.report()
+		entry.Ending.Data = s.lastResult(out)
 	}
 	if entry.Hash != nil {
 		*entry.Hash, err = s.Hash()
@@ -39,7 +42,11 @@ func (s *Sim) Advance(entry *logv1.Entry) (err error) {
 // was logged stands: clients may have been handed it.
 func (s *Sim) Replay(entry *logv1.Entry) (diverged bool, err error) {
 	s.prepare(entry)
-	outcome, err := s.stepGame(entry)
+	out, err := s.runGame(entry)
+	if err != nil {
+		return false, err
+	}
+	outcome, err := s.outcomeOf(entry, out)
 	if err != nil {
 		return false, err
 	}
@@ -54,7 +61,17 @@ func (s *Sim) Replay(entry *logv1.Entry) (diverged bool, err error) {
 	return diverged, s.settle(entry)
 }
 
+// Prelude applies what comes first in the next entry: the ticks slept, and the reports
+// that are stored.
+func (s *Sim) Prelude(entry *logv1.Entry) {
+	s.tick += entry.Slept
+	if entry.ReportsStored != 0 {
+		s.reports.stored(entry.ReportsStored)
+	}
+}
+
 func (s *Sim) prepare(entry *logv1.Entry) {
+	s.Prelude(entry)
 	for _, position := range entry.Positions {
 		s.Acknowledge(position)
 	}
@@ -63,10 +80,8 @@ func (s *Sim) prepare(entry *logv1.Entry) {
 	}
 }
 
-// stepped tells whether the game takes a step in an entry's tick.
-func (s *Sim) stepped(entry *logv1.Entry) bool { return s.begun && entry.Ending == nil }
-
-func (s *Sim) stepGame(entry *logv1.Entry) (*logv1.Outcome, error) {
+// runGame moves on to an entry's tick, and runs as much of the game as that calls for.
+func (s *Sim) runGame(entry *logv1.Entry) (out *step.Output, err error) {
 	if s.ending != nil {
 		return nil, errors.New("the match has ended")
 	}
@@ -74,32 +89,37 @@ func (s *Sim) stepGame(entry *logv1.Entry) (*logv1.Outcome, error) {
 		return nil, fmt.Errorf("tick %d cannot follow tick %d", entry.Tick, s.tick)
 	}
 	s.tick, s.save, s.saved, s.public, s.removed = entry.Tick, nil, false, s.public[:0], nil
+	s.sleep.unixMs = entry.UnixMs
 	if entry.HoldTicks != nil {
 		s.holdTicks = uint64(*entry.HoldTicks)
 	}
 	if entry.Begin && !s.begun {
 		s.begun, s.roundTick = true, s.tick
 	}
-	in := &s.input
-	in.Seed, in.Number, in.Round = s.start.Seed, s.tick, s.round
-	s.takeCommands(entry)
-	if !s.stepped(entry) {
-		return nil, nil //nolint:nilnil // No outcome is the usual outcome.
+	s.takeInput(entry)
+	s.stepped = s.begun && entry.Ending == nil && s.wakes()
+	if out, err = s.stepGame(); err == nil && (out.Ended || entry.Ending != nil) {
+		err = s.closeGame(entry, out)
 	}
-	s.takeInputs(entry)
-	s.takeAnswers(entry)
-	in.Changes, s.changes = s.changes, nil
-	out, err := s.runGame()
-	if err != nil {
-		return nil, err
-	}
-	return s.outcomeOf(out)
+	return out, err
 }
 
-func (s *Sim) runGame() (out *step.Output, err error) {
+func (s *Sim) stepGame() (out *step.Output, err error) {
+	if !s.stepped {
+		return s.runner.Begin(&s.input), nil
+	}
 	defer catchPanic(&err)
-	s.runner.OpenCalls = len(s.calls)
+	s.input.Changes, s.changes, s.timeline.rewound = s.changes, nil, false
 	return s.runner.Run(s.state, &s.input), nil
+}
+
+func (s *Sim) takeInput(entry *logv1.Entry) {
+	s.takeCommands(entry)
+	s.takeInputs(entry)
+	s.takeAnswers(entry)
+	in := &s.input
+	in.Seed, in.Number, in.Round, in.Rewound = s.start.Seed, s.tick, s.round, s.timeline.rewound
+	in.OpenCalls, in.OpenReports, in.Labels = len(s.calls), len(s.reports.open), s.listing.labels
 }
 
 func (s *Sim) takeCommands(entry *logv1.Entry) {
@@ -112,8 +132,9 @@ func (s *Sim) takeCommands(entry *logv1.Entry) {
 		seat.CommandPosition++
 		if !command.Rejected && !command.Skipped {
 			// The game gets a copy, so that a game which decodes in place cannot alter the log.
-			s.input.Commands = append(s.input.Commands,
-				game.Command{Seat: game.Seat(command.Seat), Payload: slices.Clone(command.Payload)})
+			s.input.Commands = append(s.input.Commands, game.Command{
+				Seat: game.Seat(command.Seat), Payload: slices.Clone(command.Payload), ID: seat.commandID(seat.CommandPosition),
+			})
 		}
 	}
 }
@@ -141,7 +162,7 @@ func (s *Sim) takeInputs(entry *logv1.Entry) {
 func (s *Sim) playerOf(seat *Seat) game.Player {
 	player := game.Player{
 		Seat: game.Seat(seat.Grant.Seat), ID: seat.Grant.PlayerId, Team: int(seat.Grant.Team),
-		Connected: seat.Connected, Saw: s.tick,
+		Connected: seat.Connected, Data: game.SeatData(seat.Grant.Data), Saw: s.tick,
 	}
 	age := s.tick - seat.inputTick
 	if seat.inputTick == 0 || age > s.holdTicks {
@@ -156,12 +177,26 @@ func (s *Sim) playerOf(seat *Seat) game.Player {
 }
 
 func (s *Sim) takeAnswers(entry *logv1.Entry) {
-	s.input.Answers = s.input.Answers[:0]
+	s.input.Answers, s.answered = s.input.Answers[:0], s.answered[:0]
 	for _, answer := range entry.Answers {
-		if i := slices.IndexFunc(s.calls, func(c *logv1.Call) bool { return c.Id == answer.Call }); i >= 0 {
-			s.calls = slices.Delete(s.calls, i, i+1)
-			s.input.Answers = append(s.input.Answers,
-				game.Answer{Call: game.CallID(answer.Call), Payload: slices.Clone(answer.Payload), Failure: answer.Failure})
+		i := slices.IndexFunc(s.calls, func(c *logv1.Call) bool { return c.Id == answer.Call })
+		if i < 0 {
+			continue
+		}
+		call := s.calls[i]
+		s.calls = slices.Delete(s.calls, i, i+1)
+		if !answer.Withheld {
+			s.answered = append(s.answered, answered{call, answer})
+			s.input.Answers = append(s.input.Answers, game.Answer{
+				Call: game.CallID(call.Id), Service: call.Service, Request: slices.Clone(call.Payload),
+				Payload: slices.Clone(answer.Payload), Failure: answer.Failure,
+			})
 		}
 	}
+}
+
+// answered is an answer as it was logged, where the game cannot have changed it.
+type answered struct {
+	call   *logv1.Call
+	answer *logv1.Answer
 }

@@ -1,7 +1,9 @@
 package owner
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
@@ -25,6 +27,9 @@ func (c *calls) start(calls []*logv1.Call) {
 		start, service := c.sim.Start(), c.sim.Definition().Services[call.Service]
 		// The seed keeps apart two matches that were given the same id, one after the other.
 		key := fmt.Sprintf("%s-%x-%d", start.MatchId, start.Seed>>32, call.Id)
+		if call.Timeline != 0 {
+			key += fmt.Sprintf("-%d", call.Timeline)
+		}
 		c.commits.onCommit(func() {
 			c.call(call.Id, service, game.Request{Key: key, MatchID: start.MatchId, Payload: call.Payload})
 		})
@@ -33,10 +38,19 @@ func (c *calls) start(calls []*logv1.Call) {
 
 func (c *calls) answer(id uint64, payload []byte, err error) {
 	answer := &logv1.Answer{Call: id, Payload: payload}
-	if err != nil {
+	if _, final := errors.AsType[*game.PermanentError](err); final && describe(err) != "" {
+		answer.Failure = describe(err)
+	} else if err != nil {
 		answer.Failure = "call failed: " + describe(err)
 	}
 	c.answers = append(c.answers, answer)
+}
+
+// underWay tells whether any call has yet to be answered.
+func (c *calls) underWay() bool {
+	return slices.ContainsFunc(c.sim.Calls(), func(call *logv1.Call) bool {
+		return !slices.ContainsFunc(c.answers, func(answer *logv1.Answer) bool { return answer.Call == call.Id })
+	})
 }
 
 func (c *calls) gather() { c.draft.Answers, c.answers = c.answers, nil }

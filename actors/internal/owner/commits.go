@@ -17,22 +17,23 @@ type commitQueue struct {
 	// started is false until the match first runs, and nothing is released until then: the node
 	// may yet turn out not to be the owner.
 	started bool
-	// inherited is the tick that the match was opened at. It counts as committed, since it came
+	// inherited is the index that the match was opened at. It counts as committed, since it came
 	// from the store or from the last owner's log.
 	inherited uint64
-	// sealed is the last tick that went to the log. inherited <= sealed.
-	sealed uint64
+	// sealed is the last index that went to the log, and released the last that nothing waits for any
+	// more. inherited <= released <= sealed.
+	sealed, released uint64
 
-	// next gathers what depends on tick sealed+1. No one has been told of it, so it can be dropped.
+	// next gathers what depends on entry sealed+1. No one has been told of it, so it can be dropped.
 	next release
-	// waiting is in order of tick, none above sealed, and is released from the front only. So
+	// waiting is in order of index, none above sealed, and is released from the front only. So
 	// clients hear of things in the order of the log. Its length is bounded by maxUncommitted.
 	waiting ring.Queue[release]
 }
 
 // release is all that waits for one tick to commit.
 type release struct {
-	tick uint64
+	index, tick uint64
 	// entry is for the recording. No one is waiting for it.
 	entry []byte
 	// deliveries go out before the actions, so that a client has a tick's events before it hears
@@ -63,12 +64,12 @@ func (q *commitQueue) deliver(d addressed) { q.next.deliveries = append(q.next.d
 func (q *commitQueue) urgent() bool { return q.next.urgent() }
 
 // seal ends the tick in progress, whose entry has gone to the log.
-func (q *commitQueue) seal(tick uint64, entry []byte) {
-	q.sealed = tick
-	q.next.tick, q.next.entry = tick, q.recorder.retain(entry)
+func (q *commitQueue) seal(index, tick uint64, entry []byte) {
+	q.sealed = index
+	q.next.index, q.next.tick, q.next.entry = index, tick, q.recorder.retain(entry)
 	if q.escrow != nil {
 		for _, d := range q.next.deliveries {
-			q.escrow.Hold(tick, d.holder, d.Delivery)
+			q.escrow.Hold(index, d.holder, d.Delivery)
 		}
 	}
 	if q.next.urgent() || q.next.entry != nil {
@@ -77,13 +78,13 @@ func (q *commitQueue) seal(tick uint64, entry []byte) {
 	}
 }
 
-// abandon drops what was gathered for a tick that a crash cut short. The log ends at lastTick.
-func (q *commitQueue) abandon(lastTick uint64) { q.sealed, q.next = lastTick, release{} }
+// abandon drops what was gathered for a tick that a crash cut short. The log ends at an index.
+func (q *commitQueue) abandon(index uint64) { q.sealed, q.next = index, release{} }
 
 // afterEnd runs an action once the match's last tick, which has run, has committed.
 func (q *commitQueue) afterEnd(action func()) {
 	q.onCommit(action)
-	q.seal(q.sealed, nil)
+	q.seal(q.sealed, 0, nil)
 	q.release(0)
 }
 
@@ -91,7 +92,11 @@ func (q *commitQueue) start() { q.started = true }
 
 // release lets go of what has committed. rideWith is the tick of an Update that follows, or 0.
 func (q *commitQueue) release(rideWith uint64) {
-	for q.started && q.waiting.Len() > 0 && q.waiting.At(0).tick <= q.committed() {
+	if !q.started {
+		return
+	}
+	q.released = min(q.committed(), q.sealed)
+	for q.waiting.Len() > 0 && q.waiting.At(0).index <= q.released {
 		r := q.waiting.Pop()
 		q.recorder.write(r.tick, r.entry)
 		for i := range r.deliveries {
@@ -99,7 +104,7 @@ func (q *commitQueue) release(rideWith uint64) {
 			q.recipients.deliver(&r.deliveries[i])
 		}
 		if q.escrow != nil && len(r.deliveries) > 0 {
-			q.escrow.Sent(r.tick)
+			q.escrow.Sent(r.index)
 		}
 		for _, action := range r.actions {
 			action()
@@ -107,14 +112,14 @@ func (q *commitQueue) release(rideWith uint64) {
 	}
 }
 
-// awaited is the lowest tick that someone is waiting for, or 0.
+// awaited is the lowest index that someone is waiting for, or 0.
 func (q *commitQueue) awaited() uint64 {
 	if !q.started {
 		return 0
 	}
 	for i := range q.waiting.Len() {
 		if r := q.waiting.At(i); r.urgent() {
-			return r.tick
+			return r.index
 		}
 	}
 	return 0

@@ -92,13 +92,13 @@ func TestWhatDependsOnATickLeavesWhenThatTickCommitsAndNoSooner(t *testing.T) {
 			m.tick()
 			caused := m.log.Last()
 			want(t, "the entry is urgent", caused.Urgent, true)
-			want(t, "the tick awaited", m.Awaited(), caused.Tick)
+			want(t, "the tick awaited", m.Awaited(), caused.Index)
 
-			m.log.Commit(caused.Tick - 1)
+			m.log.Commit(caused.Index - 1)
 			m.pass(time.Second)
 			m.Release()
 			want(t, "out before the commit", effect(), false)
-			m.commit(caused.Tick)
+			m.commit(caused.Index)
 			want(t, "out after it, with no further tick", effect(), true)
 		})
 	}
@@ -309,9 +309,9 @@ func TestCheckpointsComeOnceASecondAtATickThatTheSeedPicks(t *testing.T) {
 		m := start(t, func(m *match) { m.start.Seed = seed })
 		m.tickTo(130)
 		var saved []uint64
-		for _, logged := range m.log.Ticks {
+		for _, logged := range m.log.Entries {
 			if logged.Checkpoint != nil {
-				saved = append(saved, logged.Tick)
+				saved = append(saved, logged.Index)
 			}
 		}
 		wantList(t, "checkpoints", saved, expected...)

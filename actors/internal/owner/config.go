@@ -19,6 +19,8 @@ type Config struct {
 	Settings Settings
 	// MaxLatePeriods is how many tick periods late a tick or an input may be before it counts as late.
 	MaxLatePeriods float64
+	// Zero is the time of day at which the owner's own times begin.
+	Zero time.Time
 
 	Log      Log
 	Channels Channels
@@ -27,8 +29,8 @@ type Config struct {
 	Escrow Escrow
 	// Call starts a call to the outside world. Its outcome comes back through Answer.
 	Call func(id uint64, service game.Service, request game.Request)
-	// Ended is called once, when the last tick has committed. The furthest spectator will not see
-	// that tick for another delay.
+	// Ended is called once, when the last tick has committed and a game.Closer's calls have been seen
+	// through. The furthest spectator will not see that tick for another delay.
 	Ended func(ending *logv1.Ending, delay time.Duration)
 	// Record starts a recording, when the match first runs.
 	Record func() Recording
@@ -53,21 +55,31 @@ type Origin struct {
 	Start      *logv1.Start
 	Checkpoint []byte
 	Entries    [][]byte
+	// Index is that of the checkpoint, in the log that it came from.
+	Index uint64
+	// Rewinds counts the times that the match has lost entries which had committed. If the checkpoint
+	// knows of fewer, the match is rewound.
+	Rewinds uint64
 }
 
-// Log takes what must outlive the owner, and says how much of it will.
+// Log takes what must outlive the owner, and says how much of it will. It numbers entries by an index,
+// which has no gaps. That equals the tick until the match has slept.
 type Log interface {
 	// Stepping comes before the game runs a tick, so that a death in that tick can be told apart.
 	Stepping(entry *logv1.Entry)
-	// Append takes the entry of the next tick, and must copy it. Something waits on the commit of
-	// an urgent entry.
-	Append(tick uint64, entry []byte, urgent bool)
-	// Checkpoint takes the state after the last tick. It may keep the bytes, but not change them.
-	Checkpoint(tick uint64, checkpoint []byte)
-	// Committed is the last tick that every later owner will have. It never goes back.
+	// Append takes the next entry, and must copy it. Something waits on the commit of an urgent entry.
+	Append(index uint64, entry []byte, urgent bool)
+	// Checkpoint takes the state after the last entry. It may keep the bytes, but not change them.
+	Checkpoint(index uint64, checkpoint []byte)
+	// Committed is the last index that every later owner will have. It never goes back.
 	Committed() uint64
-	// SeatsChanged follows a committed tick that changed a seat, or in which the game began.
+	// SeatsChanged follows a committed tick that changed a seat, a label or the lock, or began the game.
 	SeatsChanged()
+	// Report takes a round's result once that has committed, and again on each later owner until
+	// Owner.ReportsStored has covered it.
+	Report(*logv1.Report)
+	// CanSkip tells that every reader of the log allows ticks that have no entry.
+	CanSkip() bool
 }
 
 // Channels reaches the channel of each holder, in order. A holder may have none.
@@ -95,10 +107,10 @@ type Watchdog interface {
 // Escrow keeps a copy of the deliveries that await their commit. An Owner that is stuck in its game
 // cannot send them, though their ticks may yet commit.
 type Escrow interface {
-	// Hold is called in order of tick.
-	Hold(tick uint64, to Holder, delivery Delivery)
-	// Sent says that all deliveries up to a tick have left.
-	Sent(tick uint64)
+	// Hold is called in order of index.
+	Hold(index uint64, to Holder, delivery Delivery)
+	// Sent says that all deliveries up to an index have left.
+	Sent(index uint64)
 }
 
 // Recording gets a checkpoint, and then each later entry once that has committed.

@@ -13,10 +13,13 @@
 //	lockstep     the input delay, hash reports and repairs
 //	seats        who holds each seat, and when it expires
 //	calls        calls to the outside world, and their answers
+//	reports      the results of rounds, until they are stored
 //	intents      changes that wait for the next tick
 //	commitQueue  the commit rule
 //	recipients   the clients that are attached, as of the last commit
 //	stepper      runs the game, and rolls it back from a history when it fails
+//	culprits     the players and answers that made it fail
+//	sleeper      leaves out the ticks in which nothing can happen
 //	pacer        when a tick is due
 //	greeter, recorder, draft, history
 package owner

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"math"
 	"time"
 
 	"github.com/rally/rally/internal/sim"
@@ -44,7 +45,7 @@ func (g *greeter) greet(claim *Claim, outbox *sim.Outbox) *Attached {
 		NextMessage: first, Resync: claim.Position < outbox.Lost,
 		MatchId: g.sim.Start().MatchId, Game: def.Name, GameVersion: uint32(def.Version), Lockstep: def.Lockstep,
 		TickRate: uint32(def.TickRate), SnapshotRate: uint32(g.sim.SnapshotRate()),
-		SeatHoldMs: uint32(g.seatHold.Milliseconds()), Node: g.node, Epoch: g.epoch,
+		SeatHoldMs: uint32(min(g.seatHold.Milliseconds(), math.MaxInt32)), Node: g.node, Epoch: g.epoch,
 	}}
 }
 

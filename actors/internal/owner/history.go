@@ -12,8 +12,10 @@ const keptHistory = 256 << 10
 // history is the last checkpoint and the encoded entries since, in one buffer.
 type history struct {
 	checkpoint []byte
-	buffer     []byte
-	ends       []int
+	// base is the checkpoint's index.
+	base   uint64
+	buffer []byte
+	ends   []int
 }
 
 // encode writes an entry just past the end of the history, where keep will find it.
@@ -35,8 +37,11 @@ func (h *history) restart(checkpoint []byte) {
 	if cap(h.buffer) > max(keptHistory, 4*len(h.buffer)) {
 		h.buffer = nil
 	}
-	h.checkpoint, h.buffer, h.ends = checkpoint, h.buffer[:0], h.ends[:0]
+	h.base, h.checkpoint, h.buffer, h.ends = h.index(), checkpoint, h.buffer[:0], h.ends[:0]
 }
+
+// index is that of the last entry.
+func (h *history) index() uint64 { return h.base + uint64(len(h.ends)) }
 
 func (h *history) entries() [][]byte {
 	entries, from := make([][]byte, len(h.ends)), 0

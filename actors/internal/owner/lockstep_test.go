@@ -28,7 +28,7 @@ func (c *client) frames() (frames []*wirev1.Frame) {
 func (c *client) reportHash(tick uint64, off uint32) (repaired bool) {
 	m := c.match
 	m.t.Helper()
-	checkpoint, err := sim.DecodeCheckpoint(m.log.Ticks[tick].Checkpoint)
+	checkpoint, err := sim.DecodeCheckpoint(m.log.Entries[tick].Checkpoint)
 	if err != nil {
 		m.t.Fatal(err)
 	}

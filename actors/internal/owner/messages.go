@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"strings"
 	"time"
 
 	"github.com/rally/rally/actors/internal/owner/inputs"
@@ -39,8 +38,9 @@ type Claim struct {
 	// Generation comes back in the answer.
 	Generation uint64
 	Resume     bool
-	// Position is the last message that a resuming client has.
-	Position uint64
+	// Position is the last message that a resuming client has, and FirstPending the first of its
+	// commands that it does not know to have committed.
+	Position, FirstPending uint64
 	// Expired tells that the token is too old to begin a session with.
 	Expired bool
 }
@@ -85,6 +85,9 @@ type Update struct {
 	View *view.View
 	// MissedInputs counts the inputs since the claim that were not there when their tick ran.
 	MissedInputs uint64
+	// Asleep tells that no update follows until something wakes the match, and that inputs are of no
+	// use meanwhile. Ticks go on counting from Due.
+	Asleep bool
 }
 
 // Notice is a message for a channel. It never changes once it is sent.
@@ -134,8 +137,7 @@ type Finished struct{ End *wirev1.End }
 
 // NewFinished is the notice for a match that ended at a tick.
 func NewFinished(tick uint64, ending *logv1.Ending) *Finished {
-	reason := strings.ToLower(strings.TrimPrefix(ending.Reason.String(), "REASON_"))
-	return &Finished{End: &wirev1.End{Reason: reason, Tick: tick, Result: ending.Data}}
+	return &Finished{End: &wirev1.End{Reason: sim.ReasonName(ending.Reason), Tick: tick, Result: ending.Data}}
 }
 
 func (*Attached) notice()       {}

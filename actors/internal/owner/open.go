@@ -10,30 +10,50 @@ func Open(config Config, from Origin) (*Owner, error) {
 		return nil, err
 	}
 	o := assemble(config, s)
-	if err := o.stepper.checkpoint(); err != nil {
+	if err := o.catchUp(from, config); err != nil {
 		return nil, err
 	}
-	o.recorder = recorder{record: config.Record, firstTick: s.Tick(), checkpoint: o.history.checkpoint, entries: from.Entries}
-	if len(from.Entries) > 0 {
-		if err := o.stepper.replay(from.Entries); err != nil {
-			return nil, err
-		}
-		if err := o.stepper.checkpoint(); err != nil {
-			return nil, err
-		}
-	}
 
-	o.commits.inherited, o.commits.sealed = s.Tick(), s.Tick()
+	index := from.Index + uint64(len(from.Entries))
+	o.history.base, o.commits.inherited, o.commits.sealed, o.commits.released = index, index, index, index
 	if from.Checkpoint != nil {
 		o.spectators.inheritsUntil = s.Tick() + s.Ticks(config.Settings.SeatHold)
 	}
 	o.seats.reset()
-	o.log.Checkpoint(s.Tick(), o.history.checkpoint)
+	o.log.Checkpoint(index, o.history.checkpoint)
 	o.calls.start(s.Calls())
+	o.reports.start(s.Reports())
+	// Those came with the log, so they wait for no tick, which a match that is asleep may never run.
+	o.commits.seal(index, 0, nil)
 	if s.Ending() != nil {
 		o.commits.afterEnd(o.finish)
 	}
 	return o, nil
+}
+
+// catchUp runs the entries that the match is opened with, and starts the history after them.
+func (o *Owner) catchUp(from Origin, config Config) error {
+	if err := o.stepper.checkpoint(); err != nil {
+		return err
+	}
+	o.recorder = recorder{record: config.Record, firstTick: o.sim.Tick(), checkpoint: o.history.checkpoint}
+	rewound := from.Rewinds > o.sim.Timeline()
+	if len(from.Entries) == 0 && !rewound {
+		return nil
+	}
+	err := o.stepper.replay(from.Entries, func(encoded []byte) {
+		o.recorder.entries = append(o.recorder.entries, recorded{o.sim.Tick(), encoded})
+	})
+	if err != nil {
+		return err
+	}
+	if !rewound {
+		return o.stepper.checkpoint()
+	}
+	o.sim.Branch(from.Rewinds)
+	err = o.stepper.checkpoint()
+	o.recorder = recorder{record: config.Record, firstTick: o.sim.Tick(), checkpoint: o.history.checkpoint}
+	return err
 }
 
 func newSim(config Config, from Origin) (*sim.Sim, error) {
@@ -51,14 +71,18 @@ func assemble(config Config, s *sim.Sim) *Owner {
 		sim: s, settings: settings, log: config.Log, channels: channels, watchdog: config.Watchdog, ended: config.Ended,
 		report: reporter{metrics: config.Metrics, logger: config.Logger, trace: config.Trace},
 	}
+	o.life = sim.LifetimeOf(s.Start().Lifetime, def, settings.SeatHold, settings.SeatClaim)
 	o.pacer = pacer{rate: def.TickRate, catchUp: settings.CatchUp}
-	o.stepper = stepper{sim: s, history: &o.history, watchdog: config.Watchdog, report: &o.report}
-	o.greeter = greeter{sim: s, node: config.Node, epoch: config.Epoch, seatHold: settings.SeatHold}
+	o.stepper = stepper{sim: s, history: &o.history, watchdog: config.Watchdog, culprits: &o.culprits, sleeper: &o.sleeper, report: &o.report}
+	o.culprits = culprits{seats: &o.seats, intents: &o.intents, report: &o.report}
+	o.sleeper = sleeper{sim: s, pacer: &o.pacer, seats: &o.seats, log: config.Log, zero: config.Zero}
+	o.reports = reports{sim: s, commits: &o.commits, log: config.Log}
+	o.greeter = greeter{sim: s, node: config.Node, epoch: config.Epoch, seatHold: o.life.SeatHold}
 	o.recipients = recipients{channels: channels, bySeat: make([]recipient, len(s.Seats()))}
 	o.commits = commitQueue{log: config.Log, recipients: &o.recipients, recorder: &o.recorder, escrow: config.Escrow}
 	o.intents = intents{sim: s, commits: &o.commits}
 	o.calls = calls{sim: s, draft: &o.draft, commits: &o.commits, call: config.Call}
-	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings}
+	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings, life: &o.life}
 	o.lockstep = lockstep{enabled: def.Lockstep, sim: s, draft: &o.draft, report: &o.report}
 	o.strain = strain{rate: def.TickRate, allowed: config.MaxLatePeriods, metrics: config.Metrics}
 	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, strain: &o.strain, metrics: config.Metrics}

@@ -26,15 +26,18 @@ const (
 // Owner runs one match for one epoch. It is for one goroutine at a time. Times count from any fixed
 // moment in the past.
 //
-// Call Tick at Deadline, and Release once the log has committed Awaited. Any method but Played,
-// Command and Measured may change either. An error from any method means that the match cannot go
+// Call Tick at Deadline, and Release once the log has committed Awaited. Any method but Played
+// and Measured may change either, and Command only while Asleep. An error from any method means that the match cannot go
 // on, nor even run a last tick: end it with GameError.
 type Owner struct {
 	sim  *sim.Sim
 	mode mode
-	// finished tells that the last tick has committed.
-	finished bool
+	// finished tells that the last tick has committed, and concluded that ended has been called.
+	finished, concluded bool
+	// endDelay is that of the furthest spectator, once finished.
+	endDelay time.Duration
 	settings Settings
+	life     sim.Lifetime
 
 	log      Log
 	channels Channels
@@ -43,9 +46,11 @@ type Owner struct {
 	report   reporter
 
 	pacer      pacer
+	sleeper    sleeper
 	draft      draft
 	history    history
 	stepper    stepper
+	culprits   culprits
 	commits    commitQueue
 	recorder   recorder
 	intents    intents
@@ -57,11 +62,15 @@ type Owner struct {
 	spectators spectators
 	lockstep   lockstep
 	calls      calls
+	reports    reports
 	greeter    greeter
 }
 
 // Running tells whether the match is neither suspended nor frozen.
 func (o *Owner) Running() bool { return o.mode == running }
+
+// Asleep tells that the match leaves out its ticks until something happens.
+func (o *Owner) Asleep() bool { return o.sleeper.asleep }
 
 // Run starts the ticks of a match that is not Running, with the first at a given time.
 func (o *Owner) Run(firstTick time.Duration) {
@@ -72,6 +81,7 @@ func (o *Owner) Run(firstTick time.Duration) {
 	}
 	o.mode = running
 	o.pacer.start(firstTick)
+	o.sleeper.resume(firstTick)
 	o.Release()
 }
 
@@ -84,9 +94,9 @@ func (o *Owner) Suspend(now time.Duration) {
 	o.spectators.detachAll(now)
 }
 
-// Freeze stops the ticks but keeps the clients, for a handover. It returns the checkpoint after the
-// last tick, which the log is given too.
-func (o *Owner) Freeze() (tick uint64, checkpoint []byte, err error) {
+// Freeze stops the ticks but keeps the clients, for a handover. It returns the last index and
+// the checkpoint after it, which the log is given too.
+func (o *Owner) Freeze() (index uint64, checkpoint []byte, err error) {
 	if o.mode == running {
 		o.mode = frozen
 	}
@@ -95,8 +105,8 @@ func (o *Owner) Freeze() (tick uint64, checkpoint []byte, err error) {
 			return 0, nil, err
 		}
 	}
-	o.log.Checkpoint(o.sim.Tick(), o.history.checkpoint)
-	return o.sim.Tick(), o.history.checkpoint, nil
+	o.log.Checkpoint(o.history.index(), o.history.checkpoint)
+	return o.history.index(), o.history.checkpoint, nil
 }
 
 // Recover mends the owner after a panic in any of its methods. It goes back to the log, and drops
@@ -106,7 +116,8 @@ func (o *Owner) Recover() error {
 		return err
 	}
 	o.calls.abandon()
-	o.commits.abandon(o.sim.Tick())
+	o.commits.abandon(o.history.index())
+	o.sleeper.asleep = false
 	o.intents.fail()
 	o.seats.reset()
 	o.channels.TellAll(&Dismissed{})
@@ -116,9 +127,15 @@ func (o *Owner) Recover() error {
 // Close ends the recording. The owner is of no more use.
 func (o *Owner) Close() { o.recorder.close() }
 
-// Awaited is the lowest tick whose commit someone is waiting for, or 0. Other commits can wait for
-// the next Tick to notice them.
-func (o *Owner) Awaited() uint64 { return o.commits.awaited() }
+// Awaited is the lowest index whose commit someone is waiting for, or 0. Other commits can wait for
+// the next Tick to notice them, if one is coming.
+func (o *Owner) Awaited() uint64 {
+	awaited := o.commits.awaited()
+	if awaited == 0 && o.sleeper.asleep && o.commits.released < o.commits.sealed {
+		return o.commits.sealed
+	}
+	return awaited
+}
 
 // Release lets go of all that the log has committed.
 func (o *Owner) Release() { o.commits.release(0) }
@@ -137,11 +154,19 @@ func (o *Owner) Claim(claim *Claim) {
 		o.channels.Tell(who, &Redirected{})
 	case who.Spectator():
 		o.spectators.claim(claim)
+		o.stir()
 	default:
 		o.sessions.claim(claim)
 	}
 	if who.Spectator() && !o.Watching(who) {
 		o.channels.Retire(who)
+	}
+}
+
+// stir has a match that is asleep run a tick, for the sake of its view.
+func (o *Owner) stir() {
+	if o.sleeper.asleep && !o.stirred() {
+		o.intents.add(intent{apply: func() {}})
 	}
 }
 
@@ -162,6 +187,9 @@ func (o *Owner) Played(p *Played) {
 	if p.Holder.Spectator() {
 		o.spectators.played(p)
 	} else if state := o.seats.playedBy(p.Holder, p.Session); state != nil {
+		if o.sleeper.asleep {
+			p.Inputs = p.Inputs[:0]
+		}
 		o.intake.played(state, p)
 	}
 }
@@ -186,7 +214,26 @@ func (o *Owner) Command(c *Command) {
 func (o *Owner) Measured(who Holder, quality LinkQuality) { o.recipients.measured(who, quality) }
 
 // Answer takes the outcome of a call to the outside world.
-func (o *Owner) Answer(id uint64, payload []byte, err error) { o.calls.answer(id, payload, err) }
+func (o *Owner) Answer(id uint64, payload []byte, err error) {
+	o.calls.answer(id, payload, err)
+	o.conclude()
+}
+
+// ReportsStored says that the reports up to a number are stored. A match that was rewound must be
+// told before it runs, so that it does not use a number again.
+func (o *Owner) ReportsStored(number uint64) { o.reports.stored = max(o.reports.stored, number) }
+
+// Lifetime gives the match's times.
+func (o *Owner) Lifetime() sim.Lifetime { return o.life }
+
+// Resting is that of Status.
+func (o *Owner) Resting() bool {
+	return o.sleeper.asleep && !o.stirred() && !o.seats.anyConnected() && o.spectators.empty() &&
+		len(o.sim.Calls())+len(o.sim.Reports()) == 0 && o.commits.released == o.commits.sealed
+}
+
+// TickAt is the last tick, or while asleep the last whose time has come.
+func (o *Owner) TickAt(now time.Duration) uint64 { return o.sleeper.tickAt(now) }
 
 // AddSeats seats all of the players or none, and replies once that has committed. A call that
 // repeats an earlier one's key and digest gets the same seats.
@@ -220,7 +267,11 @@ func (o *Owner) End(reason logv1.Reason, detail string, reply func(*logv1.Ending
 
 // Status describes the match as of its last tick.
 func (o *Owner) Status() Status {
-	status := Status{Tick: o.sim.Tick(), Begun: o.sim.Begun(), Seats: o.seats.status()}
+	status := Status{Tick: o.sim.Tick(), Begun: o.sim.Begun(), Seats: o.seats.status(), Locked: o.sim.Locked(), Labels: o.sim.Labels()}
+	status.Resting = o.Resting()
+	if o.sleeper.asleep && o.sleeper.alarmAt() != Never {
+		status.WakeAt = o.sleeper.zero.Add(o.sleeper.alarmAt())
+	}
 	if o.finished {
 		status.Ending = o.sim.Ending()
 	}

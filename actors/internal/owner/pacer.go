@@ -20,8 +20,12 @@ type pacer struct {
 // to make up for a pause.
 func (p *pacer) start(at time.Duration) { p.anchor, p.periods = at, 0 }
 
-func (p *pacer) due() time.Duration {
-	return p.anchor + time.Duration(p.periods)*time.Second/time.Duration(p.rate)
+func (p *pacer) due() time.Duration { return p.dueAfter(0) }
+
+// dueAfter is when the tick is due that follows the next by some periods.
+func (p *pacer) dueAfter(periods int) time.Duration {
+	periods += p.periods
+	return p.anchor + time.Duration(periods/p.rate)*time.Second + time.Duration(periods%p.rate)*time.Second/time.Duration(p.rate)
 }
 
 func (p *pacer) advance(periods int) {
@@ -46,5 +50,5 @@ func (p *pacer) periodsIn(d time.Duration) int {
 	if d <= 0 {
 		return 0
 	}
-	return int(d * time.Duration(p.rate) / time.Second)
+	return int(d/time.Second)*p.rate + int(d%time.Second*time.Duration(p.rate)/time.Second)
 }

@@ -9,18 +9,23 @@ type recorder struct {
 	// is what it begins with, kept until start.
 	firstTick  uint64
 	checkpoint []byte
-	entries    [][]byte
+	entries    []recorded
 
 	// recording is set from start until close.
 	recording Recording
+}
+
+type recorded struct {
+	tick    uint64
+	encoded []byte
 }
 
 func (r *recorder) start() {
 	if r.record != nil {
 		r.recording = r.record()
 		r.recording.Checkpoint(r.firstTick, r.checkpoint)
-		for i, entry := range r.entries {
-			r.recording.Entry(r.firstTick+uint64(i)+1, entry)
+		for _, entry := range r.entries {
+			r.recording.Entry(entry.tick, entry.encoded)
 		}
 	}
 	r.checkpoint, r.entries = nil, nil

@@ -74,7 +74,7 @@ func (c *client) claim(resume bool) *client {
 	c.match.channels.open(c)
 	c.match.Claim(&owner.Claim{
 		Holder: c.holder, Connection: c, Session: c.session, Generation: c.generation,
-		Resume: resume, Position: c.position, Expired: c.expired,
+		Resume: resume, Position: c.position, FirstPending: c.committed + 1, Expired: c.expired,
 	})
 	return c
 }
@@ -188,6 +188,10 @@ func describe(message *sim.Message) string {
 		rejected := new(wirev1.Rejected)
 		_ = rejected.UnmarshalVT(message.Payload)
 		return fmt.Sprint("rejected ", rejected.Commands)
+	case wirev1.MessageKind_MESSAGE_KIND_REPLY:
+		reply := new(wirev1.Reply)
+		_ = reply.UnmarshalVT(message.Payload)
+		return fmt.Sprintf("%s %d: %s", map[bool]string{false: "reply", true: "refused"}[reply.Refused], reply.Command, reply.Payload)
 	default:
 		return strings.ToLower(strings.TrimPrefix(message.Kind.String(), "MESSAGE_KIND_"))
 	}

@@ -26,6 +26,7 @@ type match struct {
 	start  *logv1.Start
 	// sessions counts the clients, which gives each a session of its own.
 	sessions uint64
+	rewinds  uint64
 
 	// hook ends each step of the game, and wrap may stand a faulty game in front of it.
 	hook func(*ownertest.Script, game.Tick)
@@ -115,7 +116,9 @@ func (m *match) run() { m.Run(m.now + period) }
 func (m *match) takeOver(tick uint64) {
 	m.t.Helper()
 	m.config.Epoch++
-	m.open(m.log.Origin(tick))
+	from := m.log.Origin(tick)
+	from.Rewinds = m.rewinds
+	m.open(from)
 }
 
 // failOver goes on with a new owner, which has only what had committed.
@@ -171,7 +174,16 @@ func (m *match) commit(tick uint64) {
 	}
 }
 
-func (m *match) commitAll() { m.commit(m.lastTick()) }
+func (m *match) commitAll() { m.commit(m.log.Last().Index) }
+
+func (m *match) lastEntry() *logv1.Entry {
+	m.t.Helper()
+	entry := new(logv1.Entry)
+	if err := entry.UnmarshalVT(m.log.Last().Entry); err != nil {
+		m.t.Fatal(err)
+	}
+	return entry
+}
 
 // wantSeen checks what the game has put in its diary, from the start of the match.
 func (m *match) wantSeen(lines ...string) {

@@ -50,7 +50,7 @@ func (f fragile) Save() ([]byte, error) {
 	return f.Script.Save()
 }
 
-func TestAFailedTickRunsAgainWithoutItsCommandsAndTheirSendersAreTold(t *testing.T) {
+func TestAFailedTickRunsAgainWithoutTheCommandThatFailedIt(t *testing.T) {
 	for _, fault := range []string{
 		"panic in Step", "panic in View", "panic in Save", "an error from Save", "a huge view", "a huge save", "a huge result",
 	} {
@@ -65,12 +65,12 @@ func TestAFailedTickRunsAgainWithoutItsCommandsAndTheirSendersAreTold(t *testing
 			m.tick()
 			ann.command("after")
 			m.tick()
-			ann.wantHeard("ack 1", "before", "ack 2", "rejected [2]", "ack 3", "after")
-			bob.wantHeard("before", "ack 1", "rejected [1]", "after")
+			ann.wantHeard("ack 1", "before", "ack 2", "rejected [2]", "bystander", "ack 3", "after")
+			bob.wantHeard("before", "ack 1", "bystander", "after")
 			want(t, "faults", m.config.Metrics.GamePanics.Value(), 1)
 
 			m.failOver()
-			m.wantSeen("ann joined", "bob joined", "before", "after")
+			m.wantSeen("ann joined", "bob joined", "before", "bystander", "after")
 			want(t, "steps", m.game.Steps, 61)
 		})
 	}
@@ -100,15 +100,18 @@ func TestARolledBackTickKeepsItsJoinsAndAPIChanges(t *testing.T) {
 	want(t, "seats", len(m.Status().Seats), 3)
 }
 
-func TestTheThirdFaultInTenSecondsEndsTheMatch(t *testing.T) {
+func TestTheGamesOwnThirdFaultInTenSecondsEndsTheMatch(t *testing.T) {
 	for third, ends := range map[uint64]bool{2 + 600: true, 2 + 601: false} {
-		m := start(t, obedient)
+		// Each of these ticks fails once, as a game that is not deterministic may.
+		failing := map[uint64]bool{2: true, 300: true, third: true}
+		m := start(t, onStep(func(_ *ownertest.Script, t game.Tick) {
+			if failing[t.Number()] {
+				delete(failing, t.Number())
+				panic("poisoned")
+			}
+		}))
 		ann := m.join("ann")
-		for _, tick := range []uint64{2, 300, third} {
-			m.tickTo(tick - 1)
-			ann.command("poison")
-			m.tick()
-		}
+		m.tickTo(third)
 		want(t, "ended", m.ending != nil, ends)
 		if ends {
 			want(t, "the reason", m.ending.GetReason(), logv1.Reason_REASON_GAME_ERROR)
@@ -116,6 +119,20 @@ func TestTheThirdFaultInTenSecondsEndsTheMatch(t *testing.T) {
 			want(t, "the player is told", ann.hasHeard("end: game_error"), true)
 		}
 	}
+}
+
+func TestAFaultThatNoSenderCausedBlamesNobodyAndEndsTheMatch(t *testing.T) {
+	m := start(t, onStep(func(_ *ownertest.Script, t game.Tick) {
+		if t.Number() == 5 {
+			panic("its own fault")
+		}
+	}))
+	ann := m.join("ann")
+	m.tickTo(4)
+	ann.command("innocent")
+	m.tick()
+	want(t, "the reason", m.ending.GetReason(), logv1.Reason_REASON_GAME_ERROR)
+	want(t, "seats", len(m.Status().Seats), 2)
 }
 
 func TestASaveThatStaysTooLargeEndsTheMatchAndNamesTheLimit(t *testing.T) {
@@ -145,7 +162,7 @@ func TestAMatchThatCannotGoBackGivesAnErrorAndLogsNothing(t *testing.T) {
 	if ran, err := m.Tick(m.Deadline()); ran || err == nil || !strings.Contains(err.Error(), "replaying tick 1") {
 		t.Errorf("Tick gave %v, %v", ran, err)
 	}
-	want(t, "the last tick logged", m.log.Last().Tick, 5)
+	want(t, "the last tick logged", m.log.Last().Index, 5)
 }
 
 func TestAStepThatReturnsAfterTheWatchdogGaveUpHasNoEffect(t *testing.T) {
@@ -155,7 +172,7 @@ func TestAStepThatReturnsAfterTheWatchdogGaveUpHasNoEffect(t *testing.T) {
 	ann.command("hang")
 	m.tick()
 	ann.wantHeard()
-	want(t, "the last tick logged", m.log.Last().Tick, 1)
+	want(t, "the last tick logged", m.log.Last().Index, 1)
 }
 
 func TestTheWatchdogHearsOfEachStepOfAReplay(t *testing.T) {

@@ -3,6 +3,7 @@ package owner
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rally/rally/actors/internal/owner/inputs"
@@ -11,16 +12,21 @@ import (
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
-// takeoverGrace is how long players have to find a new owner before the game sees them drop.
-const takeoverGrace = 3 * time.Second
+const (
+	// takeoverGrace is how long players have to find a new owner before the game sees them drop.
+	takeoverGrace = 3 * time.Second
+	// sleepingGrace is longer, since only a heartbeat shows them that a sleeping match has moved.
+	sleepingGrace = 10 * time.Second
+)
 
 // seat is what an owner knows of a seat besides what is in the log. A new owner does without it:
 // clients claim their seats again, and send again what has not committed.
 type seat struct {
 	// holder and session are always those of the sim's seat, and all else starts afresh when they
 	// change. A free seat has the zero holder, which no token names.
-	holder  Holder
-	session uint64
+	holder   Holder
+	playerID string
+	session  uint64
 	// claimed tells that the session has claimed the seat from this owner.
 	claimed bool
 	// claim is the one that the tick in progress has granted, until its answer is queued.
@@ -64,11 +70,12 @@ type seats struct {
 	commits    *commitQueue
 	recipients *recipients
 	settings   *Settings
+	life       *sim.Lifetime
 
 	// all is parallel to the sim's seats.
 	all []seat
-	// awaitedSince is the tick at which this owner last found itself without any client.
-	awaitedSince uint64
+	// awaitedUntil is the last tick in which a player may be connected without a claim on this owner.
+	awaitedUntil uint64
 }
 
 // reset forgets all that is not in the log.
@@ -82,18 +89,21 @@ func (s *seats) reset() {
 
 // awaitClaims lets go of every client. Each must claim its seat again, or be dropped.
 func (s *seats) awaitClaims() {
-	s.awaitedSince = s.sim.Tick()
+	s.awaitedUntil = s.sim.Tick() + s.sim.Ticks(takeoverGrace)
 	for i := range s.all {
 		s.all[i].claimed = false
 	}
 	s.recipients.detachAll()
 }
 
+// awaitFrom renews that wait, for a match that is asleep.
+func (s *seats) awaitFrom(tick uint64) { s.awaitedUntil = tick + s.sim.Ticks(sleepingGrace) }
+
 // restart starts a seat's state afresh, for a new holder or session.
 func (s *seats) restart(state *seat, logged *sim.Seat) {
 	*state = seat{holder: holderOf(logged)}
 	if logged != nil {
-		state.session, state.queued = logged.Session, progressOf(logged)
+		state.playerID, state.session, state.queued = logged.Grant.PlayerId, logged.Session, progressOf(logged)
 		state.inputs = inputs.NewBuffer(inputs.Window{Behind: s.settings.InputsBehind, Ahead: s.settings.InputsAhead})
 	}
 }
@@ -125,6 +135,9 @@ func (s *seats) add(key string, digest []byte, players []*logv1.Grant) ([]*logv1
 	if s.draft.Ending != nil {
 		return nil, ErrEnded
 	}
+	if s.sim.Locked() {
+		return nil, ErrLocked
+	}
 	for _, player := range players {
 		if s.sim.SeatOf(player.PlayerId) != nil {
 			return nil, fmt.Errorf("%w: %q", ErrSeated, player.PlayerId)
@@ -143,14 +156,14 @@ func (s *seats) remove(playerID string) error {
 	if logged == nil {
 		return ErrNoSeat
 	}
-	s.vacate(logged.Grant.Seat)
+	s.vacate(logged.Grant.Seat, game.Removed)
 	return nil
 }
 
-func (s *seats) attach(number uint32, session uint64) {
-	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Attach{Attach: &logv1.Attach{Seat: number, Session: session}}})
-	if state := &s.all[number]; state.session != session {
-		s.restart(state, s.sim.Seat(number))
+func (s *seats) attach(attach *logv1.Attach) {
+	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Attach{Attach: attach}})
+	if state := &s.all[attach.Seat]; state.session != attach.Session {
+		s.restart(state, s.sim.Seat(attach.Seat))
 	}
 }
 
@@ -158,8 +171,8 @@ func (s *seats) drop(number uint32) {
 	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Drop{Drop: number}})
 }
 
-func (s *seats) vacate(number uint32) {
-	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: number}}})
+func (s *seats) vacate(number uint32, cause game.LeaveCause) {
+	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: number, Cause: uint32(cause)}}})
 }
 
 func (s *seats) change(change *logv1.SeatChange) {
@@ -214,49 +227,47 @@ func (s *seats) clearInputs() {
 
 // expire frees the seats that have waited long enough, and ends a match that has none left.
 func (s *seats) expire() {
-	tick, taken := s.draft.Tick, 0
 	for number, logged := range s.sim.Seats() {
 		switch {
 		case logged == nil:
-			continue
-		case logged.Connected:
-			if !s.all[number].claimed && tick > s.awaitedSince+s.sim.Ticks(takeoverGrace) {
-				s.drop(uint32(number))
-			}
-		case logged.Joined() && tick > logged.AwaySince+s.sim.Ticks(s.settings.SeatHold),
-			!logged.Joined() && tick > logged.AwaySince+s.sim.Ticks(s.settings.SeatClaim):
-			s.vacate(uint32(number))
-			continue
+		case s.awaited(number, logged) && s.draft.Tick > s.awaitedUntil:
+			s.drop(uint32(number))
+		case s.sim.Expired(logged, s.life):
+			s.vacate(uint32(number), game.TimedOut)
 		}
-		taken++
 	}
-	switch {
-	// The game gets a step in which to see the last player leave, and may end the match itself.
-	case taken > 0 || s.draft.grantsChanged:
-	case s.sim.Visited():
-		s.draft.end(logv1.Reason_REASON_ABANDONED, "")
-	case tick > s.sim.Ticks(s.settings.SeatClaim):
-		s.draft.end(logv1.Reason_REASON_NOBODY_CAME, "")
+	if reason, deserted := s.sim.Deserted(s.life); deserted {
+		s.draft.end(reason, "")
 	}
 }
 
-// ready tells whether a game that waits for its players has waited enough.
-func (s *seats) ready() bool {
-	def := s.sim.Definition()
-	if s.draft.Tick > s.sim.Ticks(def.WaitForPlayers) {
-		return true
-	}
-	joined := 0
-	for _, logged := range s.sim.Seats() {
-		if logged == nil {
-			continue
+func (s *seats) awaited(number int, logged *sim.Seat) bool {
+	return logged != nil && logged.Connected && !s.all[number].claimed
+}
+
+// alarm is the first tick at which time alone has something to do in a match that is asleep.
+func (s *seats) alarm() uint64 {
+	tick := s.sim.Alarm(s.life)
+	for number, logged := range s.sim.Seats() {
+		if s.awaited(number, logged) {
+			return min(tick, max(s.awaitedUntil, s.sim.Tick())+1)
 		}
-		if !logged.Joined() {
-			return false
-		}
-		joined++
 	}
-	return joined >= def.MinSeats
+	return tick
+}
+
+// commanded tells whether a command is waiting for the game.
+func (s *seats) commanded() bool {
+	for i := range s.all {
+		if s.all[i].commands.len() > 0 {
+			return s.sim.Begun()
+		}
+	}
+	return false
+}
+
+func (s *seats) anyConnected() bool {
+	return slices.ContainsFunc(s.sim.Seats(), func(logged *sim.Seat) bool { return logged != nil && logged.Connected })
 }
 
 func (s *seats) status() (taken []SeatStatus) {

@@ -29,9 +29,10 @@ func TestAGameThatWaitsBeginsWithoutThoseWhoAreTooLate(t *testing.T) {
 	} {
 		m := start(t, waitingForPlayers, lacking)
 		m.join("ann")
-		m.tickTo(1200)
+		m.pass(20*time.Second - period/2)
 		want(t, "begun in 20 s without "+name, m.Status().Begun, false)
 		m.tick()
+		want(t, "the first step's tick", m.lastTick(), 1201)
 		want(t, "begun after that", m.Status().Begun, true)
 	}
 }

@@ -1,8 +1,10 @@
 package owner
 
 import (
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -37,12 +39,16 @@ func (s *sessions) admit(claim *Claim) {
 		return
 	}
 	logged, former := s.sim.Seat(state.number()), state.session
-	if claim.Resume && claim.Session != former {
+	if claim.Resume && claim.Session != former && !logged.Rewound {
 		s.commits.onCommit(func() { refuse(s.channels, claim, wirev1.CloseReason_CLOSE_REASON_REPLACED) })
 		return
 	}
-	if former != claim.Session || !logged.Connected {
-		s.seats.attach(state.number(), claim.Session)
+	if former != claim.Session || !logged.Connected || logged.Rewound {
+		attach := &logv1.Attach{Seat: state.number(), Session: claim.Session}
+		if logged.Rewound && claim.Resume {
+			attach.Progress = &logv1.Progress{CommandPosition: max(claim.FirstPending, 1) - 1, EventPosition: claim.Position}
+		}
+		s.seats.attach(attach)
 	}
 	if former != claim.Session {
 		s.lockstep.repair(state)
@@ -102,7 +108,7 @@ func (s *sessions) release(gone Detach) {
 		// What a player sent before quitting runs first.
 		s.detach(gone)
 	default:
-		s.seats.vacate(state.number())
+		s.seats.vacate(state.number(), game.Quit)
 	}
 }
 

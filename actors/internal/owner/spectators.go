@@ -46,11 +46,12 @@ type spectator struct {
 
 // frame is one tick of a feed. Feeds share its view and messages.
 type frame struct {
-	tick     uint64
-	ran, due time.Duration
-	view     *view.View
-	messages []*sim.Message
-	round    *wirev1.Round
+	index, tick uint64
+	asleep      bool
+	ran, due    time.Duration
+	view        *view.View
+	messages    []*sim.Message
+	round       *wirev1.Round
 	// last stands for the end of the match, and is shown with the frame before it.
 	last bool
 }
@@ -150,7 +151,7 @@ func (all *spectators) offer(u Update, saved bool) {
 	if round, _ := all.sim.Round(); uint32(round) != all.round.GetRound() {
 		all.round = currentRound(all.sim)
 	}
-	shared := frame{tick: u.Tick, ran: u.Now, due: u.Due, view: u.View, messages: slices.Clone(all.sim.Public()), round: all.round}
+	shared := frame{index: all.commits.sealed + 1, tick: u.Tick, asleep: u.Asleep, ran: u.Now, due: u.Due, view: u.View, messages: slices.Clone(all.sim.Public()), round: all.round}
 	hasState := saved && all.sim.Definition().Lockstep && all.sim.Begun()
 	for _, s := range all.byHolder {
 		own := shared
@@ -167,17 +168,35 @@ func (all *spectators) offer(u Update, saved bool) {
 func (all *spectators) finish() (longest time.Duration) {
 	for who, s := range all.byHolder {
 		longest = max(longest, who.Delay)
-		s.feed.Push(frame{tick: all.sim.Tick(), last: true})
+		s.feed.Push(frame{index: all.commits.sealed, tick: all.sim.Tick(), last: true})
 	}
 	return longest
 }
 
+func (all *spectators) nextFrameAt(who Holder, s *spectator) time.Duration {
+	if s.feed.Len() == 0 || s.feed.At(0).index > all.commits.released {
+		return Never
+	}
+	return s.feed.At(0).ran + who.Delay
+}
+
+// deadline is when play next has something to do, unless a tick runs or commits first.
+func (all *spectators) deadline() time.Duration {
+	deadline := Never
+	for who, s := range all.byHolder {
+		deadline = min(deadline, all.nextFrameAt(who, s))
+		if s.connection == nil {
+			deadline = min(deadline, s.heldUntil+1)
+		}
+	}
+	return deadline
+}
+
 // play shows each spectator the frames that are ready, and forgets those who have stayed away.
-func (all *spectators) play(now time.Duration) {
+func (all *spectators) play(now time.Duration, asleep bool) {
 	if all.empty() {
 		return
 	}
-	committed := all.commits.committed()
 	for who, s := range all.byHolder {
 		if s.connection == nil && now > s.heldUntil {
 			delete(all.byHolder, who)
@@ -185,13 +204,13 @@ func (all *spectators) play(now time.Duration) {
 			continue
 		}
 		shown := false
-		for s.feed.Len() > 0 && s.feed.At(0).tick <= committed && now-s.feed.At(0).ran >= who.Delay {
+		for now >= all.nextFrameAt(who, s) {
 			all.show(who, s, s.feed.Pop(), now)
 			shown = true
 		}
 		// Until its delay has passed there is nothing to show, but silence would look like a dead link.
 		if !shown && s.round == nil && s.connection != nil && !s.over {
-			s.connection.Update(Update{Tick: all.delayedTick(who), Now: now, Due: now})
+			s.connection.Update(Update{Tick: all.delayedTick(who), Now: now, Due: now, Asleep: asleep})
 		}
 	}
 }
@@ -219,6 +238,6 @@ func (all *spectators) show(who Holder, s *spectator, f frame, now time.Duration
 		if first, messages := s.outbox.After(sent); len(messages) > 0 {
 			all.channels.Tell(who, &Delivery{First: first, Messages: messages, RideWith: f.tick})
 		}
-		s.connection.Update(Update{Tick: f.tick, Now: now, Due: f.due + who.Delay, View: f.view})
+		s.connection.Update(Update{Tick: f.tick, Now: now, Due: f.due + who.Delay, View: f.view, Asleep: f.asleep})
 	}
 }

@@ -13,6 +13,13 @@ type Status struct {
 	Tick  uint64
 	Begun bool
 	Seats []SeatStatus
+	// Locked tells that the match takes no more players. Labels is only to be read.
+	Locked bool
+	Labels map[string]string
+	// Resting tells that the match is asleep, with nobody connected and nothing under way. So it needs
+	// no node until a claim or an API call comes, or WakeAt, which is zero for never.
+	Resting bool
+	WakeAt  time.Time
 	// Ending is set once the end has committed.
 	Ending *logv1.Ending
 }
@@ -36,6 +43,7 @@ type LinkQuality struct {
 var (
 	ErrEnded     = errors.New("the match has ended")
 	ErrFull      = errors.New("the match has too few open seats")
+	ErrLocked    = errors.New("the game has locked the match")
 	ErrSeated    = errors.New("the player already has a seat in the match")
 	ErrNoSeat    = errors.New("the player has no seat in the match")
 	ErrKeyReused = errors.New("the key was used for another request")

@@ -3,7 +3,6 @@ package owner
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 )
 
 const (
-	// This many faults of a game within the window end its match.
+	// This many faults within the window end a match, or cost the player who caused them the seat.
 	maxFaults   = 3
 	faultWindow = 10 * time.Second
 	// maxDetail bounds how much of a game's error goes into a result.
@@ -27,9 +26,11 @@ type stepper struct {
 	// history rebuilds the sim as of the last tick that was logged.
 	history  *history
 	watchdog Watchdog
+	culprits *culprits
+	sleeper  *sleeper
 	report   *reporter
-	// faults are the times of those within faultWindow.
-	faults []time.Duration
+	// faults are those that no player or answer caused.
+	faults faults
 }
 
 // stepResult is what game code made besides the entry. Either part may be nil.
@@ -39,51 +40,71 @@ type stepResult struct {
 }
 
 // step runs a gathered entry, and takes a view if one is due and someone is watching. If the game
-// fails, the match goes back to the last good tick and runs this one without what players put in.
+// fails, the match goes back to the last good tick and runs this one without the cause.
 // An error means that the match cannot go on.
-func (s *stepper) step(entry *draft, watched bool, now time.Duration) (stepResult, error) {
-	err := s.sim.Advance(&entry.Entry)
-	for {
-		var result stepResult
-		if err == nil {
-			result, err = s.observe(entry, watched)
+func (s *stepper) step(entry *draft, watched bool, now time.Duration) (result stepResult, err error) {
+	fault := s.sim.Advance(&entry.Entry)
+	if fault == nil {
+		result, fault = s.observe(entry, watched)
+	}
+	if fault == nil {
+		return result, nil
+	}
+	return s.mend(entry, watched, fault, now)
+}
+
+func (s *stepper) mend(entry *draft, watched bool, fault error, now time.Duration) (result stepResult, err error) {
+	rerun := func() (fault, err error) {
+		if err := s.rollBack(); err != nil {
+			return nil, err
 		}
-		if err == nil {
-			return result, nil
+		if fault = s.sim.Step(&entry.Entry); fault == nil {
+			result, fault = s.observe(entry, watched)
 		}
-		s.reportFault(entry.Tick, err)
+		return fault, nil
+	}
+	convict := func(culprit sim.Culprit) bool { return s.culprits.convict(entry.Tick, culprit, now) }
+	for isolated := false; fault != nil && err == nil; fault, err = rerun() {
+		s.reportFault(entry.Tick, fault)
+		if panicked, ok := errors.AsType[*sim.Fault](fault); ok && panicked.InClose {
+			entry.SkipClose = true
+			continue
+		}
 		if entry.Ending != nil {
 			// The game was not stepped, so there is nothing left to take out of the tick.
-			return stepResult{}, err
+			return stepResult{}, fault
 		}
-		s.sim.Reject(&entry.Entry)
-		if s.countFault(now) >= maxFaults {
-			entry.Ending, entry.Hash = GameError(err), nil
+		if !isolated {
+			isolated = true
+			if cured, err := s.sim.Isolate(&entry.Entry, fault, sim.Isolation{Run: rerun, Convict: convict}); cured || err != nil {
+				return result, err
+			}
 		}
-		if err := s.rollBack(); err != nil {
-			return stepResult{}, err
+		if s.faults.add(now) {
+			entry.Ending, entry.Hash = GameError(fault), nil
 		}
-		err = s.sim.Step(&entry.Entry)
 	}
+	return result, err
 }
 
 // observe takes the view and the checkpoint that are due. It runs before the entry is logged, so
 // that a tick which leaves the game unable to show or save itself is rolled back too.
 func (s *stepper) observe(entry *draft, watched bool) (result stepResult, err error) {
+	s.sleeper.settle(&entry.Entry)
 	if entry.Hash != nil {
 		result.checkpoint, err = s.sim.Checkpoint()
 	}
-	if err == nil && watched && entry.Ending == nil && s.viewDue() {
+	if err == nil && watched && entry.Ending == nil && s.viewDue(entry) {
 		result.view, err = s.sim.View()
 	}
 	return result, err
 }
 
-// viewDue spreads the views evenly over the ticks, and adds one of the game's last step.
-func (s *stepper) viewDue() bool {
+// viewDue spreads the views evenly over the ticks, and adds one of each tick that no other follows soon.
+func (s *stepper) viewDue(entry *draft) bool {
 	def := s.sim.Definition()
 	tick, rate, tickRate := s.sim.Tick(), uint64(s.sim.SnapshotRate()), uint64(def.TickRate)
-	return !def.Lockstep && (tick*rate/tickRate != (tick-1)*rate/tickRate || s.sim.Ending() != nil)
+	return !def.Lockstep && (tick*rate/tickRate != (tick-1)*rate/tickRate || s.sim.Ending() != nil || s.sleeper.asleep || entry.Slept > 0)
 }
 
 func (s *stepper) reportFault(tick uint64, err error) {
@@ -96,21 +117,26 @@ func (s *stepper) reportFault(tick uint64, err error) {
 	s.report.trace("tick.rollback", telemetry.Int("tick", tick), telemetry.String("error", describe(err)))
 }
 
-// countFault notes a fault, and counts the recent ones.
-func (s *stepper) countFault(now time.Duration) int {
-	s.faults = append(slices.DeleteFunc(s.faults, func(at time.Duration) bool { return now-at > faultWindow }), now)
-	return len(s.faults)
-}
-
+// rollBack goes back to the last tick that was logged. It then saves, since a fault is followed by
+// several rollbacks, and each would run the whole history again.
 func (s *stepper) rollBack() error {
+	s.watchdog.Progress()
 	if err := s.sim.Rewind(s.history.checkpoint); err != nil {
 		return err
 	}
-	return s.replay(s.history.entries())
+	if s.history.empty() {
+		return nil
+	}
+	if err := s.replay(s.history.entries(), func([]byte) {}); err != nil {
+		return err
+	}
+	// If it cannot save, the history serves.
+	_ = s.checkpoint()
+	return nil
 }
 
-// replay runs logged entries again.
-func (s *stepper) replay(entries [][]byte) error {
+// replay runs logged entries again, and calls ran after each.
+func (s *stepper) replay(entries [][]byte, ran func(encoded []byte)) error {
 	reported := false
 	for _, encoded := range entries {
 		entry := new(logv1.Entry)
@@ -123,6 +149,7 @@ func (s *stepper) replay(entries [][]byte) error {
 		if err != nil {
 			return fmt.Errorf("replaying tick %d: %w", entry.Tick, err)
 		}
+		ran(encoded)
 		if diverged && !reported {
 			reported = true
 			s.report.metrics.Divergences.Inc()

@@ -9,31 +9,43 @@ const maxUncommitted = 10 * time.Second
 // Deadline is when Tick must next be called. After the end, delayed spectators still have something
 // to see.
 func (o *Owner) Deadline() time.Duration {
-	if o.mode != running || o.sim.Ending() != nil && o.spectators.empty() {
+	switch {
+	case o.mode != running || o.sim.Ending() != nil && o.spectators.empty():
 		return Never
+	case !o.sleeper.asleep:
+		return o.pacer.due()
+	case o.stirred():
+		return o.sleeper.earliest()
 	}
-	return o.pacer.due()
+	return min(o.sleeper.alarmAt(), o.spectators.deadline())
+}
+
+// stirred tells that something is waiting for a tick.
+func (o *Owner) stirred() bool {
+	return len(o.intents.waiting)+len(o.calls.answers) > 0 || o.seats.commanded() || o.reports.news()
 }
 
 // Tick runs the next tick if it is due, and reports whether it did. It runs one at most, so that a
 // match which is catching up still hears from its clients.
 func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
-	due := o.Deadline()
-	if now < due {
+	if now < o.Deadline() {
 		return false, nil
 	}
-	if o.sim.Ending() != nil || o.sim.Tick() > o.commits.committed()+o.sim.Ticks(maxUncommitted) {
+	if o.sleeper.asleep && !o.stirred() && now < o.sleeper.alarmAt() {
+		o.spectators.play(now, true)
+		return false, nil
+	}
+	if o.sim.Ending() != nil || o.commits.sealed > o.commits.committed()+o.sim.Ticks(maxUncommitted) {
+		o.sleeper.asleep = false
 		o.pacer.skipPast(now)
-		o.spectators.play(now)
+		o.Release()
+		o.spectators.play(now, false)
 		return false, nil
 	}
-	o.strain.tickBegan(now - due)
-	if skipped := o.pacer.skipStall(now); skipped > 0 {
-		o.report.metrics.TicksSkipped.Add(skipped)
-		due = o.pacer.due()
-	}
+	slept := o.keepTime(now)
+	due := o.pacer.due()
 
-	o.gather()
+	o.gather(slept)
 	// A client that is let in by this tick gets its first snapshot without waiting for the next.
 	watched := !o.recipients.empty() || !o.spectators.empty() || len(o.draft.SeatChanges) > 0
 	o.log.Stepping(&o.draft.Entry)
@@ -41,20 +53,43 @@ func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
 	if err != nil || o.watchdog.Halted() {
 		return false, err
 	}
-	update := Update{Tick: o.sim.Tick(), Now: now, Due: due, View: result.view}
+	update := Update{Tick: o.sim.Tick(), Now: now, Due: due, View: result.view, Asleep: o.sleeper.asleep}
 	o.settle()
 	o.spectators.offer(update, result.checkpoint != nil)
 	o.logTick(result.checkpoint)
 	o.pacer.advance(1)
+	if slept > 0 && !o.sleeper.asleep {
+		// An alarm that was long overdue leaves ticks behind it that were never this node's to run.
+		o.pacer.skipStall(now)
+	}
 	o.send(update)
 	return true, nil
 }
 
+// keepTime moves the pacer on to the tick that is to run now, and counts the ticks slept before it.
+func (o *Owner) keepTime(now time.Duration) (slept uint64) {
+	if o.sleeper.asleep {
+		o.seats.clearInputs()
+		return o.sleeper.wake(now)
+	}
+	o.strain.tickBegan(now - o.pacer.due())
+	if skipped := o.pacer.skipStall(now); skipped > 0 {
+		o.report.metrics.TicksSkipped.Add(skipped)
+	}
+	return 0
+}
+
 // gather fills the draft with what arrived since the last tick, and with all that the time and the
 // settings decide.
-func (o *Owner) gather() {
-	tick := o.sim.Tick() + 1
-	o.draft.reset(tick)
+func (o *Owner) gather(slept uint64) {
+	last := o.sim.Tick()
+	o.draft.reset(last + slept + 1)
+	o.draft.Slept = slept
+	if o.reports.news() {
+		o.draft.ReportsStored = o.reports.stored
+	}
+	o.sim.Prelude(&o.draft.Entry)
+	o.calls.gather()
 	o.seats.gatherPositions()
 	o.intents.apply()
 	o.seats.expire()
@@ -64,15 +99,16 @@ func (o *Owner) gather() {
 	if uint64(o.settings.HoldTicks) != o.sim.HoldTicks() {
 		o.draft.HoldTicks = new(uint32(o.settings.HoldTicks))
 	}
-	o.draft.Begin = !o.sim.Begun() && o.seats.ready()
+	o.draft.Begin = !o.sim.Begun() && o.sim.Ready()
 	if o.draft.Begin || o.sim.Begun() {
 		o.intake.gather(o.seats.all)
-		o.strain.review(tick, o.seats.all)
-		o.calls.gather()
+		o.strain.review(o.draft.Tick, o.seats.all)
 		o.lockstep.gather(&o.recipients)
 	}
 	// A hash asks for a checkpoint. The seed keeps matches that began together from saving together.
-	if (tick+o.sim.Start().Seed%1024)%max(o.sim.Ticks(o.settings.CheckpointEvery), 1) == 0 {
+	// A released node cannot run an entry that follows a sleep, and any of its games may have waited.
+	offset, every := o.sim.Start().Seed%1024, max(o.sim.Ticks(o.settings.CheckpointEvery), 1)
+	if (last+offset)/every != (o.draft.Tick+offset)/every || slept > 0 && !o.sim.Begun() {
 		o.draft.Hash = new(uint32)
 	}
 }
@@ -81,7 +117,8 @@ func (o *Owner) gather() {
 func (o *Owner) settle() {
 	entry := &o.draft
 	o.sessions.partWithRemoved()
-	if entry.grantsChanged || entry.Begin || len(entry.SeatChanges) > 0 {
+	relisted := entry.Outcome != nil && (entry.Outcome.Open != nil || len(entry.Outcome.Labels) > 0)
+	if entry.grantsChanged || entry.Begin || len(entry.SeatChanges) > 0 || relisted {
 		o.commits.onCommit(o.log.SeatsChanged)
 	}
 	o.sessions.settle()
@@ -92,6 +129,7 @@ func (o *Owner) settle() {
 		o.commits.onCommit(func() { o.recipients.tellAll(began) })
 	}
 	o.calls.start(entry.Outcome.GetCalls())
+	o.reports.start(entry.Outcome.GetReports())
 	if o.sim.Ending() != nil {
 		o.commits.onCommit(o.finish)
 	}
@@ -99,13 +137,13 @@ func (o *Owner) settle() {
 
 // logTick logs the tick, and the checkpoint after it if there is one.
 func (o *Owner) logTick(checkpoint []byte) {
-	tick, encoded := o.sim.Tick(), o.history.encode(&o.draft.Entry)
-	o.log.Append(tick, encoded, o.commits.urgent())
+	index, encoded := o.history.index()+1, o.history.encode(&o.draft.Entry)
+	o.log.Append(index, encoded, o.commits.urgent())
 	o.history.keep(encoded)
-	o.commits.seal(tick, encoded)
+	o.commits.seal(index, o.sim.Tick(), encoded)
 	if checkpoint != nil {
 		o.history.restart(checkpoint)
-		o.log.Checkpoint(tick, checkpoint)
+		o.log.Checkpoint(index, checkpoint)
 	}
 }
 
@@ -113,7 +151,7 @@ func (o *Owner) logTick(checkpoint []byte) {
 func (o *Owner) send(update Update) {
 	o.commits.release(update.Tick)
 	o.recipients.update(update, o.seats.missedInputs)
-	o.spectators.play(update.Now)
+	o.spectators.play(update.Now, update.Asleep)
 	if o.sim.Ending() != nil {
 		o.intents.fail()
 	}
@@ -123,6 +161,16 @@ func (o *Owner) send(update Update) {
 func (o *Owner) finish() {
 	o.finished = true
 	o.recorder.close()
-	o.ended(o.sim.Ending(), o.spectators.finish())
+	o.endDelay = o.spectators.finish()
+	o.conclude()
 	o.recipients.tellAll(NewFinished(o.sim.Tick(), o.sim.Ending()))
+}
+
+// conclude lets the result be stored. Until then the match can fail over, which is what sees the
+// calls of a last step through the death of this node.
+func (o *Owner) conclude() {
+	if o.finished && !o.concluded && (!o.sim.Closes() || !o.calls.underWay()) {
+		o.concluded = true
+		o.ended(o.sim.Ending(), o.endDelay)
+	}
 }

@@ -46,7 +46,7 @@ func (m *match) open(from owner.Origin) {
 func (m *match) run() { m.Run(m.world.now) }
 
 // tick is the last that ran.
-func (m *match) tick() uint64 { return m.log.Last().Tick }
+func (m *match) tick() uint64 { return m.log.Last().Index }
 
 // emit has the next tick send an event.
 func (m *match) emit(payload []byte) { m.events[m.tick()+1] = append(m.events[m.tick()+1], payload) }
@@ -76,7 +76,7 @@ func (m *match) loseChannel() {
 func (m *match) failOver(tick uint64) {
 	m.loseChannel()
 	from := m.log.Origin(tick)
-	tick = max(tick, m.log.Ticks[0].Tick)
+	tick = max(tick, m.log.Entries[0].Index)
 	maps.DeleteFunc(m.events, func(at uint64, _ [][]byte) bool { return at > tick })
 	m.open(from)
 }

@@ -105,7 +105,7 @@ func claimIn(control *wirev1.Control) (claim Claim, version uint32, ok bool) {
 		return Claim{Session: hello.Session, Generation: hello.Generation}, hello.Version, true
 	}
 	if r := control.GetResume(); r != nil {
-		return Claim{Session: r.Session, Generation: r.Generation, Resume: true, Position: r.Position}, r.Version, true
+		return Claim{Session: r.Session, Generation: r.Generation, Resume: true, Position: r.Position, FirstPending: r.FirstPending}, r.Version, true
 	}
 	return Claim{}, 0, false
 }

@@ -56,8 +56,8 @@ func (s *Settings) Validate() error {
 type Claim struct {
 	Session, Generation uint64
 	Resume              bool
-	// Position is the last message that a resuming client has.
-	Position uint64
+	// Position and FirstPending are those of a resume.
+	Position, FirstPending uint64
 	// Expired marks a resume whose token is too old to begin a session with.
 	Expired bool
 }

@@ -192,7 +192,7 @@ func TestAClientThatComesBackToAnEmptyMatchSeesItsState(t *testing.T) {
 		if string(a.entities[0].Data) != "2" || len(a.entities) != 4 || a.Stats().HashMismatches > 0 {
 			t.Errorf("the client holds %v, with %+v", a.entities, a.Stats())
 		}
-		if !slices.Contains(w.changes, game.Change{Kind: game.Left, Seat: 1, PlayerID: "p1"}) {
+		if !slices.Contains(w.changes, game.Change{Kind: game.Left, Seat: 1, PlayerID: "p1", Cause: game.Quit}) {
 			t.Errorf("the game saw %v", w.changes)
 		}
 	})

@@ -119,10 +119,13 @@ func (j *journal) Append(tick uint64, entry []byte, _ bool) {
 	j.match.Commit(tick)
 }
 
-func (j *journal) Checkpoint(_ uint64, checkpoint []byte) {
-	j.w.log = actors.Spec{Checkpoint: checkpoint}
+func (j *journal) Checkpoint(index uint64, checkpoint []byte) {
+	j.w.log = actors.Spec{Checkpoint: checkpoint, Index: index}
 }
 func (*journal) Stepping(*logv1.Entry)       {}
+func (*journal) Report(*logv1.Report)        {}
+func (*journal) Resting(bool)                {}
+func (*journal) CanSkip() bool               { return false }
 func (*journal) SeatsChanged()               {}
 func (*journal) Ended(uint64, *logv1.Ending) {}
 

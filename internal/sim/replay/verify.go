@@ -119,7 +119,7 @@ func (v *verifier) takeCheckpoint(encoded []byte) error {
 
 func (v *verifier) takeEntry(encoded []byte) error {
 	entry := new(logv1.Entry)
-	if entry.UnmarshalVT(encoded) != nil || v.Game == "" || entry.Tick != v.LastTick+1 {
+	if entry.UnmarshalVT(encoded) != nil || v.Game == "" || entry.Tick != v.LastTick+entry.Slept+1 {
 		return fmt.Errorf("%w: what follows tick %d is not the next tick", ErrCorrupt, v.LastTick)
 	}
 	if v.match == nil {

@@ -3,16 +3,13 @@
 package step
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"hash/crc32"
-	"math/rand/v2"
 
 	"github.com/rally/rally/game"
 )
 
-// What one tick may emit. They keep a log entry, and so a batch to the standby, bounded.
+// What one tick may emit, events and replies together. They keep a log entry, and so a batch to the standby, bounded.
 const (
 	MaxEvents     = 4096
 	MaxEventBytes = 1 << 20
@@ -32,6 +29,11 @@ type Input struct {
 	Changes  []game.Change
 	Commands []game.Command
 	Answers  []game.Answer
+	Rewound  bool
+
+	// The rest is what earlier steps have used of the limits. Labels is only read.
+	OpenCalls, OpenReports int
+	Labels                 map[string]string
 }
 
 // Output is all that a step asked for.
@@ -42,6 +44,20 @@ type Output struct {
 	NextRound bool
 	Ended     bool
 	Result    json.RawMessage
+	Replies   []Reply
+	// Open is nil unless it was set.
+	Open *bool
+	// Labels is nil unless one was changed, and then has them all.
+	Labels     map[string]string
+	Reports    []json.RawMessage
+	SleepUntil uint64
+}
+
+// Reply is one Tick.Reply or Tick.Refuse.
+type Reply struct {
+	To      game.CommandID
+	Payload []byte
+	Refused bool
 }
 
 // Event is one Tick.Emit.
@@ -61,81 +77,29 @@ type Call struct {
 type Runner struct {
 	// Services are the names that the game may call.
 	Services map[string]game.Service
-	// OpenCalls is the number of earlier calls that still await an answer.
-	OpenCalls int
-	tick      tick
+	tick     tick
 }
 
 // Run steps the state once. The output's slices last until the next Run; its payloads are the
 // caller's to keep. A panic in the game passes through.
 func (r *Runner) Run(state game.State, in *Input) *Output {
+	out := r.Begin(in)
+	state.Step(&r.tick)
+	return out
+}
+
+// Begin is Run for a tick in which the game takes no step.
+func (r *Runner) Begin(in *Input) *Output {
 	t := &r.tick
-	t.runner, t.in, t.eventBytes = r, in, 0
-	t.out = Output{Events: t.out.Events[:0], Calls: t.out.Calls[:0], Removed: t.out.Removed[:0]}
+	t.services, t.in, t.eventBytes = r.Services, in, 0
+	t.out = Output{Events: t.out.Events[:0], Calls: t.out.Calls[:0], Removed: t.out.Removed[:0], Replies: t.out.Replies[:0]}
 	// Seeding each tick afresh leaves no generator state to save, or to get wrong.
 	t.source.Seed(in.Seed, in.Number*0x9e3779b97f4a7c15)
-	state.Step(t)
 	return &t.out
 }
 
-type tick struct {
-	runner     *Runner
-	in         *Input
-	out        Output
-	eventBytes int
-	source     rand.PCG
-	random     *rand.Rand
-}
-
-func (t *tick) Number() uint64           { return t.in.Number }
-func (t *tick) Round() int               { return t.in.Round }
-func (t *tick) Players() []game.Player   { return t.in.Players }
-func (t *tick) Changes() []game.Change   { return t.in.Changes }
-func (t *tick) Commands() []game.Command { return t.in.Commands }
-func (t *tick) Answers() []game.Answer   { return t.in.Answers }
-func (t *tick) NextRound()               { t.out.NextRound = true }
-
-func (t *tick) Rand() *rand.Rand {
-	if t.random == nil {
-		t.random = rand.New(&t.source) //nolint:gosec // A game's dice must be repeatable.
-	}
-	return t.random
-}
-
-func (t *tick) Emit(to game.Audience, payload []byte) error {
-	if len(payload) > game.MaxMessage {
-		return fmt.Errorf("the event has %d bytes, over the limit of %d", len(payload), game.MaxMessage)
-	}
-	if len(t.out.Events) == MaxEvents || t.eventBytes+len(payload) > MaxEventBytes {
-		return fmt.Errorf("a tick's events are over the limit of %d events or %d bytes", MaxEvents, MaxEventBytes)
-	}
-	t.eventBytes += len(payload)
-	t.out.Events = append(t.out.Events, Event{To: to, Payload: bytes.Clone(payload)})
-	return nil
-}
-
-func (t *tick) Remove(seat game.Seat) {
-	if seat >= 0 && seat < game.MaxSeats {
-		t.out.Removed = append(t.out.Removed, seat)
-	}
-}
-
-func (t *tick) End(result json.RawMessage) {
-	if !t.out.Ended {
-		t.out.Ended, t.out.Result = true, bytes.Clone(result)
-	}
-}
-
-func (t *tick) Call(service string, payload []byte) (game.CallID, error) {
-	switch {
-	case t.runner.Services[service] == nil:
-		return 0, fmt.Errorf("the game's definition has no service %q", service)
-	case len(payload) > game.MaxMessage:
-		return 0, fmt.Errorf("the call has %d bytes, over the limit of %d", len(payload), game.MaxMessage)
-	case t.runner.OpenCalls+len(t.out.Calls) >= game.MaxCalls:
-		return 0, fmt.Errorf("%d calls await an answer, which is the limit", game.MaxCalls)
-	}
-	id := game.CallID(t.in.Number*game.MaxCalls + uint64(len(t.out.Calls)))
-	t.out.Calls = append(t.out.Calls, Call{ID: id, Service: service, Payload: bytes.Clone(payload)})
-	return id, nil
+// Close has the game take its last step, and adds to the output of the Run or Begin before it.
+func (r *Runner) Close(state game.Closer, in *Input, reason game.EndReason) {
+	r.tick.in = in
+	state.Close(&r.tick, reason)
 }

@@ -13,55 +13,60 @@ type Log struct {
 	Held bool
 	// Broken makes Append panic, which stands for a bug in the middle of a tick.
 	Broken bool
-	// Ticks has no gaps, and begins with the tick that the owner was opened at.
-	Ticks []Logged
+	// Entries has no gaps, and begins with the index that the owner was opened at.
+	Entries []Logged
 	// SeatChanges counts the calls of SeatsChanged.
 	SeatChanges int
+	Reports     []*logv1.Report
+	// NoSkipping stands for a standby of the last release.
+	NoSkipping bool
 
 	committed uint64
 }
 
-// Logged is what the log was given for a tick.
+// Logged is what the log was given for an index.
 type Logged struct {
-	Tick              uint64
+	Index             uint64
 	Entry, Checkpoint []byte
 	Urgent            bool
 }
 
-func (l *Log) Append(tick uint64, entry []byte, urgent bool) {
+func (l *Log) Append(index uint64, entry []byte, urgent bool) {
 	if l.Broken {
 		panic("the log is broken")
 	}
-	l.Ticks = append(l.Ticks, Logged{Tick: tick, Entry: slices.Clone(entry), Urgent: urgent})
+	l.Entries = append(l.Entries, Logged{Index: index, Entry: slices.Clone(entry), Urgent: urgent})
 	if !l.Held {
-		l.Commit(tick)
+		l.Commit(index)
 	}
 }
 
-func (l *Log) Checkpoint(tick uint64, checkpoint []byte) {
-	if len(l.Ticks) == 0 {
-		l.Ticks = []Logged{{Tick: tick}}
+func (l *Log) Checkpoint(index uint64, checkpoint []byte) {
+	if len(l.Entries) == 0 {
+		l.Entries = []Logged{{Index: index}}
 	}
-	l.Ticks[tick-l.Ticks[0].Tick].Checkpoint = checkpoint
+	l.Entries[index-l.Entries[0].Index].Checkpoint = checkpoint
 }
 
-func (*Log) Stepping(*logv1.Entry) {}
-func (l *Log) Committed() uint64   { return l.committed }
-func (l *Log) SeatsChanged()       { l.SeatChanges++ }
+func (l *Log) Report(report *logv1.Report) { l.Reports = append(l.Reports, report) }
+func (l *Log) CanSkip() bool               { return !l.NoSkipping }
+func (*Log) Stepping(*logv1.Entry)         {}
+func (l *Log) Committed() uint64           { return l.committed }
+func (l *Log) SeatsChanged()               { l.SeatChanges++ }
 
-// Commit is the standby's word that it has every tick up to this one.
-func (l *Log) Commit(tick uint64) { l.committed = max(l.committed, tick) }
+// Commit is the standby's word that it has every entry up to this one.
+func (l *Log) Commit(index uint64) { l.committed = max(l.committed, index) }
 
-// Last is the newest tick, committed or not.
-func (l *Log) Last() Logged { return l.Ticks[len(l.Ticks)-1] }
+// Last is the newest entry, committed or not.
+func (l *Log) Last() Logged { return l.Entries[len(l.Entries)-1] }
 
-// Origin is what a standby takes over from, if it has every tick up to this one.
-func (l *Log) Origin(tick uint64) (from owner.Origin) {
-	for i, logged := range l.Ticks {
+// Origin is what a standby takes over from, if it has every entry up to this one.
+func (l *Log) Origin(index uint64) (from owner.Origin) {
+	for i, logged := range l.Entries {
 		switch {
-		case i > 0 && logged.Tick > tick:
+		case i > 0 && logged.Index > index:
 		case logged.Checkpoint != nil:
-			from = owner.Origin{Checkpoint: logged.Checkpoint}
+			from = owner.Origin{Checkpoint: logged.Checkpoint, Index: logged.Index}
 		default:
 			from.Entries = append(from.Entries, logged.Entry)
 		}

@@ -22,7 +22,7 @@ func Settings() owner.Settings {
 // Config is for a match's first owner. It lacks a Log and Channels, and its other ports do nothing.
 func Config(def game.Definition) owner.Config {
 	return owner.Config{
-		Game: def, Node: "test", Epoch: 1, Settings: Settings(),
+		Game: def, Node: "test", Epoch: 1, Settings: Settings(), Zero: time.Unix(1e9, 0),
 		Watchdog: new(Watchdog),
 		Call:     func(uint64, game.Service, game.Request) {},
 		Ended:    func(*logv1.Ending, time.Duration) {},

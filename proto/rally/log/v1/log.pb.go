@@ -100,7 +100,8 @@ type Start struct {
 	// Seat i has number i and grant i + 1.
 	Seats []*Grant `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
 	// The W3C trace context that the match's spans continue.
-	Traceparent   string `protobuf:"bytes,7,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Traceparent   string    `protobuf:"bytes,7,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Lifetime      *Lifetime `protobuf:"bytes,8,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -184,20 +185,98 @@ func (x *Start) GetTraceparent() string {
 	return ""
 }
 
+func (x *Start) GetLifetime() *Lifetime {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+// Lifetime overrides the times in a game's definition.
+type Lifetime struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SeatHoldMs    *uint64                `protobuf:"varint,1,opt,name=seat_hold_ms,json=seatHoldMs,proto3,oneof" json:"seat_hold_ms,omitempty"`
+	SeatClaimMs   *uint64                `protobuf:"varint,2,opt,name=seat_claim_ms,json=seatClaimMs,proto3,oneof" json:"seat_claim_ms,omitempty"`
+	KeepEmptyMs   *uint64                `protobuf:"varint,3,opt,name=keep_empty_ms,json=keepEmptyMs,proto3,oneof" json:"keep_empty_ms,omitempty"`
+	ParkForMs     *uint64                `protobuf:"varint,4,opt,name=park_for_ms,json=parkForMs,proto3,oneof" json:"park_for_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lifetime) Reset() {
+	*x = Lifetime{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lifetime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lifetime) ProtoMessage() {}
+
+func (x *Lifetime) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lifetime.ProtoReflect.Descriptor instead.
+func (*Lifetime) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Lifetime) GetSeatHoldMs() uint64 {
+	if x != nil && x.SeatHoldMs != nil {
+		return *x.SeatHoldMs
+	}
+	return 0
+}
+
+func (x *Lifetime) GetSeatClaimMs() uint64 {
+	if x != nil && x.SeatClaimMs != nil {
+		return *x.SeatClaimMs
+	}
+	return 0
+}
+
+func (x *Lifetime) GetKeepEmptyMs() uint64 {
+	if x != nil && x.KeepEmptyMs != nil {
+		return *x.KeepEmptyMs
+	}
+	return 0
+}
+
+func (x *Lifetime) GetParkForMs() uint64 {
+	if x != nil && x.ParkForMs != nil {
+		return *x.ParkForMs
+	}
+	return 0
+}
+
 // Grant gives a seat to a player. A grant number is never used twice in a match.
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
-	Grant         uint32                 `protobuf:"varint,2,opt,name=grant,proto3" json:"grant,omitempty"`
-	PlayerId      string                 `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Team          uint32                 `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Seat     uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Grant    uint32                 `protobuf:"varint,2,opt,name=grant,proto3" json:"grant,omitempty"`
+	PlayerId string                 `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Team     uint32                 `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
+	// A JSON object, or empty.
+	Data          string `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[1]
+	mi := &file_rally_log_v1_log_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -209,7 +288,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[1]
+	mi := &file_rally_log_v1_log_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -222,7 +301,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{1}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Grant) GetSeat() uint32 {
@@ -253,6 +332,13 @@ func (x *Grant) GetTeam() uint32 {
 	return 0
 }
 
+func (x *Grant) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
 // Entry is one tick: what went in, then what came out.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -279,14 +365,25 @@ type Entry struct {
 	// Absent when the step asked for nothing.
 	Outcome *Outcome `protobuf:"bytes,13,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// CRC-32C of the game's save after this tick.
-	Hash          *uint32 `protobuf:"fixed32,14,opt,name=hash,proto3,oneof" json:"hash,omitempty"`
+	Hash *uint32 `protobuf:"fixed32,14,opt,name=hash,proto3,oneof" json:"hash,omitempty"`
+	// The ticks just before this one that passed in sleep, and have no entry.
+	Slept uint64 `protobuf:"varint,15,opt,name=slept,proto3" json:"slept,omitempty"`
+	// When this tick was due, if the match then went to sleep. A later owner counts its ticks from that.
+	UnixMs int64 `protobuf:"varint,16,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	// What the game panicked on. They are here to be looked at, and are not run.
+	FailedInputs  []*Input  `protobuf:"bytes,17,rep,name=failed_inputs,json=failedInputs,proto3" json:"failed_inputs,omitempty"`
+	FailedAnswers []*Answer `protobuf:"bytes,18,rep,name=failed_answers,json=failedAnswers,proto3" json:"failed_answers,omitempty"`
+	// The reports up to this number are stored.
+	ReportsStored uint64 `protobuf:"varint,19,opt,name=reports_stored,json=reportsStored,proto3" json:"reports_stored,omitempty"`
+	// The game panicked in Close, so the match ends without that.
+	SkipClose     bool `protobuf:"varint,20,opt,name=skip_close,json=skipClose,proto3" json:"skip_close,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[2]
+	mi := &file_rally_log_v1_log_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +395,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[2]
+	mi := &file_rally_log_v1_log_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +408,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{2}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -412,6 +509,48 @@ func (x *Entry) GetHash() uint32 {
 	return 0
 }
 
+func (x *Entry) GetSlept() uint64 {
+	if x != nil {
+		return x.Slept
+	}
+	return 0
+}
+
+func (x *Entry) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *Entry) GetFailedInputs() []*Input {
+	if x != nil {
+		return x.FailedInputs
+	}
+	return nil
+}
+
+func (x *Entry) GetFailedAnswers() []*Answer {
+	if x != nil {
+		return x.FailedAnswers
+	}
+	return nil
+}
+
+func (x *Entry) GetReportsStored() uint64 {
+	if x != nil {
+		return x.ReportsStored
+	}
+	return 0
+}
+
+func (x *Entry) GetSkipClose() bool {
+	if x != nil {
+		return x.SkipClose
+	}
+	return false
+}
+
 type Position struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
@@ -422,7 +561,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[3]
+	mi := &file_rally_log_v1_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +573,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[3]
+	mi := &file_rally_log_v1_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +586,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{3}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Position) GetSeat() uint32 {
@@ -479,7 +618,7 @@ type SeatChange struct {
 
 func (x *SeatChange) Reset() {
 	*x = SeatChange{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[4]
+	mi := &file_rally_log_v1_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +630,7 @@ func (x *SeatChange) String() string {
 func (*SeatChange) ProtoMessage() {}
 
 func (x *SeatChange) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[4]
+	mi := &file_rally_log_v1_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +643,7 @@ func (x *SeatChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeatChange.ProtoReflect.Descriptor instead.
 func (*SeatChange) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{4}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SeatChange) GetChange() isSeatChange_Change {
@@ -591,7 +730,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[5]
+	mi := &file_rally_log_v1_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +742,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[5]
+	mi := &file_rally_log_v1_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +755,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{5}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Receipt) GetKey() string {
@@ -642,16 +781,18 @@ func (x *Receipt) GetSeats() []*Grant {
 
 // Attach gives a seat to a client session.
 type Attach struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
-	Session       uint64                 `protobuf:"fixed64,2,opt,name=session,proto3" json:"session,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Seat    uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Session uint64                 `protobuf:"fixed64,2,opt,name=session,proto3" json:"session,omitempty"`
+	// For a seat that was rewound: how far a resuming client had come on the timeline that was lost.
+	Progress      *Progress `protobuf:"bytes,3,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[6]
+	mi := &file_rally_log_v1_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +804,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[6]
+	mi := &file_rally_log_v1_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +817,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{6}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attach) GetSeat() uint32 {
@@ -693,16 +834,77 @@ func (x *Attach) GetSession() uint64 {
 	return 0
 }
 
+func (x *Attach) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+type Progress struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	CommandPosition uint64                 `protobuf:"varint,1,opt,name=command_position,json=commandPosition,proto3" json:"command_position,omitempty"`
+	EventPosition   uint64                 `protobuf:"varint,2,opt,name=event_position,json=eventPosition,proto3" json:"event_position,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Progress) GetCommandPosition() uint64 {
+	if x != nil {
+		return x.CommandPosition
+	}
+	return 0
+}
+
+func (x *Progress) GetEventPosition() uint64 {
+	if x != nil {
+		return x.EventPosition
+	}
+	return 0
+}
+
 type Vacate struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Seat  uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	// A game.LeaveCause.
+	Cause         uint32 `protobuf:"varint,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Vacate) Reset() {
 	*x = Vacate{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[7]
+	mi := &file_rally_log_v1_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +916,7 @@ func (x *Vacate) String() string {
 func (*Vacate) ProtoMessage() {}
 
 func (x *Vacate) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[7]
+	mi := &file_rally_log_v1_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,12 +929,19 @@ func (x *Vacate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vacate.ProtoReflect.Descriptor instead.
 func (*Vacate) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{7}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Vacate) GetSeat() uint32 {
 	if x != nil {
 		return x.Seat
+	}
+	return 0
+}
+
+func (x *Vacate) GetCause() uint32 {
+	if x != nil {
+		return x.Cause
 	}
 	return 0
 }
@@ -751,7 +960,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[8]
+	mi := &file_rally_log_v1_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +972,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[8]
+	mi := &file_rally_log_v1_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +985,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{8}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Input) GetSeat() uint32 {
@@ -812,7 +1021,7 @@ type Command struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Seat    uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
 	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	// The game panicked in this tick, so it does not see the command, and the sender is told.
+	// The game panicked on it, so it does not see the command, and the sender is told.
 	Rejected bool `protobuf:"varint,3,opt,name=rejected,proto3" json:"rejected,omitempty"`
 	// The message was for the runtime, and only uses up its number.
 	Skipped       bool `protobuf:"varint,4,opt,name=skipped,proto3" json:"skipped,omitempty"`
@@ -822,7 +1031,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[9]
+	mi := &file_rally_log_v1_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1043,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[9]
+	mi := &file_rally_log_v1_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1056,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{9}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Command) GetSeat() uint32 {
@@ -879,17 +1088,19 @@ func (x *Command) GetSkipped() bool {
 }
 
 type Answer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Call          uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	Failure       string                 `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Call    uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
+	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Failure string                 `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The game panicked even on a failure, so this only closes the call.
+	Withheld      bool `protobuf:"varint,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[10]
+	mi := &file_rally_log_v1_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1112,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[10]
+	mi := &file_rally_log_v1_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1125,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{10}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Answer) GetCall() uint64 {
@@ -938,20 +1149,34 @@ func (x *Answer) GetFailure() string {
 	return ""
 }
 
+func (x *Answer) GetWithheld() bool {
+	if x != nil {
+		return x.Withheld
+	}
+	return false
+}
+
 type Outcome struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
-	Calls         []*Call                `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
-	Removed       []uint32               `protobuf:"varint,3,rep,packed,name=removed,proto3" json:"removed,omitempty"`
-	NextRound     bool                   `protobuf:"varint,4,opt,name=next_round,json=nextRound,proto3" json:"next_round,omitempty"`
-	Ending        *Ending                `protobuf:"bytes,5,opt,name=ending,proto3" json:"ending,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Events    []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	Calls     []*Call                `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
+	Removed   []uint32               `protobuf:"varint,3,rep,packed,name=removed,proto3" json:"removed,omitempty"`
+	NextRound bool                   `protobuf:"varint,4,opt,name=next_round,json=nextRound,proto3" json:"next_round,omitempty"`
+	Ending    *Ending                `protobuf:"bytes,5,opt,name=ending,proto3" json:"ending,omitempty"`
+	Replies   []*Reply               `protobuf:"bytes,6,rep,name=replies,proto3" json:"replies,omitempty"`
+	Open      *bool                  `protobuf:"varint,7,opt,name=open,proto3,oneof" json:"open,omitempty"`
+	// In order. An empty value removes the label.
+	Labels  []*Label  `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
+	Reports []*Report `protobuf:"bytes,9,rep,name=reports,proto3" json:"reports,omitempty"`
+	// The game takes no step before this tick, unless something wakes it.
+	SleepUntil    uint64 `protobuf:"varint,10,opt,name=sleep_until,json=sleepUntil,proto3" json:"sleep_until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[11]
+	mi := &file_rally_log_v1_log_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1188,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[11]
+	mi := &file_rally_log_v1_log_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1201,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{11}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Outcome) GetEvents() []*Event {
@@ -1014,6 +1239,226 @@ func (x *Outcome) GetEnding() *Ending {
 	return nil
 }
 
+func (x *Outcome) GetReplies() []*Reply {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+func (x *Outcome) GetOpen() bool {
+	if x != nil && x.Open != nil {
+		return *x.Open
+	}
+	return false
+}
+
+func (x *Outcome) GetLabels() []*Label {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Outcome) GetReports() []*Report {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
+func (x *Outcome) GetSleepUntil() uint64 {
+	if x != nil {
+		return x.SleepUntil
+	}
+	return 0
+}
+
+type Reply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A game.CommandID.
+	Command uint64 `protobuf:"varint,1,opt,name=command,proto3" json:"command,omitempty"`
+	// The reason, if refused.
+	Payload       []byte `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Refused       bool   `protobuf:"varint,3,opt,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reply) ProtoMessage() {}
+
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Reply) GetCommand() uint64 {
+	if x != nil {
+		return x.Command
+	}
+	return 0
+}
+
+func (x *Reply) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *Reply) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+type Label struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Label) Reset() {
+	*x = Label{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Label) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Label) ProtoMessage() {}
+
+func (x *Label) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Label.ProtoReflect.Descriptor instead.
+func (*Label) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Label) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Label) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+// Report is the result of a round.
+type Report struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts from 1 in each match.
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Tick   uint64 `protobuf:"varint,2,opt,name=tick,proto3" json:"tick,omitempty"`
+	Round  uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
+	// A JSON object.
+	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Report) Reset() {
+	*x = Report{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Report) ProtoMessage() {}
+
+func (x *Report) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Report.ProtoReflect.Descriptor instead.
+func (*Report) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Report) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Report) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
+}
+
+func (x *Report) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *Report) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type Event struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Payload []byte                 `protobuf:"bytes,1,opt,name=payload,proto3" json:"payload,omitempty"`
@@ -1027,7 +1472,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[12]
+	mi := &file_rally_log_v1_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1484,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[12]
+	mi := &file_rally_log_v1_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1497,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{12}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Event) GetPayload() []byte {
@@ -1084,17 +1529,19 @@ func (x *Event) GetSpectators() bool {
 }
 
 type Call struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Service       string                 `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Service string                 `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
+	Payload []byte                 `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
+	// The timeline on which it was made. Two timelines may use one id.
+	Timeline      uint64 `protobuf:"varint,4,opt,name=timeline,proto3" json:"timeline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[13]
+	mi := &file_rally_log_v1_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1553,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[13]
+	mi := &file_rally_log_v1_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1566,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{13}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1143,6 +1590,13 @@ func (x *Call) GetPayload() []byte {
 	return nil
 }
 
+func (x *Call) GetTimeline() uint64 {
+	if x != nil {
+		return x.Timeline
+	}
+	return 0
+}
+
 type Ending struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Reason Reason                 `protobuf:"varint,1,opt,name=reason,proto3,enum=rally.log.v1.Reason" json:"reason,omitempty"`
@@ -1156,7 +1610,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[14]
+	mi := &file_rally_log_v1_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1622,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[14]
+	mi := &file_rally_log_v1_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1635,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{14}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Ending) GetReason() Reason {
@@ -1232,14 +1686,30 @@ type Checkpoint struct {
 	// Whether any player has ever joined.
 	Visited bool `protobuf:"varint,17,opt,name=visited,proto3" json:"visited,omitempty"`
 	// The first tick of the round.
-	RoundTick     uint64 `protobuf:"varint,18,opt,name=round_tick,json=roundTick,proto3" json:"round_tick,omitempty"`
+	RoundTick uint64 `protobuf:"varint,18,opt,name=round_tick,json=roundTick,proto3" json:"round_tick,omitempty"`
+	// The match takes no more players.
+	Locked bool `protobuf:"varint,19,opt,name=locked,proto3" json:"locked,omitempty"`
+	// By key.
+	Labels []*Label `protobuf:"bytes,20,rep,name=labels,proto3" json:"labels,omitempty"`
+	// Those that are not known to be stored.
+	Reports    []*Report `protobuf:"bytes,21,rep,name=reports,proto3" json:"reports,omitempty"`
+	LastReport uint64    `protobuf:"varint,22,opt,name=last_report,json=lastReport,proto3" json:"last_report,omitempty"`
+	SleepUntil uint64    `protobuf:"varint,23,opt,name=sleep_until,json=sleepUntil,proto3" json:"sleep_until,omitempty"`
+	// That of the last entry.
+	UnixMs int64 `protobuf:"varint,24,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	// The tick after which a seat was last freed.
+	VacatedAt uint64 `protobuf:"varint,25,opt,name=vacated_at,json=vacatedAt,proto3" json:"vacated_at,omitempty"`
+	// The times that the match has gone back to a stored checkpoint.
+	Timeline uint64 `protobuf:"varint,26,opt,name=timeline,proto3" json:"timeline,omitempty"`
+	// The game has yet to be told that the match went back.
+	Rewound       bool `protobuf:"varint,27,opt,name=rewound,proto3" json:"rewound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[15]
+	mi := &file_rally_log_v1_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1721,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[15]
+	mi := &file_rally_log_v1_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1734,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{15}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Checkpoint) GetFormat() uint32 {
@@ -1393,6 +1863,69 @@ func (x *Checkpoint) GetRoundTick() uint64 {
 	return 0
 }
 
+func (x *Checkpoint) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *Checkpoint) GetLabels() []*Label {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetReports() []*Report {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetLastReport() uint64 {
+	if x != nil {
+		return x.LastReport
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetSleepUntil() uint64 {
+	if x != nil {
+		return x.SleepUntil
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetVacatedAt() uint64 {
+	if x != nil {
+		return x.VacatedAt
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetTimeline() uint64 {
+	if x != nil {
+		return x.Timeline
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
+	}
+	return false
+}
+
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Grant *Grant                 `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
@@ -1413,14 +1946,16 @@ type Seat struct {
 	// The number of the last message that left the outbox unacknowledged.
 	Lost uint64 `protobuf:"varint,10,opt,name=lost,proto3" json:"lost,omitempty"`
 	// The session is not the seat's first.
-	Restarted     bool `protobuf:"varint,11,opt,name=restarted,proto3" json:"restarted,omitempty"`
+	Restarted bool `protobuf:"varint,11,opt,name=restarted,proto3" json:"restarted,omitempty"`
+	// The match has gone back since the seat was last claimed.
+	Rewound       bool `protobuf:"varint,12,opt,name=rewound,proto3" json:"rewound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[16]
+	mi := &file_rally_log_v1_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1967,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[16]
+	mi := &file_rally_log_v1_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1980,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{16}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Seat) GetGrant() *Grant {
@@ -1525,18 +2060,27 @@ func (x *Seat) GetRestarted() bool {
 	return false
 }
 
+func (x *Seat) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
+	}
+	return false
+}
+
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A game.ChangeKind.
-	Kind          uint32 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Seat          *Grant `protobuf:"bytes,2,opt,name=seat,proto3" json:"seat,omitempty"`
+	Kind uint32 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Seat *Grant `protobuf:"bytes,2,opt,name=seat,proto3" json:"seat,omitempty"`
+	// A game.LeaveCause.
+	Cause         uint32 `protobuf:"varint,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[17]
+	mi := &file_rally_log_v1_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +2092,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[17]
+	mi := &file_rally_log_v1_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +2105,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{17}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Change) GetKind() uint32 {
@@ -1578,6 +2122,13 @@ func (x *Change) GetSeat() *Grant {
 	return nil
 }
 
+func (x *Change) GetCause() uint32 {
+	if x != nil {
+		return x.Cause
+	}
+	return 0
+}
+
 type Message struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A rally.wire.v1 message kind.
@@ -1590,7 +2141,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_rally_log_v1_log_proto_msgTypes[18]
+	mi := &file_rally_log_v1_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1602,7 +2153,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_log_v1_log_proto_msgTypes[18]
+	mi := &file_rally_log_v1_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1615,7 +2166,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{18}
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Message) GetKind() int32 {
@@ -1643,7 +2194,7 @@ var File_rally_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x16rally/log/v1/log.proto\x12\frally.log.v1\"\xcc\x01\n" +
+	"\x16rally/log/v1/log.proto\x12\frally.log.v1\"\x80\x02\n" +
 	"\x05Start\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12\x12\n" +
@@ -1651,12 +2202,24 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\tmax_seats\x18\x04 \x01(\rR\bmaxSeats\x12\x16\n" +
 	"\x06params\x18\x05 \x01(\fR\x06params\x12)\n" +
 	"\x05seats\x18\x06 \x03(\v2\x13.rally.log.v1.GrantR\x05seats\x12 \n" +
-	"\vtraceparent\x18\a \x01(\tR\vtraceparent\"b\n" +
+	"\vtraceparent\x18\a \x01(\tR\vtraceparent\x122\n" +
+	"\blifetime\x18\b \x01(\v2\x16.rally.log.v1.LifetimeR\blifetime\"\xed\x01\n" +
+	"\bLifetime\x12%\n" +
+	"\fseat_hold_ms\x18\x01 \x01(\x04H\x00R\n" +
+	"seatHoldMs\x88\x01\x01\x12'\n" +
+	"\rseat_claim_ms\x18\x02 \x01(\x04H\x01R\vseatClaimMs\x88\x01\x01\x12'\n" +
+	"\rkeep_empty_ms\x18\x03 \x01(\x04H\x02R\vkeepEmptyMs\x88\x01\x01\x12#\n" +
+	"\vpark_for_ms\x18\x04 \x01(\x04H\x03R\tparkForMs\x88\x01\x01B\x0f\n" +
+	"\r_seat_hold_msB\x10\n" +
+	"\x0e_seat_claim_msB\x10\n" +
+	"\x0e_keep_empty_msB\x0e\n" +
+	"\f_park_for_ms\"v\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x14\n" +
 	"\x05grant\x18\x02 \x01(\rR\x05grant\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x12\n" +
-	"\x04team\x18\x04 \x01(\rR\x04team\"\xcc\x04\n" +
+	"\x04team\x18\x04 \x01(\rR\x04team\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\tR\x04data\"\xb8\x06\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x124\n" +
 	"\tpositions\x18\x02 \x03(\v2\x16.rally.log.v1.PositionR\tpositions\x12;\n" +
@@ -1674,7 +2237,14 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"hold_ticks\x18\f \x01(\rH\x00R\tholdTicks\x88\x01\x01\x12/\n" +
 	"\aoutcome\x18\r \x01(\v2\x15.rally.log.v1.OutcomeR\aoutcome\x12\x17\n" +
-	"\x04hash\x18\x0e \x01(\aH\x01R\x04hash\x88\x01\x01B\r\n" +
+	"\x04hash\x18\x0e \x01(\aH\x01R\x04hash\x88\x01\x01\x12\x14\n" +
+	"\x05slept\x18\x0f \x01(\x04R\x05slept\x12\x17\n" +
+	"\aunix_ms\x18\x10 \x01(\x03R\x06unixMs\x128\n" +
+	"\rfailed_inputs\x18\x11 \x03(\v2\x13.rally.log.v1.InputR\ffailedInputs\x12;\n" +
+	"\x0efailed_answers\x18\x12 \x03(\v2\x14.rally.log.v1.AnswerR\rfailedAnswers\x12%\n" +
+	"\x0ereports_stored\x18\x13 \x01(\x04R\rreportsStored\x12\x1d\n" +
+	"\n" +
+	"skip_close\x18\x14 \x01(\bR\tskipCloseB\r\n" +
 	"\v_hold_ticksB\a\n" +
 	"\x05_hash\":\n" +
 	"\bPosition\x12\x12\n" +
@@ -1690,12 +2260,17 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12)\n" +
-	"\x05seats\x18\x03 \x03(\v2\x13.rally.log.v1.GrantR\x05seats\"6\n" +
+	"\x05seats\x18\x03 \x03(\v2\x13.rally.log.v1.GrantR\x05seats\"j\n" +
 	"\x06Attach\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
-	"\asession\x18\x02 \x01(\x06R\asession\"\x1c\n" +
+	"\asession\x18\x02 \x01(\x06R\asession\x122\n" +
+	"\bprogress\x18\x03 \x01(\v2\x16.rally.log.v1.ProgressR\bprogress\"\\\n" +
+	"\bProgress\x12)\n" +
+	"\x10command_position\x18\x01 \x01(\x04R\x0fcommandPosition\x12%\n" +
+	"\x0eevent_position\x18\x02 \x01(\x04R\reventPosition\"2\n" +
 	"\x06Vacate\x12\x12\n" +
-	"\x04seat\x18\x01 \x01(\rR\x04seat\"a\n" +
+	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\rR\x05cause\"a\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x16\n" +
@@ -1705,18 +2280,39 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1a\n" +
 	"\brejected\x18\x03 \x01(\bR\brejected\x12\x18\n" +
-	"\askipped\x18\x04 \x01(\bR\askipped\"P\n" +
+	"\askipped\x18\x04 \x01(\bR\askipped\"l\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
-	"\afailure\x18\x03 \x01(\tR\afailure\"\xc7\x01\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\x12\x1a\n" +
+	"\bwithheld\x18\x04 \x01(\bR\bwithheld\"\x96\x03\n" +
 	"\aOutcome\x12+\n" +
 	"\x06events\x18\x01 \x03(\v2\x13.rally.log.v1.EventR\x06events\x12(\n" +
 	"\x05calls\x18\x02 \x03(\v2\x12.rally.log.v1.CallR\x05calls\x12\x18\n" +
 	"\aremoved\x18\x03 \x03(\rR\aremoved\x12\x1d\n" +
 	"\n" +
 	"next_round\x18\x04 \x01(\bR\tnextRound\x12,\n" +
-	"\x06ending\x18\x05 \x01(\v2\x14.rally.log.v1.EndingR\x06ending\"}\n" +
+	"\x06ending\x18\x05 \x01(\v2\x14.rally.log.v1.EndingR\x06ending\x12-\n" +
+	"\areplies\x18\x06 \x03(\v2\x13.rally.log.v1.ReplyR\areplies\x12\x17\n" +
+	"\x04open\x18\a \x01(\bH\x00R\x04open\x88\x01\x01\x12+\n" +
+	"\x06labels\x18\b \x03(\v2\x13.rally.log.v1.LabelR\x06labels\x12.\n" +
+	"\areports\x18\t \x03(\v2\x14.rally.log.v1.ReportR\areports\x12\x1f\n" +
+	"\vsleep_until\x18\n" +
+	" \x01(\x04R\n" +
+	"sleepUntilB\a\n" +
+	"\x05_open\"U\n" +
+	"\x05Reply\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\x04R\acommand\x12\x18\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
+	"\arefused\x18\x03 \x01(\bR\arefused\"/\n" +
+	"\x05Label\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"^\n" +
+	"\x06Report\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
+	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12\x14\n" +
+	"\x05round\x18\x03 \x01(\rR\x05round\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"}\n" +
 	"\x05Event\x12\x18\n" +
 	"\apayload\x18\x01 \x01(\fR\apayload\x12\x1b\n" +
 	"\tseats_low\x18\x02 \x01(\x04R\bseatsLow\x12\x1d\n" +
@@ -1724,15 +2320,16 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"seats_high\x18\x03 \x01(\x04R\tseatsHigh\x12\x1e\n" +
 	"\n" +
 	"spectators\x18\x04 \x01(\bR\n" +
-	"spectators\"J\n" +
+	"spectators\"f\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
-	"\apayload\x18\x03 \x01(\fR\apayload\"b\n" +
+	"\apayload\x18\x03 \x01(\fR\apayload\x12\x1a\n" +
+	"\btimeline\x18\x04 \x01(\x04R\btimeline\"b\n" +
 	"\x06Ending\x12,\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x14.rally.log.v1.ReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xe0\x04\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\x85\a\n" +
 	"\n" +
 	"Checkpoint\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12)\n" +
@@ -1756,7 +2353,19 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"hold_ticks\x18\x10 \x01(\rR\tholdTicks\x12\x18\n" +
 	"\avisited\x18\x11 \x01(\bR\avisited\x12\x1d\n" +
 	"\n" +
-	"round_tick\x18\x12 \x01(\x04R\troundTick\"\xee\x02\n" +
+	"round_tick\x18\x12 \x01(\x04R\troundTick\x12\x16\n" +
+	"\x06locked\x18\x13 \x01(\bR\x06locked\x12+\n" +
+	"\x06labels\x18\x14 \x03(\v2\x13.rally.log.v1.LabelR\x06labels\x12.\n" +
+	"\areports\x18\x15 \x03(\v2\x14.rally.log.v1.ReportR\areports\x12\x1f\n" +
+	"\vlast_report\x18\x16 \x01(\x04R\n" +
+	"lastReport\x12\x1f\n" +
+	"\vsleep_until\x18\x17 \x01(\x04R\n" +
+	"sleepUntil\x12\x17\n" +
+	"\aunix_ms\x18\x18 \x01(\x03R\x06unixMs\x12\x1d\n" +
+	"\n" +
+	"vacated_at\x18\x19 \x01(\x04R\tvacatedAt\x12\x1a\n" +
+	"\btimeline\x18\x1a \x01(\x04R\btimeline\x12\x18\n" +
+	"\arewound\x18\x1b \x01(\bR\arewound\"\x88\x03\n" +
 	"\x04Seat\x12)\n" +
 	"\x05grant\x18\x01 \x01(\v2\x13.rally.log.v1.GrantR\x05grant\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1c\n" +
@@ -1771,10 +2380,12 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"input_tick\x18\t \x01(\x04R\tinputTick\x12\x12\n" +
 	"\x04lost\x18\n" +
 	" \x01(\x04R\x04lost\x12\x1c\n" +
-	"\trestarted\x18\v \x01(\bR\trestarted\"E\n" +
+	"\trestarted\x18\v \x01(\bR\trestarted\x12\x18\n" +
+	"\arewound\x18\f \x01(\bR\arewound\"[\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12'\n" +
-	"\x04seat\x18\x02 \x01(\v2\x13.rally.log.v1.GrantR\x04seat\"K\n" +
+	"\x04seat\x18\x02 \x01(\v2\x13.rally.log.v1.GrantR\x04seat\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\rR\x05cause\"K\n" +
 	"\aMessage\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\x05R\x04kind\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x12\n" +
@@ -1802,61 +2413,75 @@ func file_rally_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_rally_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_rally_log_v1_log_proto_goTypes = []any{
 	(Reason)(0),        // 0: rally.log.v1.Reason
 	(*Start)(nil),      // 1: rally.log.v1.Start
-	(*Grant)(nil),      // 2: rally.log.v1.Grant
-	(*Entry)(nil),      // 3: rally.log.v1.Entry
-	(*Position)(nil),   // 4: rally.log.v1.Position
-	(*SeatChange)(nil), // 5: rally.log.v1.SeatChange
-	(*Receipt)(nil),    // 6: rally.log.v1.Receipt
-	(*Attach)(nil),     // 7: rally.log.v1.Attach
-	(*Vacate)(nil),     // 8: rally.log.v1.Vacate
-	(*Input)(nil),      // 9: rally.log.v1.Input
-	(*Command)(nil),    // 10: rally.log.v1.Command
-	(*Answer)(nil),     // 11: rally.log.v1.Answer
-	(*Outcome)(nil),    // 12: rally.log.v1.Outcome
-	(*Event)(nil),      // 13: rally.log.v1.Event
-	(*Call)(nil),       // 14: rally.log.v1.Call
-	(*Ending)(nil),     // 15: rally.log.v1.Ending
-	(*Checkpoint)(nil), // 16: rally.log.v1.Checkpoint
-	(*Seat)(nil),       // 17: rally.log.v1.Seat
-	(*Change)(nil),     // 18: rally.log.v1.Change
-	(*Message)(nil),    // 19: rally.log.v1.Message
+	(*Lifetime)(nil),   // 2: rally.log.v1.Lifetime
+	(*Grant)(nil),      // 3: rally.log.v1.Grant
+	(*Entry)(nil),      // 4: rally.log.v1.Entry
+	(*Position)(nil),   // 5: rally.log.v1.Position
+	(*SeatChange)(nil), // 6: rally.log.v1.SeatChange
+	(*Receipt)(nil),    // 7: rally.log.v1.Receipt
+	(*Attach)(nil),     // 8: rally.log.v1.Attach
+	(*Progress)(nil),   // 9: rally.log.v1.Progress
+	(*Vacate)(nil),     // 10: rally.log.v1.Vacate
+	(*Input)(nil),      // 11: rally.log.v1.Input
+	(*Command)(nil),    // 12: rally.log.v1.Command
+	(*Answer)(nil),     // 13: rally.log.v1.Answer
+	(*Outcome)(nil),    // 14: rally.log.v1.Outcome
+	(*Reply)(nil),      // 15: rally.log.v1.Reply
+	(*Label)(nil),      // 16: rally.log.v1.Label
+	(*Report)(nil),     // 17: rally.log.v1.Report
+	(*Event)(nil),      // 18: rally.log.v1.Event
+	(*Call)(nil),       // 19: rally.log.v1.Call
+	(*Ending)(nil),     // 20: rally.log.v1.Ending
+	(*Checkpoint)(nil), // 21: rally.log.v1.Checkpoint
+	(*Seat)(nil),       // 22: rally.log.v1.Seat
+	(*Change)(nil),     // 23: rally.log.v1.Change
+	(*Message)(nil),    // 24: rally.log.v1.Message
 }
 var file_rally_log_v1_log_proto_depIdxs = []int32{
-	2,  // 0: rally.log.v1.Start.seats:type_name -> rally.log.v1.Grant
-	4,  // 1: rally.log.v1.Entry.positions:type_name -> rally.log.v1.Position
-	5,  // 2: rally.log.v1.Entry.seat_changes:type_name -> rally.log.v1.SeatChange
-	9,  // 3: rally.log.v1.Entry.inputs:type_name -> rally.log.v1.Input
-	10, // 4: rally.log.v1.Entry.commands:type_name -> rally.log.v1.Command
-	11, // 5: rally.log.v1.Entry.answers:type_name -> rally.log.v1.Answer
-	15, // 6: rally.log.v1.Entry.ending:type_name -> rally.log.v1.Ending
-	12, // 7: rally.log.v1.Entry.outcome:type_name -> rally.log.v1.Outcome
-	6,  // 8: rally.log.v1.SeatChange.add:type_name -> rally.log.v1.Receipt
-	7,  // 9: rally.log.v1.SeatChange.attach:type_name -> rally.log.v1.Attach
-	8,  // 10: rally.log.v1.SeatChange.vacate:type_name -> rally.log.v1.Vacate
-	2,  // 11: rally.log.v1.Receipt.seats:type_name -> rally.log.v1.Grant
-	13, // 12: rally.log.v1.Outcome.events:type_name -> rally.log.v1.Event
-	14, // 13: rally.log.v1.Outcome.calls:type_name -> rally.log.v1.Call
-	15, // 14: rally.log.v1.Outcome.ending:type_name -> rally.log.v1.Ending
-	0,  // 15: rally.log.v1.Ending.reason:type_name -> rally.log.v1.Reason
-	1,  // 16: rally.log.v1.Checkpoint.start:type_name -> rally.log.v1.Start
-	17, // 17: rally.log.v1.Checkpoint.seats:type_name -> rally.log.v1.Seat
-	18, // 18: rally.log.v1.Checkpoint.changes:type_name -> rally.log.v1.Change
-	19, // 19: rally.log.v1.Checkpoint.messages:type_name -> rally.log.v1.Message
-	14, // 20: rally.log.v1.Checkpoint.calls:type_name -> rally.log.v1.Call
-	6,  // 21: rally.log.v1.Checkpoint.receipts:type_name -> rally.log.v1.Receipt
-	15, // 22: rally.log.v1.Checkpoint.ending:type_name -> rally.log.v1.Ending
-	2,  // 23: rally.log.v1.Seat.grant:type_name -> rally.log.v1.Grant
-	9,  // 24: rally.log.v1.Seat.input:type_name -> rally.log.v1.Input
-	2,  // 25: rally.log.v1.Change.seat:type_name -> rally.log.v1.Grant
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	3,  // 0: rally.log.v1.Start.seats:type_name -> rally.log.v1.Grant
+	2,  // 1: rally.log.v1.Start.lifetime:type_name -> rally.log.v1.Lifetime
+	5,  // 2: rally.log.v1.Entry.positions:type_name -> rally.log.v1.Position
+	6,  // 3: rally.log.v1.Entry.seat_changes:type_name -> rally.log.v1.SeatChange
+	11, // 4: rally.log.v1.Entry.inputs:type_name -> rally.log.v1.Input
+	12, // 5: rally.log.v1.Entry.commands:type_name -> rally.log.v1.Command
+	13, // 6: rally.log.v1.Entry.answers:type_name -> rally.log.v1.Answer
+	20, // 7: rally.log.v1.Entry.ending:type_name -> rally.log.v1.Ending
+	14, // 8: rally.log.v1.Entry.outcome:type_name -> rally.log.v1.Outcome
+	11, // 9: rally.log.v1.Entry.failed_inputs:type_name -> rally.log.v1.Input
+	13, // 10: rally.log.v1.Entry.failed_answers:type_name -> rally.log.v1.Answer
+	7,  // 11: rally.log.v1.SeatChange.add:type_name -> rally.log.v1.Receipt
+	8,  // 12: rally.log.v1.SeatChange.attach:type_name -> rally.log.v1.Attach
+	10, // 13: rally.log.v1.SeatChange.vacate:type_name -> rally.log.v1.Vacate
+	3,  // 14: rally.log.v1.Receipt.seats:type_name -> rally.log.v1.Grant
+	9,  // 15: rally.log.v1.Attach.progress:type_name -> rally.log.v1.Progress
+	18, // 16: rally.log.v1.Outcome.events:type_name -> rally.log.v1.Event
+	19, // 17: rally.log.v1.Outcome.calls:type_name -> rally.log.v1.Call
+	20, // 18: rally.log.v1.Outcome.ending:type_name -> rally.log.v1.Ending
+	15, // 19: rally.log.v1.Outcome.replies:type_name -> rally.log.v1.Reply
+	16, // 20: rally.log.v1.Outcome.labels:type_name -> rally.log.v1.Label
+	17, // 21: rally.log.v1.Outcome.reports:type_name -> rally.log.v1.Report
+	0,  // 22: rally.log.v1.Ending.reason:type_name -> rally.log.v1.Reason
+	1,  // 23: rally.log.v1.Checkpoint.start:type_name -> rally.log.v1.Start
+	22, // 24: rally.log.v1.Checkpoint.seats:type_name -> rally.log.v1.Seat
+	23, // 25: rally.log.v1.Checkpoint.changes:type_name -> rally.log.v1.Change
+	24, // 26: rally.log.v1.Checkpoint.messages:type_name -> rally.log.v1.Message
+	19, // 27: rally.log.v1.Checkpoint.calls:type_name -> rally.log.v1.Call
+	7,  // 28: rally.log.v1.Checkpoint.receipts:type_name -> rally.log.v1.Receipt
+	20, // 29: rally.log.v1.Checkpoint.ending:type_name -> rally.log.v1.Ending
+	16, // 30: rally.log.v1.Checkpoint.labels:type_name -> rally.log.v1.Label
+	17, // 31: rally.log.v1.Checkpoint.reports:type_name -> rally.log.v1.Report
+	3,  // 32: rally.log.v1.Seat.grant:type_name -> rally.log.v1.Grant
+	11, // 33: rally.log.v1.Seat.input:type_name -> rally.log.v1.Input
+	3,  // 34: rally.log.v1.Change.seat:type_name -> rally.log.v1.Grant
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_rally_log_v1_log_proto_init() }
@@ -1864,20 +2489,22 @@ func file_rally_log_v1_log_proto_init() {
 	if File_rally_log_v1_log_proto != nil {
 		return
 	}
-	file_rally_log_v1_log_proto_msgTypes[2].OneofWrappers = []any{}
-	file_rally_log_v1_log_proto_msgTypes[4].OneofWrappers = []any{
+	file_rally_log_v1_log_proto_msgTypes[1].OneofWrappers = []any{}
+	file_rally_log_v1_log_proto_msgTypes[3].OneofWrappers = []any{}
+	file_rally_log_v1_log_proto_msgTypes[5].OneofWrappers = []any{
 		(*SeatChange_Add)(nil),
 		(*SeatChange_Attach)(nil),
 		(*SeatChange_Drop)(nil),
 		(*SeatChange_Vacate)(nil),
 	}
+	file_rally_log_v1_log_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_log_v1_log_proto_rawDesc), len(file_rally_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -41,6 +41,8 @@ const (
 	MessageKind_MESSAGE_KIND_CHECKPOINT MessageKind = 4
 	// From a client: a HashReport.
 	MessageKind_MESSAGE_KIND_HASH_REPORT MessageKind = 5
+	// From the server: a Reply.
+	MessageKind_MESSAGE_KIND_REPLY MessageKind = 6
 )
 
 // Enum value maps for MessageKind.
@@ -52,6 +54,7 @@ var (
 		3: "MESSAGE_KIND_FRAME_PIECE",
 		4: "MESSAGE_KIND_CHECKPOINT",
 		5: "MESSAGE_KIND_HASH_REPORT",
+		6: "MESSAGE_KIND_REPLY",
 	}
 	MessageKind_value = map[string]int32{
 		"MESSAGE_KIND_UNSPECIFIED": 0,
@@ -60,6 +63,7 @@ var (
 		"MESSAGE_KIND_FRAME_PIECE": 3,
 		"MESSAGE_KIND_CHECKPOINT":  4,
 		"MESSAGE_KIND_HASH_REPORT": 5,
+		"MESSAGE_KIND_REPLY":       6,
 	}
 )
 
@@ -472,6 +476,69 @@ func (x *Message) GetTick() uint64 {
 	return 0
 }
 
+// Reply is the game's answer to a command. Ignore one that nothing waits for.
+type Reply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The command's number.
+	Command uint64 `protobuf:"varint,1,opt,name=command,proto3" json:"command,omitempty"`
+	// If refused, the reason, in UTF-8.
+	Payload       []byte `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Refused       bool   `protobuf:"varint,3,opt,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reply) ProtoMessage() {}
+
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Reply) GetCommand() uint64 {
+	if x != nil {
+		return x.Command
+	}
+	return 0
+}
+
+func (x *Reply) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *Reply) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
 // Rejected tells a client that the game panicked in a tick, which went on without its part.
 type Rejected struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -485,7 +552,7 @@ type Rejected struct {
 
 func (x *Rejected) Reset() {
 	*x = Rejected{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[2]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -497,7 +564,7 @@ func (x *Rejected) String() string {
 func (*Rejected) ProtoMessage() {}
 
 func (x *Rejected) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[2]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -510,7 +577,7 @@ func (x *Rejected) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejected.ProtoReflect.Descriptor instead.
 func (*Rejected) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{2}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{3}
 }
 
 // Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
@@ -547,7 +614,7 @@ type Inputs struct {
 
 func (x *Inputs) Reset() {
 	*x = Inputs{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[3]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -559,7 +626,7 @@ func (x *Inputs) String() string {
 func (*Inputs) ProtoMessage() {}
 
 func (x *Inputs) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[3]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -572,7 +639,7 @@ func (x *Inputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
 func (*Inputs) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{3}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Inputs) GetTick() uint64 {
@@ -633,7 +700,7 @@ type InputReport struct {
 
 func (x *InputReport) Reset() {
 	*x = InputReport{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[4]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +712,7 @@ func (x *InputReport) String() string {
 func (*InputReport) ProtoMessage() {}
 
 func (x *InputReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[4]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +725,7 @@ func (x *InputReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputReport.ProtoReflect.Descriptor instead.
 func (*InputReport) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{4}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *InputReport) GetTick() uint64 {
@@ -731,7 +798,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +810,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[5]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +823,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{5}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Snapshot) GetEpoch() uint64 {
@@ -838,7 +905,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +917,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[6]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +930,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{6}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Control) GetHello() *Hello {
@@ -953,7 +1020,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -965,7 +1032,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[7]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -978,7 +1045,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{7}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Hello) GetVersion() uint32 {
@@ -1017,10 +1084,10 @@ type Resume struct {
 	SnapshotEpoch uint64 `protobuf:"varint,5,opt,name=snapshot_epoch,json=snapshotEpoch,proto3" json:"snapshot_epoch,omitempty"`
 	// Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
 	SnapshotTick uint64 `protobuf:"varint,6,opt,name=snapshot_tick,json=snapshotTick,proto3" json:"snapshot_tick,omitempty"`
-	// The commands that are not known to have committed: pending_count of them, from first_pending.
-	//
-	// Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
+	// The first command that is not known to have committed, whether or not it has been sent.
 	FirstPending uint64 `protobuf:"varint,7,opt,name=first_pending,json=firstPending,proto3" json:"first_pending,omitempty"`
+	// How many have been sent, from that one on.
+	//
 	// Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
 	PendingCount  uint32 `protobuf:"varint,8,opt,name=pending_count,json=pendingCount,proto3" json:"pending_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1029,7 +1096,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1108,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1121,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Resume) GetVersion() uint32 {
@@ -1101,7 +1168,6 @@ func (x *Resume) GetSnapshotTick() uint64 {
 	return 0
 }
 
-// Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
 func (x *Resume) GetFirstPending() uint64 {
 	if x != nil {
 		return x.FirstPending
@@ -1154,7 +1220,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1232,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1245,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Welcome) GetSession() uint64 {
@@ -1332,7 +1398,7 @@ type Round struct {
 
 func (x *Round) Reset() {
 	*x = Round{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1410,7 @@ func (x *Round) String() string {
 func (*Round) ProtoMessage() {}
 
 func (x *Round) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1423,7 @@ func (x *Round) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Round.ProtoReflect.Descriptor instead.
 func (*Round) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Round) GetMatchId() string {
@@ -1397,7 +1463,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1475,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1488,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Status) GetRevision() uint32 {
@@ -1461,7 +1527,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1539,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1552,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
 }
 
 // Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
@@ -1527,7 +1593,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1605,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1618,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *End) GetReason() string {
@@ -1594,7 +1660,7 @@ type Redirect struct {
 
 func (x *Redirect) Reset() {
 	*x = Redirect{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1672,7 @@ func (x *Redirect) String() string {
 func (*Redirect) ProtoMessage() {}
 
 func (x *Redirect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1685,7 @@ func (x *Redirect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redirect.ProtoReflect.Descriptor instead.
 func (*Redirect) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Redirect) GetTo() *Route {
@@ -1641,7 +1707,7 @@ type Close struct {
 
 func (x *Close) Reset() {
 	*x = Close{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1653,7 +1719,7 @@ func (x *Close) String() string {
 func (*Close) ProtoMessage() {}
 
 func (x *Close) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1666,7 +1732,7 @@ func (x *Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Close.ProtoReflect.Descriptor instead.
 func (*Close) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Close) GetReason() CloseReason {
@@ -1693,15 +1759,20 @@ type Frame struct {
 	// How many ticks ahead to aim commands, from 2 to 6.
 	InputDelay uint32 `protobuf:"varint,5,opt,name=input_delay,json=inputDelay,proto3" json:"input_delay,omitempty"`
 	// Asks for a HashReport of the state after this tick.
-	WantHash      bool   `protobuf:"varint,6,opt,name=want_hash,json=wantHash,proto3" json:"want_hash,omitempty"`
-	Round         uint32 `protobuf:"varint,7,opt,name=round,proto3" json:"round,omitempty"`
+	WantHash bool   `protobuf:"varint,6,opt,name=want_hash,json=wantHash,proto3" json:"want_hash,omitempty"`
+	Round    uint32 `protobuf:"varint,7,opt,name=round,proto3" json:"round,omitempty"`
+	// The calls that still await an answer, and the reports that are not yet stored, as the step begins.
+	// Each has a limit, which the game can meet.
+	OpenCalls     *uint32 `protobuf:"varint,8,opt,name=open_calls,json=openCalls,proto3,oneof" json:"open_calls,omitempty"`
+	OpenReports   uint32  `protobuf:"varint,9,opt,name=open_reports,json=openReports,proto3" json:"open_reports,omitempty"`
+	Rewound       bool    `protobuf:"varint,10,opt,name=rewound,proto3" json:"rewound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1713,7 +1784,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1726,7 +1797,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Frame) GetTick() uint64 {
@@ -1778,20 +1849,45 @@ func (x *Frame) GetRound() uint32 {
 	return 0
 }
 
+func (x *Frame) GetOpenCalls() uint32 {
+	if x != nil && x.OpenCalls != nil {
+		return *x.OpenCalls
+	}
+	return 0
+}
+
+func (x *Frame) GetOpenReports() uint32 {
+	if x != nil {
+		return x.OpenReports
+	}
+	return 0
+}
+
+func (x *Frame) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
+	}
+	return false
+}
+
 type FrameChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 1 joined, 2 dropped, 3 returned, 4 left.
-	Kind          uint32 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Seat          uint32 `protobuf:"varint,2,opt,name=seat,proto3" json:"seat,omitempty"`
-	PlayerId      string `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Team          uint32 `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
+	Kind     uint32 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Seat     uint32 `protobuf:"varint,2,opt,name=seat,proto3" json:"seat,omitempty"`
+	PlayerId string `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Team     uint32 `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
+	// The seat's data: a JSON object, or empty.
+	Data string `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	// Why a player left: 1 quit, 2 timed out, 3 removed.
+	Cause         uint32 `protobuf:"varint,6,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FrameChange) Reset() {
 	*x = FrameChange{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +1899,7 @@ func (x *FrameChange) String() string {
 func (*FrameChange) ProtoMessage() {}
 
 func (x *FrameChange) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +1912,7 @@ func (x *FrameChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameChange.ProtoReflect.Descriptor instead.
 func (*FrameChange) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FrameChange) GetKind() uint32 {
@@ -1847,17 +1943,33 @@ func (x *FrameChange) GetTeam() uint32 {
 	return 0
 }
 
+func (x *FrameChange) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
+func (x *FrameChange) GetCause() uint32 {
+	if x != nil {
+		return x.Cause
+	}
+	return 0
+}
+
 type FrameCommand struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Seat    uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	// What the game names it by, to reply.
+	Id            uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FrameCommand) Reset() {
 	*x = FrameCommand{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +1981,7 @@ func (x *FrameCommand) String() string {
 func (*FrameCommand) ProtoMessage() {}
 
 func (x *FrameCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +1994,7 @@ func (x *FrameCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameCommand.ProtoReflect.Descriptor instead.
 func (*FrameCommand) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FrameCommand) GetSeat() uint32 {
@@ -1899,19 +2011,29 @@ func (x *FrameCommand) GetPayload() []byte {
 	return nil
 }
 
+func (x *FrameCommand) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 // FrameAnswer is the outcome of a call that the game made to the outside world.
 type FrameAnswer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Call          uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	Failure       string                 `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Call    uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
+	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Failure string                 `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	// What the call was made with.
+	Service       string `protobuf:"bytes,4,opt,name=service,proto3" json:"service,omitempty"`
+	Request       []byte `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FrameAnswer) Reset() {
 	*x = FrameAnswer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1923,7 +2045,7 @@ func (x *FrameAnswer) String() string {
 func (*FrameAnswer) ProtoMessage() {}
 
 func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1936,7 +2058,7 @@ func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameAnswer.ProtoReflect.Descriptor instead.
 func (*FrameAnswer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FrameAnswer) GetCall() uint64 {
@@ -1960,6 +2082,20 @@ func (x *FrameAnswer) GetFailure() string {
 	return ""
 }
 
+func (x *FrameAnswer) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *FrameAnswer) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
 // CheckpointChunk is a piece of an encoded LockstepCheckpoint. Chunks come in order, and index 0
 // discards any unfinished checkpoint.
 type CheckpointChunk struct {
@@ -1973,7 +2109,7 @@ type CheckpointChunk struct {
 
 func (x *CheckpointChunk) Reset() {
 	*x = CheckpointChunk{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2121,7 @@ func (x *CheckpointChunk) String() string {
 func (*CheckpointChunk) ProtoMessage() {}
 
 func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2134,7 @@ func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointChunk.ProtoReflect.Descriptor instead.
 func (*CheckpointChunk) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CheckpointChunk) GetIndex() uint32 {
@@ -2039,14 +2175,15 @@ type LockstepCheckpoint struct {
 	// Those who have joined and not left.
 	Players []*LockstepPlayer `protobuf:"bytes,8,rep,name=players,proto3" json:"players,omitempty"`
 	// The id of the game's latest call to the outside world.
-	LastCall      uint64 `protobuf:"varint,9,opt,name=last_call,json=lastCall,proto3" json:"last_call,omitempty"`
+	LastCall      uint64            `protobuf:"varint,9,opt,name=last_call,json=lastCall,proto3" json:"last_call,omitempty"`
+	Labels        map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LockstepCheckpoint) Reset() {
 	*x = LockstepCheckpoint{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2058,7 +2195,7 @@ func (x *LockstepCheckpoint) String() string {
 func (*LockstepCheckpoint) ProtoMessage() {}
 
 func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2071,7 +2208,7 @@ func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepCheckpoint.ProtoReflect.Descriptor instead.
 func (*LockstepCheckpoint) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LockstepCheckpoint) GetTick() uint64 {
@@ -2138,19 +2275,27 @@ func (x *LockstepCheckpoint) GetLastCall() uint64 {
 	return 0
 }
 
+func (x *LockstepCheckpoint) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 type LockstepPlayer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Seat          uint32                 `protobuf:"varint,1,opt,name=seat,proto3" json:"seat,omitempty"`
 	PlayerId      string                 `protobuf:"bytes,2,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	Team          uint32                 `protobuf:"varint,3,opt,name=team,proto3" json:"team,omitempty"`
 	Connected     bool                   `protobuf:"varint,4,opt,name=connected,proto3" json:"connected,omitempty"`
+	Data          string                 `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LockstepPlayer) Reset() {
 	*x = LockstepPlayer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2162,7 +2307,7 @@ func (x *LockstepPlayer) String() string {
 func (*LockstepPlayer) ProtoMessage() {}
 
 func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2175,7 +2320,7 @@ func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepPlayer.ProtoReflect.Descriptor instead.
 func (*LockstepPlayer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LockstepPlayer) GetSeat() uint32 {
@@ -2206,6 +2351,13 @@ func (x *LockstepPlayer) GetConnected() bool {
 	return false
 }
 
+func (x *LockstepPlayer) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
 // HashReport gives the CRC-32C of the game's save after a tick. A wrong one earns a checkpoint.
 type HashReport struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2217,7 +2369,7 @@ type HashReport struct {
 
 func (x *HashReport) Reset() {
 	*x = HashReport{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2229,7 +2381,7 @@ func (x *HashReport) String() string {
 func (*HashReport) ProtoMessage() {}
 
 func (x *HashReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2242,7 +2394,7 @@ func (x *HashReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HashReport.ProtoReflect.Descriptor instead.
 func (*HashReport) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HashReport) GetTick() uint64 {
@@ -2286,7 +2438,11 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\apayload\x18\x03 \x01(\fR\apayload\x12\x1a\n" +
 	"\bfragment\x18\x04 \x01(\rR\bfragment\x12\x1c\n" +
 	"\tfragments\x18\x05 \x01(\rR\tfragments\x12\x12\n" +
-	"\x04tick\x18\x06 \x01(\x04R\x04tick\">\n" +
+	"\x04tick\x18\x06 \x01(\x04R\x04tick\"U\n" +
+	"\x05Reply\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\x04R\acommand\x12\x18\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
+	"\arefused\x18\x03 \x01(\bR\arefused\">\n" +
 	"\bRejected\x12\x16\n" +
 	"\x04tick\x18\x01 \x01(\x04B\x02\x18\x01R\x04tick\x12\x1a\n" +
 	"\bcommands\x18\x02 \x03(\x04R\bcommands\"w\n" +
@@ -2329,7 +2485,7 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
-	"generation\"\x9e\x02\n" +
+	"generation\"\x9a\x02\n" +
 	"\x06Resume\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1e\n" +
@@ -2338,8 +2494,8 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"generation\x12\x1a\n" +
 	"\bposition\x18\x04 \x01(\x04R\bposition\x12)\n" +
 	"\x0esnapshot_epoch\x18\x05 \x01(\x04B\x02\x18\x01R\rsnapshotEpoch\x12'\n" +
-	"\rsnapshot_tick\x18\x06 \x01(\x04B\x02\x18\x01R\fsnapshotTick\x12'\n" +
-	"\rfirst_pending\x18\a \x01(\x04B\x02\x18\x01R\ffirstPending\x12'\n" +
+	"\rsnapshot_tick\x18\x06 \x01(\x04B\x02\x18\x01R\fsnapshotTick\x12#\n" +
+	"\rfirst_pending\x18\a \x01(\x04R\ffirstPending\x12'\n" +
 	"\rpending_count\x18\b \x01(\rB\x02\x18\x01R\fpendingCount\"\x94\x04\n" +
 	"\aWelcome\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x06R\asession\x12\x1e\n" +
@@ -2386,7 +2542,7 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x02to\x18\x01 \x01(\v2\x14.rally.wire.v1.RouteR\x02to\"S\n" +
 	"\x05Close\x122\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1a.rally.wire.v1.CloseReasonR\x06reason\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"\x94\x02\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\x84\x03\n" +
 	"\x05Frame\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x124\n" +
 	"\achanges\x18\x02 \x03(\v2\x1a.rally.wire.v1.FrameChangeR\achanges\x127\n" +
@@ -2395,23 +2551,34 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\vinput_delay\x18\x05 \x01(\rR\n" +
 	"inputDelay\x12\x1b\n" +
 	"\twant_hash\x18\x06 \x01(\bR\bwantHash\x12\x14\n" +
-	"\x05round\x18\a \x01(\rR\x05round\"f\n" +
+	"\x05round\x18\a \x01(\rR\x05round\x12\"\n" +
+	"\n" +
+	"open_calls\x18\b \x01(\rH\x00R\topenCalls\x88\x01\x01\x12!\n" +
+	"\fopen_reports\x18\t \x01(\rR\vopenReports\x12\x18\n" +
+	"\arewound\x18\n" +
+	" \x01(\bR\arewoundB\r\n" +
+	"\v_open_calls\"\x90\x01\n" +
 	"\vFrameChange\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\rR\x04seat\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x12\n" +
-	"\x04team\x18\x04 \x01(\rR\x04team\"<\n" +
+	"\x04team\x18\x04 \x01(\rR\x04team\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\tR\x04data\x12\x14\n" +
+	"\x05cause\x18\x06 \x01(\rR\x05cause\"L\n" +
 	"\fFrameCommand\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x18\n" +
-	"\apayload\x18\x02 \x01(\fR\apayload\"U\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\x04R\x02id\"\x89\x01\n" +
 	"\vFrameAnswer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
-	"\afailure\x18\x03 \x01(\tR\afailure\"Q\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\x12\x18\n" +
+	"\aservice\x18\x04 \x01(\tR\aservice\x12\x18\n" +
+	"\arequest\x18\x05 \x01(\fR\arequest\"Q\n" +
 	"\x0fCheckpointChunk\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\x98\x02\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\x9a\x03\n" +
 	"\x12LockstepCheckpoint\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x18\n" +
 	"\x05round\x18\x02 \x01(\rB\x02\x18\x01R\x05round\x12\x12\n" +
@@ -2421,23 +2588,30 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x06params\x18\x06 \x01(\fR\x06params\x12\x1b\n" +
 	"\tmax_seats\x18\a \x01(\rR\bmaxSeats\x127\n" +
 	"\aplayers\x18\b \x03(\v2\x1d.rally.wire.v1.LockstepPlayerR\aplayers\x12\x1b\n" +
-	"\tlast_call\x18\t \x01(\x04R\blastCall\"s\n" +
+	"\tlast_call\x18\t \x01(\x04R\blastCall\x12E\n" +
+	"\x06labels\x18\n" +
+	" \x03(\v2-.rally.wire.v1.LockstepCheckpoint.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x01\n" +
 	"\x0eLockstepPlayer\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1b\n" +
 	"\tplayer_id\x18\x02 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04team\x18\x03 \x01(\rR\x04team\x12\x1c\n" +
-	"\tconnected\x18\x04 \x01(\bR\tconnected\"4\n" +
+	"\tconnected\x18\x04 \x01(\bR\tconnected\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\tR\x04data\"4\n" +
 	"\n" +
 	"HashReport\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\aR\x04hash*\xb7\x01\n" +
+	"\x04hash\x18\x02 \x01(\aR\x04hash*\xcf\x01\n" +
 	"\vMessageKind\x12\x1c\n" +
 	"\x18MESSAGE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15MESSAGE_KIND_REJECTED\x10\x01\x12\x16\n" +
 	"\x12MESSAGE_KIND_FRAME\x10\x02\x12\x1c\n" +
 	"\x18MESSAGE_KIND_FRAME_PIECE\x10\x03\x12\x1b\n" +
 	"\x17MESSAGE_KIND_CHECKPOINT\x10\x04\x12\x1c\n" +
-	"\x18MESSAGE_KIND_HASH_REPORT\x10\x05*M\n" +
+	"\x18MESSAGE_KIND_HASH_REPORT\x10\x05\x12\x16\n" +
+	"\x12MESSAGE_KIND_REPLY\x10\x06*M\n" +
 	"\x05Level\x12\x15\n" +
 	"\x11LEVEL_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -2470,66 +2644,69 @@ func file_rally_wire_v1_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_wire_v1_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(MessageKind)(0),           // 0: rally.wire.v1.MessageKind
 	(Level)(0),                 // 1: rally.wire.v1.Level
 	(CloseReason)(0),           // 2: rally.wire.v1.CloseReason
 	(*Envelope)(nil),           // 3: rally.wire.v1.Envelope
 	(*Message)(nil),            // 4: rally.wire.v1.Message
-	(*Rejected)(nil),           // 5: rally.wire.v1.Rejected
-	(*Inputs)(nil),             // 6: rally.wire.v1.Inputs
-	(*InputReport)(nil),        // 7: rally.wire.v1.InputReport
-	(*Snapshot)(nil),           // 8: rally.wire.v1.Snapshot
-	(*Control)(nil),            // 9: rally.wire.v1.Control
-	(*Hello)(nil),              // 10: rally.wire.v1.Hello
-	(*Resume)(nil),             // 11: rally.wire.v1.Resume
-	(*Welcome)(nil),            // 12: rally.wire.v1.Welcome
-	(*Round)(nil),              // 13: rally.wire.v1.Round
-	(*Status)(nil),             // 14: rally.wire.v1.Status
-	(*Route)(nil),              // 15: rally.wire.v1.Route
-	(*End)(nil),                // 16: rally.wire.v1.End
-	(*Redirect)(nil),           // 17: rally.wire.v1.Redirect
-	(*Close)(nil),              // 18: rally.wire.v1.Close
-	(*Frame)(nil),              // 19: rally.wire.v1.Frame
-	(*FrameChange)(nil),        // 20: rally.wire.v1.FrameChange
-	(*FrameCommand)(nil),       // 21: rally.wire.v1.FrameCommand
-	(*FrameAnswer)(nil),        // 22: rally.wire.v1.FrameAnswer
-	(*CheckpointChunk)(nil),    // 23: rally.wire.v1.CheckpointChunk
-	(*LockstepCheckpoint)(nil), // 24: rally.wire.v1.LockstepCheckpoint
-	(*LockstepPlayer)(nil),     // 25: rally.wire.v1.LockstepPlayer
-	(*HashReport)(nil),         // 26: rally.wire.v1.HashReport
+	(*Reply)(nil),              // 5: rally.wire.v1.Reply
+	(*Rejected)(nil),           // 6: rally.wire.v1.Rejected
+	(*Inputs)(nil),             // 7: rally.wire.v1.Inputs
+	(*InputReport)(nil),        // 8: rally.wire.v1.InputReport
+	(*Snapshot)(nil),           // 9: rally.wire.v1.Snapshot
+	(*Control)(nil),            // 10: rally.wire.v1.Control
+	(*Hello)(nil),              // 11: rally.wire.v1.Hello
+	(*Resume)(nil),             // 12: rally.wire.v1.Resume
+	(*Welcome)(nil),            // 13: rally.wire.v1.Welcome
+	(*Round)(nil),              // 14: rally.wire.v1.Round
+	(*Status)(nil),             // 15: rally.wire.v1.Status
+	(*Route)(nil),              // 16: rally.wire.v1.Route
+	(*End)(nil),                // 17: rally.wire.v1.End
+	(*Redirect)(nil),           // 18: rally.wire.v1.Redirect
+	(*Close)(nil),              // 19: rally.wire.v1.Close
+	(*Frame)(nil),              // 20: rally.wire.v1.Frame
+	(*FrameChange)(nil),        // 21: rally.wire.v1.FrameChange
+	(*FrameCommand)(nil),       // 22: rally.wire.v1.FrameCommand
+	(*FrameAnswer)(nil),        // 23: rally.wire.v1.FrameAnswer
+	(*CheckpointChunk)(nil),    // 24: rally.wire.v1.CheckpointChunk
+	(*LockstepCheckpoint)(nil), // 25: rally.wire.v1.LockstepCheckpoint
+	(*LockstepPlayer)(nil),     // 26: rally.wire.v1.LockstepPlayer
+	(*HashReport)(nil),         // 27: rally.wire.v1.HashReport
+	nil,                        // 28: rally.wire.v1.LockstepCheckpoint.LabelsEntry
 }
 var file_rally_wire_v1_wire_proto_depIdxs = []int32{
 	4,  // 0: rally.wire.v1.Envelope.messages:type_name -> rally.wire.v1.Message
-	6,  // 1: rally.wire.v1.Envelope.inputs:type_name -> rally.wire.v1.Inputs
-	8,  // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.Snapshot
-	7,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
-	9,  // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
+	7,  // 1: rally.wire.v1.Envelope.inputs:type_name -> rally.wire.v1.Inputs
+	9,  // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.Snapshot
+	8,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
+	10, // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
 	0,  // 5: rally.wire.v1.Message.kind:type_name -> rally.wire.v1.MessageKind
-	10, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
-	11, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
-	12, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
-	12, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
-	13, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
-	13, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
-	14, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
-	16, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
-	17, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
-	18, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
+	11, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
+	12, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
+	13, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
+	13, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
+	14, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
+	14, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
+	15, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
+	17, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
+	18, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
+	19, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
 	1,  // 16: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
-	15, // 17: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
-	15, // 18: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
+	16, // 17: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
+	16, // 18: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
 	2,  // 19: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
-	20, // 20: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
-	21, // 21: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
-	22, // 22: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
-	25, // 23: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	21, // 20: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
+	22, // 21: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
+	23, // 22: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
+	26, // 23: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
+	28, // 24: rally.wire.v1.LockstepCheckpoint.labels:type_name -> rally.wire.v1.LockstepCheckpoint.LabelsEntry
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_rally_wire_v1_wire_proto_init() }
@@ -2537,13 +2714,14 @@ func file_rally_wire_v1_wire_proto_init() {
 	if File_rally_wire_v1_wire_proto != nil {
 		return
 	}
+	file_rally_wire_v1_wire_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_wire_v1_wire_proto_rawDesc), len(file_rally_wire_v1_wire_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

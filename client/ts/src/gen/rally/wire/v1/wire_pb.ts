@@ -14,7 +14,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/wire.proto.
  */
 export const file_rally_wire_v1_wire: GenFile = /*@__PURE__*/
-  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEi7wIKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sIocBCgdNZXNzYWdlEg4KBm51bWJlchgBIAEoBBIoCgRraW5kGAIgASgOMhoucmFsbHkud2lyZS52MS5NZXNzYWdlS2luZBIPCgdwYXlsb2FkGAMgASgMEhAKCGZyYWdtZW50GAQgASgNEhEKCWZyYWdtZW50cxgFIAEoDRIMCgR0aWNrGAYgASgEIi4KCFJlamVjdGVkEhAKBHRpY2sYASABKARCAhgBEhAKCGNvbW1hbmRzGAIgAygEIlQKBklucHV0cxIMCgR0aWNrGAEgASgEEgwKBGRhdGEYAiADKAwSDAoEYWdlcxgDIAEoDBIRCgl2aWV3X2xhZ3MYBCABKAwSDQoFcm91bmQYBSABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQijAEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDSKJAwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZSI9CgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEg8KB3Nlc3Npb24YAiABKAYSEgoKZ2VuZXJhdGlvbhgDIAEoBCK9AQoGUmVzdW1lEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEhAKCHBvc2l0aW9uGAQgASgEEhoKDnNuYXBzaG90X2Vwb2NoGAUgASgEQgIYARIZCg1zbmFwc2hvdF90aWNrGAYgASgEQgIYARIZCg1maXJzdF9wZW5kaW5nGAcgASgEQgIYARIZCg1wZW5kaW5nX2NvdW50GAggASgNQgIYASLfAgoHV2VsY29tZRIPCgdzZXNzaW9uGAEgASgGEhIKCmdlbmVyYXRpb24YAiABKAQSFAoMbmV4dF9jb21tYW5kGAMgASgEEhQKDG5leHRfbWVzc2FnZRgEIAEoBBIOCgZyZXN5bmMYBSABKAgSEAoIbWF0Y2hfaWQYBiABKAkSDAoEZ2FtZRgHIAEoCRIUCgxnYW1lX3ZlcnNpb24YCCABKA0SEQoJcGxheWVyX2lkGAkgASgJEgwKBHNlYXQYCiABKA0SDAoEdGVhbRgLIAEoDRIRCglzcGVjdGF0b3IYDCABKAgSEQoJdGlja19yYXRlGA0gASgNEhUKDXNuYXBzaG90X3JhdGUYDiABKA0SEAoIbG9ja3N0ZXAYDyABKAgSFAoMc2VhdF9ob2xkX21zGBAgASgNEgwKBG5vZGUYESABKAkSDQoFZXBvY2gYEiABKAQSDAoEdGljaxgTIAEoBCI6CgVSb3VuZBIQCghtYXRjaF9pZBgBIAEoCRINCgVyb3VuZBgCIAEoDRIQCgR0aWNrGAMgASgEQgIYASJmCgZTdGF0dXMSEAoIcmV2aXNpb24YASABKA0SIwoFbGV2ZWwYAiABKA4yFC5yYWxseS53aXJlLnYxLkxldmVsEiUKB3N0YW5kYnkYAyABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlIjIKBVJvdXRlEhAKBG5vZGUYASABKAlCAhgBEgsKA3VkcBgCIAEoCRIKCgJ3cxgDIAEoCSJJCgNFbmQSDgoGcmVhc29uGAEgASgJEhQKDGxhc3RfbWVzc2FnZRgCIAEoBBIMCgR0aWNrGAMgASgEEg4KBnJlc3VsdBgEIAEoDCIsCghSZWRpcmVjdBIgCgJ0bxgBIAEoCzIULnJhbGx5LndpcmUudjEuUm91dGUiQwoFQ2xvc2USKgoGcmVhc29uGAEgASgOMhoucmFsbHkud2lyZS52MS5DbG9zZVJlYXNvbhIOCgZkZXRhaWwYAiABKAki1QEKBUZyYW1lEgwKBHRpY2sYASABKAQSKwoHY2hhbmdlcxgCIAMoCzIaLnJhbGx5LndpcmUudjEuRnJhbWVDaGFuZ2USLQoIY29tbWFuZHMYAyADKAsyGy5yYWxseS53aXJlLnYxLkZyYW1lQ29tbWFuZBIrCgdhbnN3ZXJzGAQgAygLMhoucmFsbHkud2lyZS52MS5GcmFtZUFuc3dlchITCgtpbnB1dF9kZWxheRgFIAEoDRIRCgl3YW50X2hhc2gYBiABKAgSDQoFcm91bmQYByABKA0iSgoLRnJhbWVDaGFuZ2USDAoEa2luZBgBIAEoDRIMCgRzZWF0GAIgASgNEhEKCXBsYXllcl9pZBgDIAEoCRIMCgR0ZWFtGAQgASgNIi0KDEZyYW1lQ29tbWFuZBIMCgRzZWF0GAEgASgNEg8KB3BheWxvYWQYAiABKAwiPQoLRnJhbWVBbnN3ZXISDAoEY2FsbBgBIAEoBBIPCgdwYXlsb2FkGAIgASgMEg8KB2ZhaWx1cmUYAyABKAkiPQoPQ2hlY2twb2ludENodW5rEg0KBWluZGV4GAEgASgNEg0KBWNvdW50GAIgASgNEgwKBGRhdGEYAyABKAwizQEKEkxvY2tzdGVwQ2hlY2twb2ludBIMCgR0aWNrGAEgASgEEhEKBXJvdW5kGAIgASgNQgIYARIMCgRzYXZlGAMgASgMEhQKDGdhbWVfdmVyc2lvbhgEIAEoDRIMCgRzZWVkGAUgASgGEg4KBnBhcmFtcxgGIAEoDBIRCgltYXhfc2VhdHMYByABKA0SLgoHcGxheWVycxgIIAMoCzIdLnJhbGx5LndpcmUudjEuTG9ja3N0ZXBQbGF5ZXISEQoJbGFzdF9jYWxsGAkgASgEIlIKDkxvY2tzdGVwUGxheWVyEgwKBHNlYXQYASABKA0SEQoJcGxheWVyX2lkGAIgASgJEgwKBHRlYW0YAyABKA0SEQoJY29ubmVjdGVkGAQgASgIIigKCkhhc2hSZXBvcnQSDAoEdGljaxgBIAEoBBIMCgRoYXNoGAIgASgHKrcBCgtNZXNzYWdlS2luZBIcChhNRVNTQUdFX0tJTkRfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX0tJTkRfUkVKRUNURUQQARIWChJNRVNTQUdFX0tJTkRfRlJBTUUQAhIcChhNRVNTQUdFX0tJTkRfRlJBTUVfUElFQ0UQAxIbChdNRVNTQUdFX0tJTkRfQ0hFQ0tQT0lOVBAEEhwKGE1FU1NBR0VfS0lORF9IQVNIX1JFUE9SVBAFKk0KBUxldmVsEhUKEUxFVkVMX1VOU1BFQ0lGSUVEEAASDgoKTEVWRUxfRkFJUhABEg4KCkxFVkVMX1BPT1IQAhINCglMRVZFTF9CQUQQAyqnAgoLQ2xvc2VSZWFzb24SHAoYQ0xPU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASFgoSQ0xPU0VfUkVBU09OX0xFQVZFEAESGwoXQ0xPU0VfUkVBU09OX1NVUEVSU0VERUQQAhIaChZDTE9TRV9SRUFTT05fQkFEX1RPS0VOEAMSHgoaQ0xPU0VfUkVBU09OX1RPS0VOX0VYUElSRUQQBBIaChZDTE9TRV9SRUFTT05fU0VBVF9HT05FEAUSGQoVQ0xPU0VfUkVBU09OX1JFUExBQ0VEEAYSGwoXQ0xPU0VfUkVBU09OX01BVENIX09WRVIQBxIeChpDTE9TRV9SRUFTT05fV1JPTkdfVkVSU0lPThAIEhUKEUNMT1NFX1JFQVNPTl9GVUxMEAlCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw");
+  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEi7wIKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sIocBCgdNZXNzYWdlEg4KBm51bWJlchgBIAEoBBIoCgRraW5kGAIgASgOMhoucmFsbHkud2lyZS52MS5NZXNzYWdlS2luZBIPCgdwYXlsb2FkGAMgASgMEhAKCGZyYWdtZW50GAQgASgNEhEKCWZyYWdtZW50cxgFIAEoDRIMCgR0aWNrGAYgASgEIjoKBVJlcGx5Eg8KB2NvbW1hbmQYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIPCgdyZWZ1c2VkGAMgASgIIi4KCFJlamVjdGVkEhAKBHRpY2sYASABKARCAhgBEhAKCGNvbW1hbmRzGAIgAygEIlQKBklucHV0cxIMCgR0aWNrGAEgASgEEgwKBGRhdGEYAiADKAwSDAoEYWdlcxgDIAEoDBIRCgl2aWV3X2xhZ3MYBCABKAwSDQoFcm91bmQYBSABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQijAEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDSKJAwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZSI9CgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEg8KB3Nlc3Npb24YAiABKAYSEgoKZ2VuZXJhdGlvbhgDIAEoBCK5AQoGUmVzdW1lEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEhAKCHBvc2l0aW9uGAQgASgEEhoKDnNuYXBzaG90X2Vwb2NoGAUgASgEQgIYARIZCg1zbmFwc2hvdF90aWNrGAYgASgEQgIYARIVCg1maXJzdF9wZW5kaW5nGAcgASgEEhkKDXBlbmRpbmdfY291bnQYCCABKA1CAhgBIt8CCgdXZWxjb21lEg8KB3Nlc3Npb24YASABKAYSEgoKZ2VuZXJhdGlvbhgCIAEoBBIUCgxuZXh0X2NvbW1hbmQYAyABKAQSFAoMbmV4dF9tZXNzYWdlGAQgASgEEg4KBnJlc3luYxgFIAEoCBIQCghtYXRjaF9pZBgGIAEoCRIMCgRnYW1lGAcgASgJEhQKDGdhbWVfdmVyc2lvbhgIIAEoDRIRCglwbGF5ZXJfaWQYCSABKAkSDAoEc2VhdBgKIAEoDRIMCgR0ZWFtGAsgASgNEhEKCXNwZWN0YXRvchgMIAEoCBIRCgl0aWNrX3JhdGUYDSABKA0SFQoNc25hcHNob3RfcmF0ZRgOIAEoDRIQCghsb2Nrc3RlcBgPIAEoCBIUCgxzZWF0X2hvbGRfbXMYECABKA0SDAoEbm9kZRgRIAEoCRINCgVlcG9jaBgSIAEoBBIMCgR0aWNrGBMgASgEIjoKBVJvdW5kEhAKCG1hdGNoX2lkGAEgASgJEg0KBXJvdW5kGAIgASgNEhAKBHRpY2sYAyABKARCAhgBImYKBlN0YXR1cxIQCghyZXZpc2lvbhgBIAEoDRIjCgVsZXZlbBgCIAEoDjIULnJhbGx5LndpcmUudjEuTGV2ZWwSJQoHc3RhbmRieRgDIAEoCzIULnJhbGx5LndpcmUudjEuUm91dGUiMgoFUm91dGUSEAoEbm9kZRgBIAEoCUICGAESCwoDdWRwGAIgASgJEgoKAndzGAMgASgJIkkKA0VuZBIOCgZyZWFzb24YASABKAkSFAoMbGFzdF9tZXNzYWdlGAIgASgEEgwKBHRpY2sYAyABKAQSDgoGcmVzdWx0GAQgASgMIiwKCFJlZGlyZWN0EiAKAnRvGAEgASgLMhQucmFsbHkud2lyZS52MS5Sb3V0ZSJDCgVDbG9zZRIqCgZyZWFzb24YASABKA4yGi5yYWxseS53aXJlLnYxLkNsb3NlUmVhc29uEg4KBmRldGFpbBgCIAEoCSKkAgoFRnJhbWUSDAoEdGljaxgBIAEoBBIrCgdjaGFuZ2VzGAIgAygLMhoucmFsbHkud2lyZS52MS5GcmFtZUNoYW5nZRItCghjb21tYW5kcxgDIAMoCzIbLnJhbGx5LndpcmUudjEuRnJhbWVDb21tYW5kEisKB2Fuc3dlcnMYBCADKAsyGi5yYWxseS53aXJlLnYxLkZyYW1lQW5zd2VyEhMKC2lucHV0X2RlbGF5GAUgASgNEhEKCXdhbnRfaGFzaBgGIAEoCBINCgVyb3VuZBgHIAEoDRIXCgpvcGVuX2NhbGxzGAggASgNSACIAQESFAoMb3Blbl9yZXBvcnRzGAkgASgNEg8KB3Jld291bmQYCiABKAhCDQoLX29wZW5fY2FsbHMiZwoLRnJhbWVDaGFuZ2USDAoEa2luZBgBIAEoDRIMCgRzZWF0GAIgASgNEhEKCXBsYXllcl9pZBgDIAEoCRIMCgR0ZWFtGAQgASgNEgwKBGRhdGEYBSABKAkSDQoFY2F1c2UYBiABKA0iOQoMRnJhbWVDb21tYW5kEgwKBHNlYXQYASABKA0SDwoHcGF5bG9hZBgCIAEoDBIKCgJpZBgDIAEoBCJfCgtGcmFtZUFuc3dlchIMCgRjYWxsGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDwoHZmFpbHVyZRgDIAEoCRIPCgdzZXJ2aWNlGAQgASgJEg8KB3JlcXVlc3QYBSABKAwiPQoPQ2hlY2twb2ludENodW5rEg0KBWluZGV4GAEgASgNEg0KBWNvdW50GAIgASgNEgwKBGRhdGEYAyABKAwiuwIKEkxvY2tzdGVwQ2hlY2twb2ludBIMCgR0aWNrGAEgASgEEhEKBXJvdW5kGAIgASgNQgIYARIMCgRzYXZlGAMgASgMEhQKDGdhbWVfdmVyc2lvbhgEIAEoDRIMCgRzZWVkGAUgASgGEg4KBnBhcmFtcxgGIAEoDBIRCgltYXhfc2VhdHMYByABKA0SLgoHcGxheWVycxgIIAMoCzIdLnJhbGx5LndpcmUudjEuTG9ja3N0ZXBQbGF5ZXISEQoJbGFzdF9jYWxsGAkgASgEEj0KBmxhYmVscxgKIAMoCzItLnJhbGx5LndpcmUudjEuTG9ja3N0ZXBDaGVja3BvaW50LkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiYAoOTG9ja3N0ZXBQbGF5ZXISDAoEc2VhdBgBIAEoDRIRCglwbGF5ZXJfaWQYAiABKAkSDAoEdGVhbRgDIAEoDRIRCgljb25uZWN0ZWQYBCABKAgSDAoEZGF0YRgFIAEoCSIoCgpIYXNoUmVwb3J0EgwKBHRpY2sYASABKAQSDAoEaGFzaBgCIAEoByrPAQoLTWVzc2FnZUtpbmQSHAoYTUVTU0FHRV9LSU5EX1VOU1BFQ0lGSUVEEAASGQoVTUVTU0FHRV9LSU5EX1JFSkVDVEVEEAESFgoSTUVTU0FHRV9LSU5EX0ZSQU1FEAISHAoYTUVTU0FHRV9LSU5EX0ZSQU1FX1BJRUNFEAMSGwoXTUVTU0FHRV9LSU5EX0NIRUNLUE9JTlQQBBIcChhNRVNTQUdFX0tJTkRfSEFTSF9SRVBPUlQQBRIWChJNRVNTQUdFX0tJTkRfUkVQTFkQBipNCgVMZXZlbBIVChFMRVZFTF9VTlNQRUNJRklFRBAAEg4KCkxFVkVMX0ZBSVIQARIOCgpMRVZFTF9QT09SEAISDQoJTEVWRUxfQkFEEAMqpwIKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhYKEkNMT1NFX1JFQVNPTl9MRUFWRRABEhsKF0NMT1NFX1JFQVNPTl9TVVBFUlNFREVEEAISGgoWQ0xPU0VfUkVBU09OX0JBRF9UT0tFThADEh4KGkNMT1NFX1JFQVNPTl9UT0tFTl9FWFBJUkVEEAQSGgoWQ0xPU0VfUkVBU09OX1NFQVRfR09ORRAFEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBAGEhsKF0NMT1NFX1JFQVNPTl9NQVRDSF9PVkVSEAcSHgoaQ0xPU0VfUkVBU09OX1dST05HX1ZFUlNJT04QCBIVChFDTE9TRV9SRUFTT05fRlVMTBAJQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM");
 
 /**
  * Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
@@ -183,6 +183,39 @@ export const MessageSchema: GenMessage<Message> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_wire, 1);
 
 /**
+ * Reply is the game's answer to a command. Ignore one that nothing waits for.
+ *
+ * @generated from message rally.wire.v1.Reply
+ */
+export type Reply = Message$1<"rally.wire.v1.Reply"> & {
+  /**
+   * The command's number.
+   *
+   * @generated from field: uint64 command = 1;
+   */
+  command: bigint;
+
+  /**
+   * If refused, the reason, in UTF-8.
+   *
+   * @generated from field: bytes payload = 2;
+   */
+  payload: Uint8Array;
+
+  /**
+   * @generated from field: bool refused = 3;
+   */
+  refused: boolean;
+};
+
+/**
+ * Describes the message rally.wire.v1.Reply.
+ * Use `create(ReplySchema)` to create a new message.
+ */
+export const ReplySchema: GenMessage<Reply> = /*@__PURE__*/
+  messageDesc(file_rally_wire_v1_wire, 2);
+
+/**
  * Rejected tells a client that the game panicked in a tick, which went on without its part.
  *
  * @generated from message rally.wire.v1.Rejected
@@ -207,7 +240,7 @@ export type Rejected = Message$1<"rally.wire.v1.Rejected"> & {
  * Use `create(RejectedSchema)` to create a new message.
  */
 export const RejectedSchema: GenMessage<Rejected> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 2);
+  messageDesc(file_rally_wire_v1_wire, 3);
 
 /**
  * Inputs holds a client's newest inputs, newest first: 4 of them, and up to 8 under loss.
@@ -256,7 +289,7 @@ export type Inputs = Message$1<"rally.wire.v1.Inputs"> & {
  * Use `create(InputsSchema)` to create a new message.
  */
 export const InputsSchema: GenMessage<Inputs> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 3);
+  messageDesc(file_rally_wire_v1_wire, 4);
 
 /**
  * InputReport is what a client steers its clock by.
@@ -312,7 +345,7 @@ export type InputReport = Message$1<"rally.wire.v1.InputReport"> & {
  * Use `create(InputReportSchema)` to create a new message.
  */
 export const InputReportSchema: GenMessage<InputReport> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 4);
+  messageDesc(file_rally_wire_v1_wire, 5);
 
 /**
  * Snapshot is a change to the entities that a client holds, or a fragment of one. It is never
@@ -380,7 +413,7 @@ export type Snapshot = Message$1<"rally.wire.v1.Snapshot"> & {
  * Use `create(SnapshotSchema)` to create a new message.
  */
 export const SnapshotSchema: GenMessage<Snapshot> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 5);
+  messageDesc(file_rally_wire_v1_wire, 6);
 
 /**
  * Control holds idempotent messages. The client repeats hello and resume every 250 ms until they
@@ -449,7 +482,7 @@ export type Control = Message$1<"rally.wire.v1.Control"> & {
  * Use `create(ControlSchema)` to create a new message.
  */
 export const ControlSchema: GenMessage<Control> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 6);
+  messageDesc(file_rally_wire_v1_wire, 7);
 
 /**
  * Hello opens a session, and replaces any other that holds the seat. The seat is the one in the
@@ -486,7 +519,7 @@ export type Hello = Message$1<"rally.wire.v1.Hello"> & {
  * Use `create(HelloSchema)` to create a new message.
  */
 export const HelloSchema: GenMessage<Hello> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 7);
+  messageDesc(file_rally_wire_v1_wire, 8);
 
 /**
  * Resume moves a session that was welcomed to this link. Its envelope may carry the first of the
@@ -532,14 +565,15 @@ export type Resume = Message$1<"rally.wire.v1.Resume"> & {
   snapshotTick: bigint;
 
   /**
-   * The commands that are not known to have committed: pending_count of them, from first_pending.
+   * The first command that is not known to have committed, whether or not it has been sent.
    *
-   * @generated from field: uint64 first_pending = 7 [deprecated = true];
-   * @deprecated
+   * @generated from field: uint64 first_pending = 7;
    */
   firstPending: bigint;
 
   /**
+   * How many have been sent, from that one on.
+   *
    * @generated from field: uint32 pending_count = 8 [deprecated = true];
    * @deprecated
    */
@@ -551,7 +585,7 @@ export type Resume = Message$1<"rally.wire.v1.Resume"> & {
  * Use `create(ResumeSchema)` to create a new message.
  */
 export const ResumeSchema: GenMessage<Resume> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 8);
+  messageDesc(file_rally_wire_v1_wire, 9);
 
 /**
  * Welcome answers hello and resume, once the claim on the seat has committed.
@@ -676,7 +710,7 @@ export type Welcome = Message$1<"rally.wire.v1.Welcome"> & {
  * Use `create(WelcomeSchema)` to create a new message.
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 9);
+  messageDesc(file_rally_wire_v1_wire, 10);
 
 /**
  * Round is the body of start (the game is being stepped; sent on each link) and of reset (a later
@@ -711,7 +745,7 @@ export type Round = Message$1<"rally.wire.v1.Round"> & {
  * Use `create(RoundSchema)` to create a new message.
  */
 export const RoundSchema: GenMessage<Round> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 10);
+  messageDesc(file_rally_wire_v1_wire, 11);
 
 /**
  * Status is sent after welcome and resumed, and whenever it changes.
@@ -746,7 +780,7 @@ export type Status = Message$1<"rally.wire.v1.Status"> & {
  * Use `create(StatusSchema)` to create a new message.
  */
 export const StatusSchema: GenMessage<Status> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 11);
+  messageDesc(file_rally_wire_v1_wire, 12);
 
 /**
  * Route is the public addresses of a node. Either may be empty.
@@ -780,7 +814,7 @@ export type Route = Message$1<"rally.wire.v1.Route"> & {
  * Use `create(RouteSchema)` to create a new message.
  */
 export const RouteSchema: GenMessage<Route> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 12);
+  messageDesc(file_rally_wire_v1_wire, 13);
 
 /**
  * End says that the match is over. The client hands the app the messages up to last_message, then
@@ -819,7 +853,7 @@ export type End = Message$1<"rally.wire.v1.End"> & {
  * Use `create(EndSchema)` to create a new message.
  */
 export const EndSchema: GenMessage<End> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 13);
+  messageDesc(file_rally_wire_v1_wire, 14);
 
 /**
  * Redirect ends this link and asks the client to resume at once on another.
@@ -840,7 +874,7 @@ export type Redirect = Message$1<"rally.wire.v1.Redirect"> & {
  * Use `create(RedirectSchema)` to create a new message.
  */
 export const RedirectSchema: GenMessage<Redirect> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 14);
+  messageDesc(file_rally_wire_v1_wire, 15);
 
 /**
  * Close ends a link. From a client, it needs no answer.
@@ -866,7 +900,7 @@ export type Close = Message$1<"rally.wire.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 15);
+  messageDesc(file_rally_wire_v1_wire, 16);
 
 /**
  * Frame is one committed tick of a lockstep match. Step the game with exactly this.
@@ -912,6 +946,24 @@ export type Frame = Message$1<"rally.wire.v1.Frame"> & {
    * @generated from field: uint32 round = 7;
    */
   round: number;
+
+  /**
+   * The calls that still await an answer, and the reports that are not yet stored, as the step begins.
+   * Each has a limit, which the game can meet.
+   *
+   * @generated from field: optional uint32 open_calls = 8;
+   */
+  openCalls?: number | undefined;
+
+  /**
+   * @generated from field: uint32 open_reports = 9;
+   */
+  openReports: number;
+
+  /**
+   * @generated from field: bool rewound = 10;
+   */
+  rewound: boolean;
 };
 
 /**
@@ -919,7 +971,7 @@ export type Frame = Message$1<"rally.wire.v1.Frame"> & {
  * Use `create(FrameSchema)` to create a new message.
  */
 export const FrameSchema: GenMessage<Frame> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 16);
+  messageDesc(file_rally_wire_v1_wire, 17);
 
 /**
  * @generated from message rally.wire.v1.FrameChange
@@ -946,6 +998,20 @@ export type FrameChange = Message$1<"rally.wire.v1.FrameChange"> & {
    * @generated from field: uint32 team = 4;
    */
   team: number;
+
+  /**
+   * The seat's data: a JSON object, or empty.
+   *
+   * @generated from field: string data = 5;
+   */
+  data: string;
+
+  /**
+   * Why a player left: 1 quit, 2 timed out, 3 removed.
+   *
+   * @generated from field: uint32 cause = 6;
+   */
+  cause: number;
 };
 
 /**
@@ -953,7 +1019,7 @@ export type FrameChange = Message$1<"rally.wire.v1.FrameChange"> & {
  * Use `create(FrameChangeSchema)` to create a new message.
  */
 export const FrameChangeSchema: GenMessage<FrameChange> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 17);
+  messageDesc(file_rally_wire_v1_wire, 18);
 
 /**
  * @generated from message rally.wire.v1.FrameCommand
@@ -968,6 +1034,13 @@ export type FrameCommand = Message$1<"rally.wire.v1.FrameCommand"> & {
    * @generated from field: bytes payload = 2;
    */
   payload: Uint8Array;
+
+  /**
+   * What the game names it by, to reply.
+   *
+   * @generated from field: uint64 id = 3;
+   */
+  id: bigint;
 };
 
 /**
@@ -975,7 +1048,7 @@ export type FrameCommand = Message$1<"rally.wire.v1.FrameCommand"> & {
  * Use `create(FrameCommandSchema)` to create a new message.
  */
 export const FrameCommandSchema: GenMessage<FrameCommand> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 18);
+  messageDesc(file_rally_wire_v1_wire, 19);
 
 /**
  * FrameAnswer is the outcome of a call that the game made to the outside world.
@@ -997,6 +1070,18 @@ export type FrameAnswer = Message$1<"rally.wire.v1.FrameAnswer"> & {
    * @generated from field: string failure = 3;
    */
   failure: string;
+
+  /**
+   * What the call was made with.
+   *
+   * @generated from field: string service = 4;
+   */
+  service: string;
+
+  /**
+   * @generated from field: bytes request = 5;
+   */
+  request: Uint8Array;
 };
 
 /**
@@ -1004,7 +1089,7 @@ export type FrameAnswer = Message$1<"rally.wire.v1.FrameAnswer"> & {
  * Use `create(FrameAnswerSchema)` to create a new message.
  */
 export const FrameAnswerSchema: GenMessage<FrameAnswer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 19);
+  messageDesc(file_rally_wire_v1_wire, 20);
 
 /**
  * CheckpointChunk is a piece of an encoded LockstepCheckpoint. Chunks come in order, and index 0
@@ -1034,7 +1119,7 @@ export type CheckpointChunk = Message$1<"rally.wire.v1.CheckpointChunk"> & {
  * Use `create(CheckpointChunkSchema)` to create a new message.
  */
 export const CheckpointChunkSchema: GenMessage<CheckpointChunk> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 20);
+  messageDesc(file_rally_wire_v1_wire, 21);
 
 /**
  * LockstepCheckpoint replaces a lockstep client's state with that after `tick`. Frames up to that
@@ -1096,6 +1181,11 @@ export type LockstepCheckpoint = Message$1<"rally.wire.v1.LockstepCheckpoint"> &
    * @generated from field: uint64 last_call = 9;
    */
   lastCall: bigint;
+
+  /**
+   * @generated from field: map<string, string> labels = 10;
+   */
+  labels: { [key: string]: string };
 };
 
 /**
@@ -1103,7 +1193,7 @@ export type LockstepCheckpoint = Message$1<"rally.wire.v1.LockstepCheckpoint"> &
  * Use `create(LockstepCheckpointSchema)` to create a new message.
  */
 export const LockstepCheckpointSchema: GenMessage<LockstepCheckpoint> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 21);
+  messageDesc(file_rally_wire_v1_wire, 22);
 
 /**
  * @generated from message rally.wire.v1.LockstepPlayer
@@ -1128,6 +1218,11 @@ export type LockstepPlayer = Message$1<"rally.wire.v1.LockstepPlayer"> & {
    * @generated from field: bool connected = 4;
    */
   connected: boolean;
+
+  /**
+   * @generated from field: string data = 5;
+   */
+  data: string;
 };
 
 /**
@@ -1135,7 +1230,7 @@ export type LockstepPlayer = Message$1<"rally.wire.v1.LockstepPlayer"> & {
  * Use `create(LockstepPlayerSchema)` to create a new message.
  */
 export const LockstepPlayerSchema: GenMessage<LockstepPlayer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 22);
+  messageDesc(file_rally_wire_v1_wire, 23);
 
 /**
  * HashReport gives the CRC-32C of the game's save after a tick. A wrong one earns a checkpoint.
@@ -1159,7 +1254,7 @@ export type HashReport = Message$1<"rally.wire.v1.HashReport"> & {
  * Use `create(HashReportSchema)` to create a new message.
  */
 export const HashReportSchema: GenMessage<HashReport> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 23);
+  messageDesc(file_rally_wire_v1_wire, 24);
 
 /**
  * MessageKind says what a payload holds. An unknown kind takes its number and is skipped.
@@ -1207,6 +1302,13 @@ export enum MessageKind {
    * @generated from enum value: MESSAGE_KIND_HASH_REPORT = 5;
    */
   HASH_REPORT = 5,
+
+  /**
+   * From the server: a Reply.
+   *
+   * @generated from enum value: MESSAGE_KIND_REPLY = 6;
+   */
+  REPLY = 6,
 }
 
 /**

@@ -1,0 +1,50 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+)
+
+// listing is what a game says of its match to those who look for one.
+type listing struct {
+	locked bool
+	// labels is replaced and never changed, since it crosses to other goroutines.
+	labels map[string]string
+}
+
+// Locked tells that the match takes no more players.
+func (s *Sim) Locked() bool { return s.listing.locked }
+
+// Labels are the match's. Callers only read them, and may keep them.
+func (s *Sim) Labels() map[string]string { return s.listing.labels }
+
+// changesTo lists, by key, what turns the labels into others.
+func (l *listing) changesTo(labels map[string]string) (changes []*logv1.Label) {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(labels)), maps.Keys(l.labels))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if labels[key] != l.labels[key] {
+			changes = append(changes, &logv1.Label{Key: key, Value: labels[key]})
+		}
+	}
+	return changes
+}
+
+func (l *listing) relabel(changes []*logv1.Label) {
+	if len(changes) == 0 {
+		return
+	}
+	labels := make(map[string]string, len(l.labels)+len(changes))
+	maps.Copy(labels, l.labels)
+	for _, change := range changes {
+		labels[change.Key] = change.Value
+		if change.Value == "" {
+			delete(labels, change.Key)
+		}
+	}
+	l.labels = labels
+}
+
+func (l *listing) stored() []*logv1.Label { return new(listing).changesTo(l.labels) }
