@@ -92,11 +92,11 @@ func (h *Host) WantsRestart() bool { return h.metrics.HungSteps.Value() > 0 }
 func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	start := spec.Start
 	if spec.Checkpoint != nil {
-		checkpoint, err := sim.DecodeCheckpoint(spec.Checkpoint)
+		header, err := sim.CheckpointHeader(spec.Checkpoint)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrRefused, err)
 		}
-		start = checkpoint.Start
+		start = header.Start
 	}
 	definition, known := h.games[start.GetGame()]
 	if !known {

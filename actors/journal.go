@@ -14,7 +14,7 @@ type Journal interface {
 	// Commit, at once if there is no standby. Something waits on the commit of an urgent entry.
 	Append(index uint64, entry []byte, urgent bool)
 	// Checkpoint takes the state after an entry that was appended, or that the match began
-	// from. It may keep the bytes, but not change them.
+	// from, unless it goes on from the Spec's. It may keep the bytes, but not change them.
 	Checkpoint(index uint64, checkpoint []byte)
 	// SeatsChanged follows a committed tick that granted or freed seats, in which a player came
 	// or went, in which the game began, or that changed a label or the lock.

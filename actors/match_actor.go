@@ -133,7 +133,7 @@ func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	config := owner.Config{
 		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(), MaxLatePeriods: host.maxLatePeriods,
 		Zero: time.Now().Add(-host.clock.Now()),
-		Log:  &m.log, Channels: &m.channels, Watchdog: a, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
+		Log:  &m.log, Channels: &m.channels, Watchdog: a, Stopwatch: host.clock.Now, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
 		Metrics: host.metrics, Logger: m.logger,
 		Trace: func(name string, attrs ...telemetry.Attr) { m.trace(name, 0, attrs...) },
 	}

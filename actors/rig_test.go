@@ -77,7 +77,7 @@ func (r *rig) start(name string, players ...string) *hosted {
 
 func (r *rig) open(spec Spec) *hosted {
 	r.t.Helper()
-	h := &hosted{rig: r}
+	h := &hosted{rig: r, checkpoint: spec.Checkpoint, entries: spec.Entries}
 	spec.Journal = (*standby)(h)
 	var err error
 	if h.Match, err = r.host.Open(r.t.Context(), spec); err != nil {

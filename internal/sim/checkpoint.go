@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim/step"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -63,6 +65,25 @@ func (s *Sim) Checkpoint() ([]byte, error) {
 		c.Seats = append(c.Seats, stored)
 	}
 	return c.MarshalVT()
+}
+
+// CheckpointHeader reads a checkpoint's fields up to its tick, which come first. It neither copies
+// nor checks the save.
+func CheckpointHeader(encoded []byte) (*logv1.Checkpoint, error) {
+	const tickField = 4
+	end := 0
+	for {
+		field, _, size := protowire.ConsumeField(encoded[end:])
+		if size < 0 || field > tickField {
+			break
+		}
+		end += size
+	}
+	header := new(logv1.Checkpoint)
+	if err := header.UnmarshalVT(encoded[:end]); err != nil || header.Start == nil {
+		return nil, errors.New("the checkpoint is corrupt")
+	}
+	return header, nil
 }
 
 // DecodeCheckpoint reads and checks a checkpoint, without the game.

@@ -25,6 +25,8 @@ type Config struct {
 	Log      Log
 	Channels Channels
 	Watchdog Watchdog
+	// Stopwatch times the game's code, by any steady clock. It decides only when to checkpoint.
+	Stopwatch func() time.Duration
 	// Escrow is where the shell finds what clients are owed, if it has to give the Owner up.
 	Escrow Escrow
 	// Call starts a call to the outside world. Its outcome comes back through Answer.

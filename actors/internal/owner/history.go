@@ -33,6 +33,14 @@ func (h *history) keep(encoded []byte) {
 	h.ends = append(h.ends, len(h.buffer))
 }
 
+// add copies in entries that were encoded elsewhere.
+func (h *history) add(entries [][]byte) {
+	for _, encoded := range entries {
+		h.buffer = append(h.buffer, encoded...)
+		h.ends = append(h.ends, len(h.buffer))
+	}
+}
+
 func (h *history) restart(checkpoint []byte) {
 	if cap(h.buffer) > max(keptHistory, 4*len(h.buffer)) {
 		h.buffer = nil

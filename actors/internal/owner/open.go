@@ -2,25 +2,29 @@ package owner
 
 import "github.com/rally/rally/internal/sim"
 
-// Open builds a match, and gives the log its first checkpoint. It has no other effect until Run.
-// An error says why the game would not start or load the match.
+// Open builds a match, and gives the log its first checkpoint unless it goes on from the origin's.
+// It has no other effect until Run. An error says why the game would not start or load the match.
 func Open(config Config, from Origin) (*Owner, error) {
 	s, err := newSim(config, from)
 	if err != nil {
 		return nil, err
 	}
 	o := assemble(config, s)
-	if err := o.catchUp(from, config); err != nil {
+	keptLog, err := o.catchUp(from, config)
+	if err != nil {
 		return nil, err
 	}
 
 	index := from.Index + uint64(len(from.Entries))
-	o.history.base, o.commits.inherited, o.commits.sealed, o.commits.released = index, index, index, index
+	o.history.base = index - uint64(len(o.history.ends))
+	o.commits.inherited, o.commits.sealed, o.commits.released = index, index, index
 	if from.Checkpoint != nil {
 		o.spectators.inheritsUntil = s.Tick() + s.Ticks(config.Settings.SeatHold)
 	}
 	o.seats.reset()
-	o.log.Checkpoint(index, o.history.checkpoint)
+	if !keptLog {
+		o.log.Checkpoint(index, o.history.checkpoint)
+	}
 	o.calls.start(s.Calls())
 	o.reports.start(s.Reports())
 	// Those came with the log, so they wait for no tick, which a match that is asleep may never run.
@@ -31,29 +35,50 @@ func Open(config Config, from Origin) (*Owner, error) {
 	return o, nil
 }
 
-// catchUp runs the entries that the match is opened with, and starts the history after them.
-func (o *Owner) catchUp(from Origin, config Config) error {
-	if err := o.stepper.checkpoint(); err != nil {
-		return err
+// catchUp runs the entries that the match is opened with. It then starts the history after them, or
+// keeps the origin's log as the history.
+func (o *Owner) catchUp(from Origin, config Config) (keptLog bool, err error) {
+	rewound, firstTick := from.Rewinds > o.sim.Timeline(), o.sim.Tick()
+	keep := !rewound && worthKeeping(from.Checkpoint, o.sim)
+	if keep {
+		o.history.restart(from.Checkpoint)
+	} else if err := o.stepper.checkpoint(); err != nil {
+		return false, err
 	}
-	o.recorder = recorder{record: config.Record, firstTick: o.sim.Tick(), checkpoint: o.history.checkpoint}
-	rewound := from.Rewinds > o.sim.Timeline()
+	o.recorder = recorder{record: config.Record, firstTick: firstTick, checkpoint: o.history.checkpoint}
 	if len(from.Entries) == 0 && !rewound {
-		return nil
+		return keep, nil
 	}
-	err := o.stepper.replay(from.Entries, func(encoded []byte) {
+	began := o.cadence.now()
+	err = o.stepper.replay(from.Entries, func(encoded []byte) {
 		o.recorder.entries = append(o.recorder.entries, recorded{o.sim.Tick(), encoded})
 	})
-	if err != nil {
-		return err
-	}
-	if !rewound {
-		return o.stepper.checkpoint()
+	// The next standby may be a released node, which cannot run an entry that follows a sleep.
+	slept := o.sim.Tick()-firstTick > uint64(len(from.Entries))
+	switch {
+	case err != nil:
+		return false, err
+	case keep && !slept:
+		o.cadence.stepped(began, len(from.Entries))
+		o.history.add(from.Entries)
+		return true, nil
+	case !rewound:
+		return false, o.stepper.checkpoint()
 	}
 	o.sim.Branch(from.Rewinds)
 	err = o.stepper.checkpoint()
 	o.recorder = recorder{record: config.Record, firstTick: o.sim.Tick(), checkpoint: o.history.checkpoint}
-	return err
+	return false, err
+}
+
+// worthKeeping spares a node that takes over many matches at once from saving each, and sending that
+// to a standby which is being sent the log already. Entries replay only on the version that saved.
+func worthKeeping(checkpoint []byte, restored *sim.Sim) bool {
+	if len(checkpoint) < largeCheckpoint {
+		return false
+	}
+	header, err := sim.CheckpointHeader(checkpoint)
+	return err == nil && int(header.Version) == restored.Definition().Version
 }
 
 func newSim(config Config, from Origin) (*sim.Sim, error) {
@@ -73,7 +98,11 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	}
 	o.life = sim.LifetimeOf(s.Start().Lifetime, def, settings.SeatHold, settings.SeatClaim)
 	o.pacer = pacer{rate: def.TickRate, catchUp: settings.CatchUp}
-	o.stepper = stepper{sim: s, history: &o.history, watchdog: config.Watchdog, culprits: &o.culprits, sleeper: &o.sleeper, report: &o.report}
+	o.cadence = cadence{sim: s, history: &o.history, every: max(s.Ticks(settings.CheckpointEvery), 1), stopwatch: config.Stopwatch}
+	o.stepper = stepper{
+		sim: s, history: &o.history, cadence: &o.cadence, watchdog: config.Watchdog,
+		culprits: &o.culprits, sleeper: &o.sleeper, report: &o.report,
+	}
 	o.culprits = culprits{seats: &o.seats, intents: &o.intents, report: &o.report}
 	o.sleeper = sleeper{sim: s, pacer: &o.pacer, seats: &o.seats, log: config.Log, zero: config.Zero}
 	o.reports = reports{sim: s, commits: &o.commits, log: config.Log}

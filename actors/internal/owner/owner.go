@@ -49,6 +49,7 @@ type Owner struct {
 	sleeper    sleeper
 	draft      draft
 	history    history
+	cadence    cadence
 	stepper    stepper
 	culprits   culprits
 	commits    commitQueue

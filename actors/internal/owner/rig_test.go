@@ -101,7 +101,7 @@ func (m *match) newGame(setup game.Setup) (game.State, error) {
 
 func (m *match) open(from owner.Origin) {
 	m.t.Helper()
-	m.log, m.channels, m.recording, m.calls, m.ending = new(ownertest.Log), channels{}, nil, nil, nil
+	m.log, m.channels, m.recording, m.calls, m.ending = &ownertest.Log{Inherited: from}, channels{}, nil, nil, nil
 	m.config.Log = m.log
 	opened, err := owner.Open(m.config, from)
 	if err != nil {

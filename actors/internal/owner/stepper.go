@@ -25,6 +25,7 @@ type stepper struct {
 	sim *sim.Sim
 	// history rebuilds the sim as of the last tick that was logged.
 	history  *history
+	cadence  *cadence
 	watchdog Watchdog
 	culprits *culprits
 	sleeper  *sleeper
@@ -43,7 +44,13 @@ type stepResult struct {
 // fails, the match goes back to the last good tick and runs this one without the cause.
 // An error means that the match cannot go on.
 func (s *stepper) step(entry *draft, watched bool, now time.Duration) (result stepResult, err error) {
+	began := s.cadence.now()
 	fault := s.sim.Advance(&entry.Entry)
+	if entry.Hash != nil {
+		s.cadence.saved(began)
+	} else {
+		s.cadence.stepped(began, 1)
+	}
 	if fault == nil {
 		result, fault = s.observe(entry, watched)
 	}

@@ -105,10 +105,9 @@ func (o *Owner) gather(slept uint64) {
 		o.strain.review(o.draft.Tick, o.seats.all)
 		o.lockstep.gather(&o.recipients)
 	}
-	// A hash asks for a checkpoint. The seed keeps matches that began together from saving together.
+	// A hash asks for a checkpoint.
 	// A released node cannot run an entry that follows a sleep, and any of its games may have waited.
-	offset, every := o.sim.Start().Seed%1024, max(o.sim.Ticks(o.settings.CheckpointEvery), 1)
-	if (last+offset)/every != (o.draft.Tick+offset)/every || slept > 0 && !o.sim.Begun() {
+	if o.cadence.due(last, o.draft.Tick) || slept > 0 && !o.sim.Begun() {
 		o.draft.Hash = new(uint32)
 	}
 }

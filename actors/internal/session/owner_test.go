@@ -35,7 +35,7 @@ func (m *match) open(from owner.Origin) {
 		m.state = &diary{match: m, Changes: map[game.ChangeKind]int{}}
 		return m.state, nil
 	}})
-	m.log = new(ownertest.Log)
+	m.log = &ownertest.Log{Inherited: from}
 	config.Log, config.Channels = m.log, m
 	opened, err := owner.Open(config, from)
 	m.world.must(err)

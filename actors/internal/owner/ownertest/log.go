@@ -13,6 +13,8 @@ type Log struct {
 	Held bool
 	// Broken makes Append panic, which stands for a bug in the middle of a tick.
 	Broken bool
+	// Inherited is what the owner was opened from, which it may go on from without a checkpoint.
+	Inherited owner.Origin
 	// Entries has no gaps, and begins with the index that the owner was opened at.
 	Entries []Logged
 	// SeatChanges counts the calls of SeatsChanged.
@@ -34,6 +36,9 @@ type Logged struct {
 func (l *Log) Append(index uint64, entry []byte, urgent bool) {
 	if l.Broken {
 		panic("the log is broken")
+	}
+	if len(l.Entries) == 0 {
+		l.Entries = []Logged{{Index: index - 1}}
 	}
 	l.Entries = append(l.Entries, Logged{Index: index, Entry: slices.Clone(entry), Urgent: urgent})
 	if !l.Held {
@@ -62,12 +67,13 @@ func (l *Log) Last() Logged { return l.Entries[len(l.Entries)-1] }
 
 // Origin is what a standby takes over from, if it has every entry up to this one.
 func (l *Log) Origin(index uint64) (from owner.Origin) {
+	from = owner.Origin{Checkpoint: l.Inherited.Checkpoint, Index: l.Inherited.Index, Entries: slices.Clone(l.Inherited.Entries)}
 	for i, logged := range l.Entries {
 		switch {
 		case i > 0 && logged.Index > index:
 		case logged.Checkpoint != nil:
 			from = owner.Origin{Checkpoint: logged.Checkpoint, Index: logged.Index}
-		default:
+		case i > 0:
 			from.Entries = append(from.Entries, logged.Entry)
 		}
 	}

@@ -23,10 +23,10 @@ func Settings() owner.Settings {
 func Config(def game.Definition) owner.Config {
 	return owner.Config{
 		Game: def, Node: "test", Epoch: 1, Settings: Settings(), Zero: time.Unix(1e9, 0),
-		Watchdog: new(Watchdog),
-		Call:     func(uint64, game.Service, game.Request) {},
-		Ended:    func(*logv1.Ending, time.Duration) {},
-		Metrics:  new(telemetry.Metrics), Logger: slog.New(slog.DiscardHandler),
+		Watchdog: new(Watchdog), Stopwatch: func() time.Duration { return 0 },
+		Call:    func(uint64, game.Service, game.Request) {},
+		Ended:   func(*logv1.Ending, time.Duration) {},
+		Metrics: new(telemetry.Metrics), Logger: slog.New(slog.DiscardHandler),
 		Trace: func(string, ...telemetry.Attr) {},
 	}
 }
