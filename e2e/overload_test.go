@@ -52,11 +52,12 @@ func (a alone) awaitOverload(cause string) {
 	}
 }
 
-// awaitMore waits for a metric to rise by so much.
-func (a alone) awaitMore(metric string, more float64) {
+// awaitTicks waits for so many more ticks of any match.
+func (a alone) awaitTicks(more float64) {
 	a.t.Helper()
-	goal := a.node.Metric(metric) + more
-	testcluster.Eventually(a.t, metric+" to rise", func() bool { return a.node.Metric(metric) >= goal })
+	const ticks = "rally_tick_lateness_seconds_count"
+	goal := a.node.Metric(ticks) + more
+	testcluster.Eventually(a.t, "more ticks", func() bool { return a.node.Metric(ticks) >= goal })
 }
 
 func (a alone) wantNeverOverloaded() {
@@ -88,7 +89,7 @@ func TestNodeRefusesMatchesWhenMostPlayersMissInputsAndNotForAFew(t *testing.T) 
 		onAndOff(t, 700*time.Millisecond, 200*time.Millisecond, func() { link.SetDown(true, false) }, func() { link.SetDown(false, false) })
 	}
 	stall(unlucky)
-	a.awaitMore("rally_match_seconds_starved_total", 5)
+	a.awaitTicks(5 * 50)
 	a.wantNeverOverloaded()
 	stall(others)
 	a.awaitOverload("missed_inputs")
@@ -111,7 +112,7 @@ func TestNodeRefusesMatchesWhileTheKernelDropsItsPackets(t *testing.T) {
 			_, _ = conn.Write(datagram)
 		}
 	}, a.node.Resume)
-	testcluster.Eventually(t, "an overload", func() bool { return a.node.Metric("rally_overloaded") == 1 })
+	testcluster.Eventually(t, "an overload", func() bool { return logsLine(a.node, "overloaded") })
 	stop()
 	a.awaitOverload("dropped_packets")
 	if a.node.Metric("rally_drops_total", `reason="receive_buffer_full"`) < 512 || a.node.Metric("rally_udp_backlog_seconds_sum") == 0 {
@@ -128,13 +129,13 @@ func TestBusyHostOverloadsAFastGameAndNotASlowOne(t *testing.T) {
 		// The node waits for its turn on the CPU, which makes its median tick about 20 ms late.
 		calm = append(calm, onAndOff(t, 45*time.Millisecond, 8*time.Millisecond, a.node.Pause, a.node.Resume))
 	}
-	slow.awaitMore("rally_tick_lateness_seconds_count", 50)
-	testcluster.Eventually(t, "an overload", func() bool { return fast.node.Metric("rally_overloaded") == 1 })
+	slow.awaitTicks(50)
+	testcluster.Eventually(t, "an overload", func() bool { return logsLine(fast.node, "overloaded") })
 	for _, stop := range calm {
 		stop()
 	}
-	fast.awaitOverload("late_ticks")
 	slow.wantNeverOverloaded()
+	fast.awaitOverload("late_ticks")
 	if late, ticks := slow.node.Metric("rally_tick_lateness_seconds_sum"), slow.node.Metric("rally_tick_lateness_seconds_count"); late/ticks < 0.010 {
 		t.Errorf("the slow game's ticks were only %.1f ms late", 1000*late/ticks)
 	}

@@ -133,6 +133,19 @@ func TestAddedNodesGetMatchesAFewAtATime(t *testing.T) {
 	}
 }
 
+func TestLargeSavesAreRebalancedOverSlowLinksWithNoMatchPaused(t *testing.T) {
+	w := calmWorld(t, 2)
+	w.saves.size, w.linkRate = 1<<20, 4<<20
+	w.fill(3, 3)
+	w.run(3 * time.Second)
+	w.addNode(1)
+	w.runChecked(12 * time.Second)
+	w.wantSpread(t, 2, 2)
+	if w.seen["suspension"] > 0 || len(w.moves) != 2 {
+		t.Errorf("the moves were %v, with %d suspensions", w.moves, w.seen["suspension"])
+	}
+}
+
 func TestManyNodesDoNotSwampOneThatIsAdded(t *testing.T) {
 	w := calmWorld(t, 0)
 	// With ids that give the same phase, all take their rounds at once.

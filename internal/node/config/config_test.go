@@ -83,6 +83,8 @@ func TestAnErrorNamesItsLineAndKey(t *testing.T) {
 		{"45s", "-1s", "line 14: tuning.match.seatHold:"},
 		{"45s", "0s", "line 14: tuning.match: seatHold"},
 		{"match:\n    seatHold: 45s", "api:\n    tokenLife: 0s", "line 14: tuning.api.tokenLife: must be above 0"},
+		{"match:\n    seatHold: 45s", "cluster:\n    rebalance: {tolerance: 20}", "line 14: tuning.cluster.rebalance: tolerance must be a share"},
+		{"match:\n    seatHold: 45s", "cluster:\n    rebalance: {rest: 0s}", "line 14: tuning.cluster.rebalance: rest must be from 1s"},
 		{"tuning", "---\ntuning", "line 13: a second document"},
 		{"ranked:", "ranked: &self\n    <<: *self", "must be a mapping"},
 		{"    teams", "\tteams", "not valid YAML: line "},
