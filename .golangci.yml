@@ -80,7 +80,7 @@ linters:
         store:
           <<: *layer
           files: ["${base-path}/internal/store/**"]
-          allow: [&store github.com/rally/rally/internal/store, *proto, *base]
+          allow: [&store github.com/rally/rally/internal/store, *proto, *base, *telemetry]
         actors:
           <<: *layer
           files: ["${base-path}/actors/**"]
@@ -182,8 +182,7 @@ linters:
           files:
             - $all
             - "!${base-path}/internal/store/*.go"
-            - "!${base-path}/internal/store/etcdembed/**"
-            - "!${base-path}/internal/node/etcd.go" # It dials.
+            - "!${base-path}/internal/store/{etcdconn,etcdembed}/**"
             - "!${base-path}/bench/**"
           deny: [{pkg: go.etcd.io, desc: "every key and transaction belongs in internal/store"}]
     nolintlint:

@@ -90,11 +90,16 @@ func New(config Config) (*Cluster, error) {
 		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, addresses: addresses, replication: replication},
 		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
 	}
+	recovery := &recovery{
+		store: config.Store, directory: directory, membership: membership, replication: replication, writer: writer, addresses: addresses, instruments: report,
+	}
 	leaks := &leakFinder{matches: matches, replication: replication, log: report.log}
 
 	network.Serve()
 	tasks.spawn(func() { membership.keepLease(tasks.ctx, settings.Lease) })
-	tasks.spawn(func() { followDirectory(tasks.ctx, directory, report.log) })
+	tasks.every(spaceCheckEvery, func() { membership.checkSpace(tasks.ctx) })
+	tasks.spawn(func() { recovery.followDirectory(tasks.ctx) })
+	tasks.every(replica.SweepEvery, func() { recovery.sweep(tasks.ctx, settings.LostAfter) })
 	tasks.every(replica.TickEvery, func() {
 		replication.tick()
 		caller.failWhere(replication.suspects)

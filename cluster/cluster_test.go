@@ -67,7 +67,7 @@ func (r *rig) start(self *storev1.Member, version int) *Cluster {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	self.Name, self.PeerAddress, self.PublicUdp = fmt.Sprint("node-", len(r.nodes)+1), listener.Addr().String(), listener.Addr().String()
 	c := must(New(Config{
-		Self: self, Host: host, Store: store.New(etcdtest.Client(r, r.etcd), "/rally"), Peers: listener,
+		Self: self, Host: host, Store: etcdtest.Open(r, store.Open, r.etcd, "/rally"), Peers: listener,
 		Keys: must(keyring.New(strings.Repeat("k", 32))), Settings: r.settings, Metrics: metrics,
 	}))
 	r.Cleanup(c.Close)

@@ -24,6 +24,8 @@ const (
 	// storeTimeout is how long etcd may take before it counts as down.
 	storeTimeout = 2 * time.Second
 	storeRetry   = 100 * time.Millisecond
+	// spaceCheckEvery is rarer than a renewal, since each check costs etcd a write to its log.
+	spaceCheckEvery = 2 * time.Second
 )
 
 var errJoining = errors.New("waiting for etcd")
@@ -35,7 +37,7 @@ type membership struct {
 	replication *replication
 	instruments
 
-	storeUp atomic.Bool
+	storeUp, storeFull atomic.Bool
 	// storeErr is why etcd last failed to answer.
 	storeErr atomic.Pointer[error]
 	// amended cuts short the wait for the next renewal.
@@ -115,11 +117,10 @@ func (m *membership) keepLease(ctx context.Context, lease time.Duration) {
 		m.setStoreUp(err == nil)
 		pause := lease / renewalsPerLease
 		if err != nil {
-			if !warned {
+			if !warned && !errors.Is(err, store.ErrRestored) && !store.NoSpace(err) {
 				m.log.Warn("cannot reach etcd; running matches go on", "endpoints", m.store.Client().Endpoints(), "error", err)
 			}
 			m.storeErr.Store(new(fmt.Errorf("%w: %w", errJoining, err)))
-			m.store.Redial()
 			pause = storeRetry
 		} else if warned {
 			m.log.Info("reached etcd")
@@ -146,11 +147,30 @@ func (m *membership) release(registration *store.Registration) {
 }
 
 func (m *membership) setStoreUp(up bool) {
-	m.replication.do(func(n *replica.Node) { n.SetStoreUp(up) })
+	// A change that etcd would not take at once could leave a healthy match frozen.
+	writable := up && !m.storeFull.Load() && m.store.Client().IsSettled()
+	m.replication.do(func(n *replica.Node) { n.SetStoreUp(writable) })
 	m.storeUp.Store(up)
 	if up {
 		m.metrics.EtcdUp.Set(1)
 	} else {
 		m.metrics.EtcdUp.Set(0)
+	}
+}
+
+// checkSpace finds out whether etcd is full. It goes on renewing leases then, so nothing else would tell.
+func (m *membership) checkSpace(ctx context.Context) {
+	full, err := m.store.Full(ctx)
+	if err != nil || m.storeFull.Swap(full) == full {
+		return
+	}
+	poke(m.amended)
+	if full {
+		m.metrics.EtcdFull.Set(1)
+		m.log.Error("etcd is full: running matches go on, but none can start, fail over or store its result",
+			"remedy", "compact and defragment etcd, then run etcdctl alarm disarm")
+	} else {
+		m.metrics.EtcdFull.Set(0)
+		m.log.Info("etcd has space again")
 	}
 }

@@ -1,28 +1,14 @@
 package cluster
 
 import (
-	"context"
-	"log/slog"
-
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
-	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 var dropUnreadable = telemetry.NewDropReason("record_unreadable")
-
-func followDirectory(ctx context.Context, directory *store.Directory, log *slog.Logger) {
-	for {
-		err := directory.Follow(ctx)
-		if !wait.Sleep(ctx, storeRetry) {
-			return
-		}
-		log.Debug("listing the cluster again", "cause", err)
-	}
-}
 
 // observer passes on the directory's news.
 type observer struct {

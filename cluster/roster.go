@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -67,6 +68,11 @@ func (r *roster) Members() []*storev1.Member {
 		}
 	}
 	return current
+}
+
+// AllSupport reports whether every node has a feature.
+func (r *roster) AllSupport(feature storev1.Feature) bool {
+	return !slices.ContainsFunc(r.directory.Members(), func(member *storev1.Member) bool { return !replica.Supports(member, feature) })
 }
 
 // Nodes lists the nodes by name, with their load. With etcd down it gives those last known.

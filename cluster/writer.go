@@ -31,13 +31,18 @@ type writer struct {
 
 	mu             sync.Mutex
 	swaps, singles writeQueue
+	// era ends when etcd is restored, and with it the transactions that were taken from the queues.
+	era    context.Context
+	endEra context.CancelFunc
 }
 
 func newWriter(records *store.Store, replication *replication, matches *matchTable, tasks *tasks, report instruments) *writer {
-	return &writer{
+	w := &writer{
 		store: records, replication: replication, matches: matches, tasks: tasks, instruments: report,
 		swaps: writeQueue{maxWorkers: maxBatches, batchSize: store.MaxSwaps}, singles: writeQueue{maxWorkers: maxSingles, batchSize: 1},
 	}
+	w.era, w.endEra = context.WithCancel(tasks.ctx)
+	return w
 }
 
 // writeQueue holds the newest write of each match. An older one is for a revision that has passed.
@@ -88,15 +93,29 @@ func (w *writer) add(write replica.Write) {
 	}
 }
 
+// void fails every write that has not been sent, since it was decided on before a restore was known.
+func (w *writer) void(n *replica.Node) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.endEra()
+	w.era, w.endEra = context.WithCancel(w.tasks.ctx)
+	for _, queue := range []*writeQueue{&w.swaps, &w.singles} {
+		for _, write := range queue.writes {
+			n.WriteFailed(write)
+		}
+		queue.order, queue.writes = nil, nil
+	}
+}
+
 func (w *writer) work(queue *writeQueue) {
 	for w.tasks.ctx.Err() == nil {
 		w.mu.Lock()
-		batch := queue.take()
+		batch, era := queue.take(), w.era
 		w.mu.Unlock()
 		if len(batch) == 0 {
 			return
 		}
-		outcomes, err := w.transact(batch)
+		outcomes, err := w.transact(era, batch)
 		if err != nil {
 			w.log.Debug("a write to etcd may not have happened", "error", err)
 		}
@@ -119,8 +138,8 @@ func (w *writer) failed(n *replica.Node, write replica.Write, err error) {
 	}
 }
 
-func (w *writer) transact(batch []replica.Write) ([]store.Outcome, error) {
-	ctx, cancel := context.WithTimeout(w.tasks.ctx, storeTimeout)
+func (w *writer) transact(ctx context.Context, batch []replica.Write) ([]store.Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	switch first := batch[0]; {
 	case first.Result != nil:

@@ -1,4 +1,5 @@
 # Prometheus alert rules for one Rally cluster. docs/observability.md says what to do about each.
+# Every rule works with a scrape each minute, so no rate has a window of under four.
 groups:
   - name: rally
     rules:
@@ -16,6 +17,44 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot reach etcd. Its matches play on, but cannot fail over."
+      - alert: RallyEtcdMemberSilent
+        expr: min_over_time(rally_etcd_silent_endpoints[4m]) > 0 and rally_etcd_up == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} gets no answer from a member of etcd."
+      - alert: RallyEtcdLoginsRefused
+        expr: rally_etcd_logins_refused_total > rally_etcd_logins_refused_total offset 2m
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd refuses the password of {{ $labels.instance }}."
+      - alert: RallyEtcdLoginsFrequent
+        expr: increase(rally_etcd_logins_total[10m]) > 30
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} logs in to etcd over three times a minute."
+      - alert: RallyEtcdShared
+        expr: max(rally_etcd_shared) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Rally is set to compact an etcd that has other users, or that does not let it.
+      - alert: RallyEtcdFull
+        expr: max(rally_etcd_full) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: etcd is full. Matches play on, but none can start, fail over or store its result.
+      - alert: RallyEtcdRestored
+        expr: max(increase(rally_etcd_restores_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: etcd was restored or replaced. Results may be lost, and cursors from before are refused.
+      - alert: RallyMatchesHeld
+        expr: sum(rally_etcd_held_matches) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Matches cannot move or end until more nodes have reached the restored etcd.
       - alert: RallyNodeOverloaded
         expr: avg_over_time(rally_overloaded[5m]) > 0.5
         for: 2m
@@ -43,18 +82,20 @@ groups:
         annotations:
           summary: "{{ $value }} matches have no standby."
       - alert: RallyMatchesRefused
-        expr: sum(rate(rally_matches_refused_total[2m])) > 0
+        # A rate over enough samples would outlast `for` after a single refusal.
+        expr: sum(rally_matches_refused_total > rally_matches_refused_total offset 1m30s)
         for: 3m
         labels: {severity: critical}
         annotations:
           summary: The cluster is refusing new matches for want of room.
       - alert: RallyFrequentFailovers
-        expr: sum_over_time((sum(increase(rally_failover_duration_seconds_count[1m])) > bool 0)[30m:1m]) >= 3
+        # increase() needs two samples, and a minute may hold one.
+        expr: count_over_time(count(rally_failover_duration_seconds_count > rally_failover_duration_seconds_count offset 1m)[30m:1m]) >= 3
         labels: {severity: warning}
         annotations:
           summary: Matches failed over in three or more of the last 30 minutes.
       - alert: RallyReplicationSlow
-        expr: histogram_quantile(0.99, sum by (instance, le) (rate(rally_replication_lag_seconds_bucket[2m]))) > 0.1
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(rally_replication_lag_seconds_bucket[4m]))) > 0.1
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -77,6 +77,8 @@ var codes = []struct {
 	{matchmaker.ErrQueueFull, connect.CodeResourceExhausted, ""},
 	{results.ErrBadCursor, connect.CodeInvalidArgument, "after: "},
 	{results.ErrCursorExpired, connect.CodeOutOfRange, "after: "},
+	{results.ErrCursorRestored, connect.CodeOutOfRange, "after: "},
+	{store.ErrRestored, connect.CodeUnavailable, "try again: "},
 	{store.ErrNewerFormat, connect.CodeUnavailable, "ask a node of the newer release: "},
 	{cluster.ErrUnavailable, connect.CodeUnavailable, ""},
 }
@@ -97,6 +99,9 @@ func withCode(ctx context.Context, err error) *connect.Error {
 		if errors.Is(err, known.err) {
 			return failure(known.code, "%s%s", known.field, err.Error())
 		}
+	}
+	if store.NoSpace(err) {
+		return failure(connect.CodeUnavailable, "etcd is full, and stores nothing until its operator frees space: %s", err.Error())
 	}
 	// What is left is etcd or a peer not answering.
 	return failure(connect.CodeUnavailable, "etcd or another node did not answer; try again: %s", err.Error())

@@ -47,7 +47,7 @@ func newRig(t *testing.T) rig {
 		Games: []game.Definition{big}, Etcd: []string{etcd.Endpoint()}, ClusterKey: secret, APIKey: secret, ConfigFile: file,
 	}))
 	t.Cleanup(node.Close)
-	return rig{t, apiclient.New(node.API(), secret), node.API(), store.New(etcdtest.Client(t, etcd), "/rally")}
+	return rig{t, apiclient.New(node.API(), secret), node.API(), etcdtest.Open(t, store.Open, etcd, "/rally")}
 }
 
 func must[T any](value T, err error) T {

@@ -19,8 +19,8 @@ import (
 const (
 	// pageBytes ends a page early, well before the 4 MB that gRPC clients accept.
 	pageBytes = 2 << 20
-	// fetchAhead is how many results are read from etcd at a time while a page fills.
-	fetchAhead = 100
+	// fetchAhead is how many results are read from etcd at a time while a page fills. Each can take 128 KiB.
+	fetchAhead = 32
 )
 
 // position orders matches. It never changes, so paging neither skips nor repeats a match.

@@ -50,11 +50,12 @@ func newRig(t *testing.T, change func(*Queue)) *rig {
 	if change != nil {
 		change(&queue)
 	}
-	r := &rig{T: t, etcd: etcdtest.Client(t, etcdtest.Start(t)), receipts: map[string][]*storev1.Seat{}}
+	server := etcdtest.Start(t)
+	r := &rig{T: t, etcd: etcdtest.Client(t, server), receipts: map[string][]*storev1.Seat{}}
 	r.inRegions("")
 	r.Matchmaker = New(Config{
 		Queues: map[string]Queue{"q": queue}, Settings: DefaultSettings(), Allocator: r, Metrics: new(telemetry.Metrics),
-		Store: store.New(r.etcd, "/rally"), Log: slog.New(slog.DiscardHandler),
+		Store: etcdtest.Open(t, store.Open, server, "/rally"), Log: slog.New(slog.DiscardHandler),
 	})
 	return r
 }

@@ -10,32 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/rally/rally/internal/auth/tlsfiles"
+	"github.com/rally/rally/internal/base/wait"
+	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/store/etcdconn"
 )
 
-func (e Etcd) clientConfig() (clientv3.Config, error) {
-	config := clientv3.Config{
-		Username: e.User,
-		Password: e.Password,
-		Logger:   zap.NewNop(),
-		// A member that vanishes without closing its connections is found out by these.
-		DialKeepAliveTime:    10 * time.Second,
-		DialKeepAliveTimeout: 3 * time.Second,
-		// gRPC's own back-off grows to two minutes, and would stretch every outage.
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: 5 * time.Second,
-		})},
-	}
+func (e Etcd) clientConfig() (etcdconn.Config, error) {
+	config := etcdconn.Config{User: e.User, Password: e.password}
 	var err error
 	if config.TLS, err = e.tlsConfig(); err != nil {
 		return config, err
@@ -53,17 +35,23 @@ func (e Etcd) clientConfig() (clientv3.Config, error) {
 	if len(config.Endpoints) == 0 {
 		return config, errors.New("no etcd: give --etcd http://HOST:2379, or run `rally dev`, which brings its own")
 	}
-	if e.PasswordFile != "" {
-		password, err := os.ReadFile(e.PasswordFile)
-		if err != nil {
-			return config, fmt.Errorf("--etcd-password-file: %w", err)
-		}
-		config.Password = strings.TrimRight(string(password), "\r\n")
+	password, err := e.password()
+	if err == nil && (e.User == "") != (password == "") {
+		err = errors.New("--etcd-user and --etcd-password go together: give both")
 	}
-	if (config.Username == "") != (config.Password == "") {
-		return config, errors.New("--etcd-user and --etcd-password go together: give both")
+	return config, err
+}
+
+// password reads the file each time, so that it can be changed under a running node.
+func (e Etcd) password() (string, error) {
+	if e.PasswordFile == "" {
+		return e.Password, nil
 	}
-	return config, nil
+	password, err := os.ReadFile(e.PasswordFile)
+	if err != nil {
+		return "", fmt.Errorf("--etcd-password-file: %w", err)
+	}
+	return strings.TrimRight(strings.TrimPrefix(string(password), "\uFEFF"), "\r\n"), nil
 }
 
 func checkEndpoint(endpoint string, secure bool) error {
@@ -100,66 +88,40 @@ func (e Etcd) tlsConfig() (*tls.Config, error) {
 // tryTimeout bounds one try at reaching etcd, and so how long a node waits before it says that it waits.
 const tryTimeout = 2 * time.Second
 
-// reachEtcd returns a client that has answered a read, and reports each failed try.
-func reachEtcd(ctx context.Context, config clientv3.Config, prefix string, failed func(error)) (*clientv3.Client, error) {
-	config.DialTimeout = tryTimeout
-	for {
-		next := time.After(tryTimeout / 4)
-		client, err := tryEtcd(ctx, config, prefix)
-		if err == nil {
-			return client, nil
-		}
-		if errors.Is(err, rpctypes.ErrAuthFailed) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
-			return nil, fmt.Errorf("etcd refuses this node (%w): check --etcd-user, its password, and its rights to %s/", err, prefix)
-		}
-		err = fmt.Errorf("cannot reach etcd at %s (%w): check --etcd, and that etcd runs", strings.Join(config.Endpoints, ","), err)
-		if ctx.Err() != nil {
-			return nil, err
-		}
-		failed(err)
-		// This bounds only a login, which a busy etcd can take seconds to check.
-		config.DialTimeout = min(2*config.DialTimeout, time.Minute)
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return nil, err
-		}
-	}
-}
-
-func tryEtcd(ctx context.Context, config clientv3.Config, prefix string) (*clientv3.Client, error) {
-	// The client outlives ctx, which must still be able to interrupt its login.
-	lifetime, interrupt := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, interrupt)()
-	config.Context = lifetime
-	client, err := clientv3.New(config)
+// reachEtcd returns a store that has answered a read, and reports each failed try.
+func reachEtcd(ctx context.Context, config etcdconn.Config, prefix string, failed func(error)) (*store.Store, error) {
+	records, err := store.Open(config, prefix)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	if _, err = client.Get(ctx, strings.TrimRight(prefix, "/")+"/", clientv3.WithCountOnly()); err == nil {
-		return client, nil
+	if err := awaitAnswer(ctx, records, prefix, failed); err != nil {
+		_ = records.Close()
+		return nil, err
 	}
-	defer client.Close()
-	if ctx.Err() != nil {
-		return nil, whyUnconnected(client)
-	}
-	return nil, err
+	return records, nil
 }
 
-// whyUnconnected digs out the cause, such as a bad certificate, that the client hides behind its
-// time-out. A plain gRPC call does not wait for a connection, and fails with the last attempt's error.
-func whyUnconnected(client *clientv3.Client) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-	defer cancel()
-	_, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
-	if status.Code(err) != codes.Unavailable {
-		return errors.New("no answer")
+func awaitAnswer(ctx context.Context, records *store.Store, prefix string, failed func(error)) error {
+	for {
+		next := time.Now().Add(tryTimeout / 4)
+		try, cancel := context.WithTimeout(ctx, tryTimeout)
+		_, err := records.Check(try)
+		timedOut := try.Err() != nil
+		cancel()
+		switch {
+		case err == nil:
+			return nil
+		case store.Denied(err):
+			return fmt.Errorf("etcd refuses this node (%w): check --etcd-user, its password, and its rights to %s/", errors.Unwrap(err), prefix)
+		case timedOut:
+			err = records.Client().Cause()
+		}
+		err = fmt.Errorf("cannot reach etcd at %s (%w): check --etcd, and that etcd runs", strings.Join(records.Client().Endpoints(), ","), err)
+		if ctx.Err() == nil {
+			failed(err)
+		}
+		if !wait.Sleep(ctx, time.Until(next)) {
+			return err
+		}
 	}
-	cause := status.Convert(err).Message()
-	if _, inner, found := strings.Cut(cause, `"transport: `); found {
-		cause = strings.TrimSuffix(strings.TrimPrefix(inner, "Error while dialing: "), `"`)
-	}
-	return errors.New(cause)
 }

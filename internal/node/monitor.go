@@ -14,7 +14,6 @@ import (
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/base/crash"
 	"github.com/rally/rally/internal/base/wait"
-	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry/export"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -123,12 +122,11 @@ func (m monitored) store(ctx context.Context, fault *storev1.Fault) error {
 	if err != nil {
 		return err
 	}
-	etcd, err := reachEtcd(ctx, config, m.Etcd.Prefix, func(error) {})
+	records, err := reachEtcd(ctx, config, m.Etcd.Prefix, func(error) {})
 	if err != nil {
 		return err
 	}
-	defer etcd.Close()
-	records := store.New(etcd, m.Etcd.Prefix)
+	defer records.Close()
 	for {
 		try, cancel := context.WithTimeout(ctx, time.Second)
 		err := cluster.Convict(try, records, fault)

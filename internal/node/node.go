@@ -17,7 +17,6 @@ import (
 
 	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/node/config"
-	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/telemetry/export"
 	"github.com/rally/rally/internal/version"
@@ -111,18 +110,18 @@ func (n *Node) start(ctx context.Context) (err error) {
 		defer cancel()
 	}
 	rarely := rate.Sometimes{Interval: time.Minute}
-	etcd, err := reachEtcd(ctx, etcdConfig, n.options.Etcd.Prefix, func(err error) {
+	etcdConfig.Metrics, etcdConfig.Log = &n.metrics, n.log
+	records, err := reachEtcd(ctx, etcdConfig, n.options.Etcd.Prefix, func(err error) {
 		n.waiting.Store(&err)
 		rarely.Do(func() { n.log.Warn("waiting for etcd", "error", err) })
 	})
 	if err != nil {
 		return err
 	}
-	n.onClose(func() { _ = etcd.Close() })
+	n.onClose(func() { _ = records.Close() })
 	if !n.options.NoMonitor {
 		n.onClose(monitors.add(n))
 	}
-	records := store.New(etcd, n.options.Etcd.Prefix)
 	if err := n.join(p, records); err != nil {
 		return err
 	}

@@ -51,13 +51,14 @@ type Network struct {
 type Etcd struct {
 	Endpoints    []string      `name:"etcd" placeholder:"URL" help:"Endpoints of etcd 3.4 or later, separated by commas."`
 	Prefix       string        `name:"etcd-prefix" default:"/rally" help:"Prefix of every key. Clusters with different prefixes can share one etcd."`
+	Shared       bool          `name:"etcd-shared" help:"Never compact etcd, since it has other users or its operator does that."`
 	Wait         time.Duration `name:"etcd-wait" default:"1m" help:"Give up if the node has not joined by then. With 0, wait for ever."`
 	CA           string        `name:"etcd-ca" placeholder:"FILE" help:"Certificates to trust, in place of the system's."`
 	Cert         string        `name:"etcd-cert" placeholder:"FILE" help:"Client certificate. It is read again when renewed."`
 	Key          string        `name:"etcd-key" placeholder:"FILE" help:"Private key of --etcd-cert."`
 	User         string        `name:"etcd-user" placeholder:"NAME" help:"User name."`
 	Password     string        `name:"etcd-password" placeholder:"TEXT" help:"Password. Prefer the variable or the file."`
-	PasswordFile string        `name:"etcd-password-file" placeholder:"FILE" help:"File that holds the password."`
+	PasswordFile string        `name:"etcd-password-file" placeholder:"FILE" help:"File that holds the password. It is read again for each login."`
 }
 
 // Keys are the secrets, each given as text or as a file, with one key to a line.

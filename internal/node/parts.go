@@ -93,8 +93,11 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 // sweeping of old results.
 func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	name, tuning := n.options.Name, n.config.Tuning.API
-	reader := results.NewReader(n.life, records)
-	sweeper := results.Sweeper{Reader: reader, Settings: tuning.Results, Log: n.log}
+	reader := results.NewReader(n.life, records, func() bool { return !p.cluster.AllSupport(storev1.Feature_FEATURE_CHECKED_CURSORS) })
+	if n.options.Etcd.Shared {
+		tuning.Results.CompactEvery = 0
+	}
+	sweeper := results.NewSweeper(reader, tuning.Results, &n.metrics, n.log)
 	maker := matchmaker.New(matchmaker.Config{
 		Node: name, Queues: n.config.Queues, Settings: tuning.Tickets, Store: records, Allocator: p.cluster,
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -30,9 +30,11 @@ type Directory struct {
 
 	mu       sync.RWMutex
 	revision int64
-	members  map[string]*storev1.Member
-	matches  map[string]Match
-	usage    map[uint64]Usage
+	// movedAt is when it reached that revision.
+	movedAt time.Time
+	members map[string]*storev1.Member
+	matches map[string]Match
+	usage   map[uint64]Usage
 	// moved is closed and replaced when the revision moves.
 	moved chan struct{}
 }
@@ -120,43 +122,97 @@ func (d *Directory) Reach(ctx context.Context, revision int64) error {
 
 // Sync waits until the directory has all that etcd held when it was called.
 func (d *Directory) Sync(ctx context.Context) error {
-	key := d.store.key(kindMatchesSeen)
-	read, err := d.store.client.Get(ctx, key, clientv3.WithCountOnly())
+	_, found, err := d.store.readChecked(ctx)
 	if err != nil {
 		return fmt.Errorf("read etcd's revision: %w", err)
 	}
 	d.mu.RLock()
-	current := d.revision >= read.Header.GetRevision()
+	current := d.revision >= found.eras.fromEtcd(found.revision)
 	d.mu.RUnlock()
 	if current {
 		return nil
 	}
 	// The last change may be to a key outside the watch, and etcd 3.4's progress reports can
 	// overtake events. Only a write tells for sure.
-	written, err := d.store.client.Put(ctx, key, "")
-	if err != nil {
+	written, err := d.store.client.Put(ctx, d.store.key(kindMatchesSeen), "")
+	switch {
+	case NoSpace(err):
+		return nil // No match can have begun or moved since etcd filled up.
+	case err != nil:
 		return fmt.Errorf("mark etcd's revision: %w", err)
 	}
-	return d.Reach(ctx, written.Header.GetRevision())
+	return d.Reach(ctx, found.eras.fromEtcd(written.Header.GetRevision()))
 }
 
 // Follow keeps the members and matches current until ctx ends or etcd fails it. The caller then
-// calls it again.
+// calls it again, but after ErrRestored it first writes back what the node remembers.
 func (d *Directory) Follow(ctx context.Context) error {
-	first, end := d.store.key(kindMatches), clientv3.GetPrefixRangeEnd(d.store.prefixOf(kindMembers))
-	return mirrorRange(ctx, d.store.client, first, end, func(c change) change { return c }, Mirror[change]{d.replace, d.apply})
+	_, intact, _ := d.store.history.current()
+	err := d.follow(ctx)
+	if intact.Err() != nil {
+		return ErrRestored
+	}
+	return err
+}
+
+func (d *Directory) follow(ctx context.Context) error {
+	s := d.store
+	ctx, cancel := s.whileSame(ctx)
+	defer cancel()
+	before, _, _ := s.history.current()
+	listing, at, err := s.listDirectory(ctx)
+	if err == nil {
+		err = s.history.advance(before, at, nil)
+	}
+	if err != nil {
+		return err
+	}
+	d.replace(listing, at)
+	return s.watch(ctx, s.directoryKeys(), at.revision, func(changes []change, revision int64) error {
+		next, err := s.positionAfter(at, changes, revision)
+		if err == nil {
+			err = s.history.advance(at, next, nil)
+		}
+		if err == nil {
+			at = next
+			d.apply(changes, at)
+		}
+		return err
+	})
+}
+
+func (s *Store) directoryKeys() keyRange {
+	return keyRange{first: s.key(kindMatches), end: clientv3.GetPrefixRangeEnd(s.prefixOf(kindMembers))}
+}
+
+func (s *Store) listDirectory(ctx context.Context) (listing []change, at position, err error) {
+	header, err := s.list(ctx, s.directoryKeys(), func(c change) { listing = append(listing, c) })
+	if err != nil {
+		return nil, at, err
+	}
+	at, err = s.positionOf(header, listing...)
+	return listing, at, err
+}
+
+// Memory is what the node knew of the matches. It is for after Follow has given ErrRestored.
+func (d *Directory) Memory() Memory {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	records := maps.Clone(d.matches)
+	maps.Copy(records, d.store.history.recordsAhead())
+	return Memory{records, d.revision, d.movedAt}
 }
 
 // replace applies a listing as one set of changes, so that nobody sees half of it.
-func (d *Directory) replace(listing []change, revision int64) {
+func (d *Directory) replace(listing []change, at position) {
 	gone := d.keys()
 	for _, c := range listing {
 		delete(gone, string(c.kv.Key))
 	}
 	for key := range gone {
-		listing = append(listing, change{kv: &mvccpb.KeyValue{Key: []byte(key), ModRevision: revision}, deleted: true})
+		listing = append(listing, change{kv: &mvccpb.KeyValue{Key: []byte(key), ModRevision: at.revision}, deleted: true})
 	}
-	d.apply(listing, revision)
+	d.apply(listing, at)
 }
 
 func (d *Directory) keys() map[string]bool {
@@ -169,19 +225,17 @@ func (d *Directory) keys() map[string]bool {
 	for id := range d.matches {
 		keys[d.store.key(kindMatches, id)] = true
 	}
+	for id := range d.store.history.recordsAhead() {
+		keys[d.store.key(kindMatches, id)] = true
+	}
 	return keys
 }
 
-// apply takes every change up to a revision.
-func (d *Directory) apply(changes []change, revision int64) {
+// apply takes every change up to a position.
+func (d *Directory) apply(changes []change, at position) {
 	var notices []func()
-	membersChanged := false
-	memberPrefix, matchPrefix := d.store.prefixOf(kindMembers), d.store.prefixOf(kindMatches)
-	read := func(c change, into record) bool {
-		if c.deleted {
-			return false
-		}
-		err := decode(c.kv.Value, into)
+	membersChanged, memberPrefix := false, d.store.prefixOf(kindMembers)
+	readable := func(c change, err error) bool {
 		if err != nil {
 			notices = append(notices, func() { d.observer.Unreadable(string(c.kv.Key), err) })
 		}
@@ -189,17 +243,19 @@ func (d *Directory) apply(changes []change, revision int64) {
 	}
 	d.mu.Lock()
 	for _, c := range changes {
-		switch key, id := string(c.kv.Key), lastID(c.kv.Key); {
-		case key == memberPrefix+id:
+		switch id, isMatch := d.store.matchID(c.kv.Key); {
+		case string(c.kv.Key) == memberPrefix+id:
 			membersChanged = true
 			delete(d.members, id)
-			if member := new(storev1.Member); read(c, member) {
+			if member := new(storev1.Member); !c.deleted && readable(c, decode(c.kv.Value, member)) {
 				d.members[id] = member
 			}
-		case strings.HasPrefix(key, matchPrefix) && key == d.store.key(kindMatches, id):
-			match := Match{Revision: c.kv.ModRevision}
-			if stored := new(storev1.Match); read(c, stored) {
-				match.Match = stored
+		case isMatch:
+			match := Match{Revision: at.eras.fromEtcd(c.kv.ModRevision)}
+			if !c.deleted {
+				var err error
+				match, err = decodeMatch(at.eras, c.kv)
+				readable(c, err)
 			}
 			d.setMatch(id, match)
 			notices = append(notices, func() { d.observer.MatchChanged(id, match) })
@@ -214,7 +270,8 @@ func (d *Directory) apply(changes []change, revision int64) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.revision = revision
+	d.revision, d.movedAt = at.eras.fromEtcd(at.revision), time.Now()
+	d.store.history.reach(d.revision)
 	close(d.moved)
 	d.moved = make(chan struct{})
 }

@@ -2,10 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/client/v3/concurrency"
 
 	"github.com/rally/rally/internal/base/wait"
 )
@@ -19,8 +19,13 @@ const (
 	Sweeper    Duty = "sweeper"
 )
 
-// leaderTTL, in seconds, is how long a duty goes undone after its node dies.
-const leaderTTL = 3
+const (
+	// leaderTTL, in seconds, is how long a duty goes undone after its node dies.
+	leaderTTL      = 3
+	termCheckEvery = time.Second
+)
+
+var errNotElected = errors.New("another node was elected")
 
 // Lead stands for a duty until ctx ends, and calls serve each time that this node is elected.
 // serve must return when its context ends. A paused node may not know that it has been replaced,
@@ -28,14 +33,23 @@ const leaderTTL = 3
 func (s *Store) Lead(ctx context.Context, duty Duty, node string, serve func(context.Context)) {
 	key := s.key(kindLeaders, string(duty))
 	for ctx.Err() == nil {
-		if !s.awaitVacancy(ctx, key) || !s.serveTerm(ctx, key, node, serve) {
+		if !s.awaitVacancy(ctx, key) {
+			wait.Sleep(ctx, retryPause)
+			continue
+		}
+		err := s.serveTerm(ctx, key, node, serve)
+		if NoSpace(err) && duty == Sweeper {
+			// A full etcd can elect nobody, and needs the sweeper most.
+			s.serveWhileFull(ctx, serve)
+		}
+		if err != nil {
 			wait.Sleep(ctx, retryPause)
 		}
 	}
 }
 
 func (s *Store) awaitVacancy(ctx context.Context, key string) bool {
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	ctx, cancel := s.whileSame(ctx)
 	defer cancel()
 	held, err := s.client.Get(ctx, key)
 	if err != nil || len(held.Kvs) == 0 {
@@ -47,22 +61,50 @@ func (s *Store) awaitVacancy(ctx context.Context, key string) bool {
 
 // serveTerm does not use concurrency.Election, whose Campaign neither notices a lost lease nor
 // returns on cancellation while etcd is down.
-func (s *Store) serveTerm(ctx context.Context, key, node string, serve func(context.Context)) (elected bool) {
-	session, err := concurrency.NewSession(s.client, concurrency.WithTTL(leaderTTL), concurrency.WithContext(ctx))
+func (s *Store) serveTerm(ctx context.Context, key, node string, serve func(context.Context)) error {
+	lease, err := s.client.Grant(ctx, leaderTTL)
 	if err != nil {
-		return false
+		return err
 	}
 	defer func() {
-		session.Orphan()
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_, _ = s.client.Revoke(parting, session.Lease()) // Failing that, it expires.
+		_, _ = s.client.Revoke(parting, lease.ID) // Failing that, it expires.
 	}()
-	reply, err := s.client.Txn(session.Ctx()).If(changedAt(key, 0)).
-		Then(clientv3.OpPut(key, node, clientv3.WithLease(session.Lease()))).Commit()
-	if err != nil || !reply.Succeeded {
-		return false
+	reply, err := s.client.Txn(ctx).If(changedAt(key, 0)).Then(clientv3.OpPut(key, node, clientv3.WithLease(lease.ID))).Commit()
+	if err != nil {
+		return err
 	}
-	serve(session.Ctx())
-	return true
+	if !reply.Succeeded {
+		return errNotElected
+	}
+	serveWhile(ctx, serve, func(ctx context.Context) bool {
+		ctx, cancel := context.WithTimeout(ctx, leaderTTL*time.Second-termCheckEvery)
+		defer cancel()
+		_, err := s.client.KeepAliveOnce(ctx, lease.ID)
+		return err == nil
+	})
+	return nil
+}
+
+func (s *Store) serveWhileFull(ctx context.Context, serve func(context.Context)) {
+	serveWhile(ctx, serve, func(ctx context.Context) bool {
+		full, _ := s.Full(ctx)
+		return full
+	})
+}
+
+// serveWhile ends serve's context when a check fails.
+func serveWhile(ctx context.Context, serve func(context.Context), holds func(context.Context) bool) {
+	term, end := context.WithCancel(ctx)
+	defer end()
+	go func() {
+		defer end()
+		for wait.Sleep(term, termCheckEvery) {
+			if !holds(term) {
+				return
+			}
+		}
+	}()
+	serve(term)
 }

@@ -12,11 +12,14 @@ import (
 type kind string
 
 const (
-	// These three sort together, with no other kind between them, so that one watch covers them.
-	kindMatches     kind = "matches"
-	kindMatchesSeen kind = "matches-seen"
-	kindMembers     kind = "members"
+	// These sort together, with no other kind between them, so that one watch covers them.
+	kindMatches       kind = "matches"
+	kindMatchesEras   kind = "matches-eras"
+	kindMatchesSeen   kind = "matches-seen"
+	kindMatchesWrites kind = "matches-writes"
+	kindMembers       kind = "members"
 
+	kindHorizon      kind = "horizon"
 	kindResults      kind = "results"
 	kindResultsHead  kind = "results-head"
 	kindResultsFloor kind = "results-floor"
@@ -50,6 +53,12 @@ func lastID(key []byte) string {
 		return escaped
 	}
 	return id
+}
+
+// matchID reports false for a key that is not a match's.
+func (s *Store) matchID(key []byte) (id string, isMatch bool) {
+	id = lastID(key)
+	return id, string(key) == s.key(kindMatches, id)
 }
 
 func memberKey(id uint64) string { return fmt.Sprintf("%016x", id) }

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 
 // Nodes of two releases share one etcd, so no key may change.
 func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
-	s, ctx := New(etcdtest.Client(t, etcdtest.Start(t)), "/rally/"), t.Context()
+	s, ctx := etcdtest.Open(t, Open, etcdtest.Start(t), "/rally/"), t.Context()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -33,7 +33,7 @@ func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
 	must(s.CreateMatch(ctx, &storev1.Match{Id: keyed}, must(s.CreationWrites(keyed, nil))))
 	must(s.SettleTerms(ctx, "m", "lobby-42", new(storev1.TokenTerms), time.Hour))
 	must(s.EndMatch(ctx, 0, &storev1.Result{Match: &storev1.Match{Id: "old"}}))
-	check(s.DeleteResults(ctx, []ResultEntry{{MatchID: "old", Revision: must(s.NewestResult(ctx))}}))
+	check(s.DeleteResults(ctx, []ResultEntry{{MatchID: "old", Revision: must(s.ResultSpan(ctx)).Newest}}))
 	must(s.EndMatch(ctx, 0, &storev1.Result{Match: &storev1.Match{Id: "m"}}))
 	must(s.Enqueue(ctx, &storev1.Ticket{Id: "t", Players: []*storev1.TicketPlayer{{PlayerId: "a/b"}}}, time.Minute))
 	check(s.Register(time.Hour).Renew(ctx, &storev1.Member{Id: 255}))
@@ -53,7 +53,7 @@ func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
 		seconds[strings.TrimPrefix(string(kv.Key), "/rally/")] = must(s.client.TimeToLive(ctx, clientv3.LeaseID(kv.Lease))).GrantedTTL
 	}
 	want := map[string]int64{
-		"members/00000000000000ff": 3600, "matches/q2yvfcmmnqw3nvef12345678": 0, "matches-seen": 0,
+		"members/00000000000000ff": 3600, "matches/q2yvfcmmnqw3nvef12345678": 0, "matches-seen": 0, "matches-writes": 0,
 		"results/m": 0, "results-head": 0, "results-floor": 0,
 		"creations/q2yvfcmmnqw3nvef": 0, "terms/m/q2yvfcmmnqw3nvef": 3600 + 61,
 		"tickets/t": 60 + 61, "queued/a%2Fb": 60 + 61, "queue-depths": 0,

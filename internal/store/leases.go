@@ -9,6 +9,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/rally/rally/internal/store/etcdconn"
 )
 
 // leaseReuse is how long one lease is handed out for.
@@ -17,7 +19,7 @@ const leaseReuse = time.Minute
 // leases let etcd delete records that are wanted only for a time. Records share leases, since
 // granting one costs a write.
 type leases struct {
-	client *clientv3.Client
+	client *etcdconn.Conn
 	mu     sync.Mutex
 	recent map[time.Duration]sharedLease
 }
@@ -25,9 +27,11 @@ type leases struct {
 type sharedLease struct {
 	id      clientv3.LeaseID
 	granted time.Time
+	// session is the connection's. Another may lead to an etcd that lacks the lease.
+	session context.Context
 }
 
-func newLeases(client *clientv3.Client) *leases {
+func newLeases(client *etcdconn.Conn) *leases {
 	return &leases{client: client, recent: map[time.Duration]sharedLease{}}
 }
 
@@ -36,17 +40,17 @@ func (l *leases) lasting(ctx context.Context, life time.Duration) (clientv3.Leas
 	l.mu.Lock()
 	lease := l.recent[life]
 	l.mu.Unlock()
-	if time.Since(lease.granted) < leaseReuse {
+	if time.Since(lease.granted) < leaseReuse && lease.session.Err() == nil {
 		return lease.id, nil
 	}
-	granted := time.Now()
+	granted, session := time.Now(), l.client.Session()
 	reply, err := l.client.Grant(ctx, int64((life+leaseReuse)/time.Second)+1)
 	if err != nil {
 		return 0, fmt.Errorf("grant a lease: %w", err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.recent[life] = sharedLease{reply.ID, granted}
+	l.recent[life] = sharedLease{reply.ID, granted, session}
 	return reply.ID, nil
 }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/rally/rally/internal/store/etcdconn"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -19,6 +19,8 @@ type Match struct {
 	*storev1.Match
 	// Revision is when the record was last changed, or when it was seen to be absent.
 	Revision int64
+	// Origin is the revision that first had this record, if it was written back after a restore.
+	Origin int64
 }
 
 // Swap replaces a match's record, if that is still at Revision.
@@ -47,20 +49,24 @@ var ErrNoMatch = errors.New("no such match")
 const MaxSwaps = MaxOps / 2
 
 // LookUp reads a match's record or its result, whichever exists. Both are nil if neither does.
-func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, error) {
-	reply, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.key(kindMatches, id)), clientv3.OpGet(s.key(kindResults, id))).Commit()
+func (s *Store) LookUp(ctx context.Context, id string) (match Match, result *storev1.Result, err error) {
+	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindMatches, id)), clientv3.OpGet(s.key(kindResults, id)))
 	if err != nil {
 		return Match{}, nil, fmt.Errorf("read a match: %w", err)
 	}
-	if ended := reply.Responses[1].GetResponseRange().GetKvs(); len(ended) > 0 {
-		result := new(storev1.Result)
-		if err := decode(ended[0].Value, result); err != nil {
-			return Match{}, nil, err
-		}
-		return Match{Revision: ended[0].ModRevision}, result, nil
+	if ended := replies[1].GetKvs(); len(ended) > 0 {
+		match.Revision, result = at.eras.fromEtcd(ended[0].ModRevision), new(storev1.Result)
+		err = decode(ended[0].Value, result)
+	} else {
+		match, err = matchIn(replies[0], at)
 	}
-	match, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
-	return match, nil, err
+	if err == nil && (match.Match != nil || result != nil) {
+		err = s.history.advance(at, at, map[string]Match{id: match})
+	}
+	if err != nil {
+		return Match{}, nil, err
+	}
+	return match, result, nil
 }
 
 // LastRecord reads the record of a live match, or the last one of a match that has ended.
@@ -97,7 +103,11 @@ func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, side *Sid
 		}
 		writes = append(writes, clientv3.OpPut(write.GetKey(), string(write.GetValue()), clientv3.WithLease(clientv3.LeaseID(write.GetLease()))))
 	}
-	return s.commit(ctx, key, match, conditions, writes)
+	known, err := s.known(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return s.commit(ctx, known, match.GetId(), match, transaction{conditions: conditions, then: writes})
 }
 
 // EndMatch replaces a record that is still at a revision with its result.
@@ -109,24 +119,39 @@ func (s *Store) EndMatch(ctx context.Context, revision int64, result *storev1.Re
 	id := result.GetMatch().GetId()
 	key := s.key(kindMatches, id)
 	writes := []clientv3.Op{clientv3.OpDelete(key), clientv3.OpPut(s.key(kindResults, id), string(value)), clientv3.OpPut(s.key(kindResultsHead), "")}
-	return s.commit(ctx, key, nil, []clientv3.Cmp{changedAt(key, revision)}, writes)
+	known, err := s.known(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return s.commit(settled(ctx), known, id, nil, transaction{conditions: []clientv3.Cmp{changedAt(key, known.eras.toEtcd(revision))}, then: writes})
 }
 
-func (s *Store) commit(ctx context.Context, key string, next *storev1.Match, conditions []clientv3.Cmp, writes []clientv3.Op) (Outcome, error) {
-	reply, err := s.client.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(key)).Commit()
+// settled holds a change back for a moment after etcd has been away. A node that missed what a
+// restore has lost cannot tell that there was one, so the nodes that can get there first.
+func settled(ctx context.Context) context.Context { return etcdconn.Settled(ctx) }
+
+func (s *Store) commit(ctx context.Context, known position, id string, next *storev1.Match, t transaction) (outcome Outcome, err error) {
+	t.otherwise = []clientv3.Op{clientv3.OpGet(s.key(kindMatches, id))}
+	reply, at, err := s.writeChecked(ctx, known, t)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("write a match: %w", err)
 	}
-	if reply.Succeeded {
-		return Outcome{Won: true, Current: Match{next, reply.Header.GetRevision()}}, nil
+	if outcome, err = outcomeOf((*etcdserverpb.TxnResponse)(reply), next, at); err == nil {
+		err = s.history.advance(at, at, map[string]Match{id: outcome.Current})
 	}
-	current, err := decodeMatch(reply.Responses[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
-	return Outcome{Current: current}, err
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcome, nil
 }
 
 // SwapMatches tries up to MaxSwaps swaps of different matches in one transaction. Each wins or
 // loses by itself. After an error every outcome is unknown.
 func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error) {
+	known, err := s.known(ctx)
+	if err != nil {
+		return nil, err
+	}
 	ops := make([]clientv3.Op, len(swaps))
 	for i, swap := range swaps {
 		value, err := encode(swap.Next)
@@ -134,45 +159,51 @@ func (s *Store) SwapMatches(ctx context.Context, swaps []Swap) ([]Outcome, error
 			return nil, err
 		}
 		key := s.key(kindMatches, swap.ID)
-		ops[i] = clientv3.OpTxn([]clientv3.Cmp{changedAt(key, swap.Revision)},
+		ops[i] = clientv3.OpTxn([]clientv3.Cmp{changedAt(key, known.eras.toEtcd(swap.Revision))},
 			[]clientv3.Op{clientv3.OpPut(key, string(value))}, []clientv3.Op{clientv3.OpGet(key)})
 	}
-	reply, err := s.client.Txn(ctx).Then(ops...).Commit()
+	reply, at, err := s.writeChecked(settled(ctx), known, transaction{then: ops})
 	if err != nil {
 		return nil, fmt.Errorf("swap match records: %w", err)
 	}
-	outcomes := make([]Outcome, len(swaps))
-	for i, response := range reply.Responses {
-		nested := response.GetResponseTxn()
-		if nested.GetSucceeded() {
-			outcomes[i] = Outcome{Won: true, Current: Match{swaps[i].Next, reply.Header.GetRevision()}}
-			continue
-		}
+	outcomes, records := make([]Outcome, len(swaps)), make(map[string]Match, len(swaps))
+	for i, swap := range swaps {
 		// A record that this release cannot read has passed to a later one, so it counts as gone.
-		outcomes[i].Current, err = decodeMatch(nested.GetResponses()[0].GetResponseRange().GetKvs(), reply.Header.GetRevision())
+		outcomes[i], err = outcomeOf(reply.Responses[i].GetResponseTxn(), swap.Next, at)
 		if err != nil && !errors.Is(err, ErrNewerFormat) {
 			return nil, err
 		}
+		records[swap.ID] = outcomes[i].Current
+	}
+	if err := s.history.advance(at, at, records); err != nil {
+		return nil, err
 	}
 	return outcomes, nil
 }
 
-// Refused reports whether a write failed for a cause that a retry would meet again, and so did not
-// happen.
-func Refused(err error) bool {
-	return slices.ContainsFunc([]error{
-		rpctypes.ErrLeaseNotFound, rpctypes.ErrTooManyOps, rpctypes.ErrDuplicateKey, rpctypes.ErrRequestTooLarge,
-		rpctypes.ErrNoSpace, rpctypes.ErrPermissionDenied,
-	}, func(refusal error) bool { return errors.Is(err, refusal) })
+// outcomeOf reads a transaction that writes next, and otherwise reads the record.
+func outcomeOf(reply *etcdserverpb.TxnResponse, next *storev1.Match, at position) (Outcome, error) {
+	if reply.GetSucceeded() {
+		return Outcome{Won: true, Current: Match{Match: next, Revision: at.eras.fromEtcd(at.revision)}}, nil
+	}
+	current, err := matchIn(reply.GetResponses()[0].GetResponseRange(), at)
+	return Outcome{Current: current}, err
 }
 
-func decodeMatch(found []*mvccpb.KeyValue, readAt int64) (Match, error) {
-	if len(found) == 0 {
-		return Match{Revision: readAt}, nil
+func matchIn(reply *etcdserverpb.RangeResponse, at position) (Match, error) {
+	if len(reply.GetKvs()) == 0 {
+		return Match{Revision: at.eras.fromEtcd(at.revision)}, nil
 	}
-	match := new(storev1.Match)
-	if err := decode(found[0].Value, match); err != nil {
-		return Match{Revision: readAt}, err
+	return decodeMatch(at.eras, reply.GetKvs()[0])
+}
+
+// decodeMatch takes the origin out of the message, so that a change made from it has none. With an
+// error, it gives the revision alone.
+func decodeMatch(eras eras, kv *mvccpb.KeyValue) (Match, error) {
+	match, stored := Match{Revision: eras.fromEtcd(kv.ModRevision)}, new(storev1.Match)
+	if err := decode(kv.Value, stored); err != nil {
+		return match, err
 	}
-	return Match{match, found[0].ModRevision}, nil
+	match.Match, match.Origin, stored.Origin = stored, stored.GetOrigin(), 0
+	return match, nil
 }

@@ -18,7 +18,7 @@ func (deafObserver) MatchChanged(string, Match)       {}
 func (o deafObserver) Unreadable(key string, _ error) { o.unreadable <- key }
 
 func TestMatchRecords(t *testing.T) {
-	s, ctx := New(etcdtest.Client(t, etcdtest.Start(t)), "/rally"), t.Context()
+	s, ctx := etcdtest.Open(t, Open, etcdtest.Start(t), "/rally"), t.Context()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {

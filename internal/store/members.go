@@ -19,13 +19,15 @@ type Registration struct {
 	ttl     time.Duration
 	lease   clientv3.LeaseID
 	written *storev1.Member
+	// session is the one in which it was written. Another may lead to an etcd that lacks the write.
+	session context.Context
 }
 
 // Register returns a registration that writes nothing until it is renewed.
 func (s *Store) Register(ttl time.Duration) *Registration { return &Registration{store: s, ttl: ttl} }
 
-// Renew extends the lease and brings the record up to date. If the lease has run out, it takes
-// a new one and writes the record again.
+// Renew extends the lease and brings the record up to date, its era included. If the lease has run out,
+// it takes a new one and writes the record again.
 func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error {
 	client := r.store.client
 	ctx = clientv3.WithRequireLeader(ctx)
@@ -37,6 +39,13 @@ func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error 
 			return fmt.Errorf("renew the lease: %w", err)
 		}
 	}
+	session := client.Session()
+	era, err := r.store.Check(ctx)
+	if err != nil {
+		return err
+	}
+	member = proto.CloneOf(member)
+	member.Era = era
 	if r.lease == clientv3.NoLease {
 		granted, err := client.Grant(ctx, int64(max(r.ttl/time.Second, 1)))
 		if err != nil {
@@ -44,7 +53,7 @@ func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error 
 		}
 		r.lease, r.written = granted.ID, nil
 	}
-	if r.written != nil && proto.Equal(r.written, member) {
+	if r.written != nil && r.session == session && proto.Equal(r.written, member) {
 		return nil
 	}
 	value, err := encode(member)
@@ -55,7 +64,7 @@ func (r *Registration) Renew(ctx context.Context, member *storev1.Member) error 
 	if _, err := client.Put(ctx, r.store.key(kindMembers, memberKey(member.GetId())), string(value), clientv3.WithLease(r.lease)); err != nil {
 		return fmt.Errorf("register the node: %w", err)
 	}
-	r.written = member
+	r.written, r.session = member, session
 	return nil
 }
 

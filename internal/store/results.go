@@ -42,22 +42,32 @@ func resultEntry(c change) ResultEntry {
 	}
 }
 
-// NewestResult returns the revision of the last result stored, or 0 if there has been none.
-func (s *Store) NewestResult(ctx context.Context) (revision int64, err error) {
+// ResultSpan tells which results there have been.
+type ResultSpan struct {
+	// First and Newest are the revisions at which those were stored, or 0 if there has been none.
+	First, Newest int64
+	// Era is the present one. A result's revision is etcd's own, so it may repeat in another.
+	Era int64
+}
+
+// ResultSpan reads it.
+func (s *Store) ResultSpan(ctx context.Context) (span ResultSpan, err error) {
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
-	reply, err := s.client.Get(ctx, s.key(kindResultsHead))
+	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindResultsHead)))
 	if err != nil {
-		return 0, fmt.Errorf("read results: %w", err)
+		return span, fmt.Errorf("read results: %w", err)
 	}
-	if len(reply.Kvs) == 0 {
-		return 0, nil
+	for _, head := range replies[0].GetKvs() {
+		span.First, span.Newest = head.CreateRevision, head.ModRevision
 	}
-	return reply.Kvs[0].ModRevision, nil
+	span.Era = at.eras.present()
+	return span, nil
 }
 
 // ReadResults reads the results of some matches, and leaves out those that have been deleted. floor
-// is the revision of the newest deleted result. It is read last, so it accounts for all that are missing.
+// is the revision of the newest deleted result. It is read last, so it accounts for all that are
+// missing, unless it is 0: a full etcd cannot store it.
 func (s *Store) ReadResults(ctx context.Context, matchIDs []string) (found []*storev1.Result, floor int64, err error) {
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
@@ -66,12 +76,12 @@ func (s *Store) ReadResults(ctx context.Context, matchIDs []string) (found []*st
 		for ; len(matchIDs) > 0 && len(reads) < MaxOps-1; matchIDs = matchIDs[1:] {
 			reads = append(reads, clientv3.OpGet(s.key(kindResults, matchIDs[0])))
 		}
-		reply, err := s.client.Txn(ctx).Then(append(reads, clientv3.OpGet(s.key(kindResultsFloor)))...).Commit()
+		replies, _, err := s.read(ctx, append(reads, clientv3.OpGet(s.key(kindResultsFloor)))...)
 		if err != nil {
 			return nil, 0, fmt.Errorf("read results: %w", err)
 		}
-		for _, response := range reply.Responses[:len(reads)] {
-			for _, stored := range response.GetResponseRange().GetKvs() {
+		for _, reply := range replies[:len(reads)] {
+			for _, stored := range reply.GetKvs() {
 				result := new(storev1.Result)
 				if err := decode(stored.Value, result); err != nil {
 					return nil, 0, err
@@ -79,7 +89,8 @@ func (s *Store) ReadResults(ctx context.Context, matchIDs []string) (found []*st
 				found = append(found, result)
 			}
 		}
-		for _, stored := range reply.Responses[len(reads)].GetResponseRange().GetKvs() {
+		floor = 0
+		for _, stored := range replies[len(reads)].GetKvs() {
 			floor, _ = strconv.ParseInt(string(stored.Value), 10, 64)
 		}
 		if len(matchIDs) == 0 {
@@ -93,7 +104,11 @@ func (s *Store) ReadResults(ctx context.Context, matchIDs []string) (found []*st
 func (s *Store) DeleteResults(ctx context.Context, oldest []ResultEntry) error {
 	// A transaction has two deletions for each result, and the floor.
 	for batch := range slices.Chunk(oldest, (MaxOps-1)/2) {
-		if deleted, err := s.deleteBatch(ctx, batch); !deleted {
+		deleted, err := s.deleteBatch(ctx, batch)
+		if NoSpace(err) {
+			deleted, err = s.deleteOneByOne(ctx, batch)
+		}
+		if !deleted {
 			return err
 		}
 	}
@@ -115,4 +130,26 @@ func (s *Store) deleteBatch(ctx context.Context, batch []ResultEntry) (deleted b
 		return false, fmt.Errorf("delete old results: %w", err)
 	}
 	return reply.Succeeded, nil
+}
+
+// deleteOneByOne is for a full etcd, which takes nothing but plain deletions. The floor would be too
+// low, so it goes first.
+func (s *Store) deleteOneByOne(ctx context.Context, batch []ResultEntry) (deleted bool, err error) {
+	remove := func(key string) bool {
+		ctx, cancel := s.WithTimeout(ctx)
+		defer cancel()
+		reply, failure := s.client.Delete(ctx, key)
+		if failure != nil {
+			err = fmt.Errorf("delete old results: %w", failure)
+		}
+		return failure == nil && reply.Deleted > 0
+	}
+	remove(s.key(kindResultsFloor))
+	for _, entry := range batch {
+		if err != nil || !remove(s.key(kindResults, entry.MatchID)) {
+			return false, err
+		}
+		remove(s.creationKey(entry.MatchID))
+	}
+	return err == nil, err
 }

@@ -6,9 +6,12 @@
 //	members/NODE       a Member, on the node's lease
 //	matches/MATCH      a Match, while it is live
 //	matches-seen       empty; written to bring every Directory up to the present
+//	matches-writes     empty; rewritten with each change of a match, so its version counts them
+//	matches-eras       the Eras, once etcd has been restored
+//	horizon            the Horizon, likewise
 //	results/MATCH      a Result, written in the transaction that deletes the Match
 //	results-head       empty; rewritten with each result, so it has the newest one's revision
-//	results-floor      in decimal, the revision of the newest result that has been deleted
+//	results-floor      in decimal, the revision of the newest result that has been deleted, if known
 //	creations/STEM     a Creation, written with its Match and deleted with its Result
 //	terms/MATCH/STEM   the TokenTerms of a keyed call, on a lease that outlasts its tokens
 //	tickets/TICKET     a Ticket, on a lease that outlasts its time-out
@@ -23,7 +26,7 @@ package store
 import (
 	"strings"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
+	"github.com/rally/rally/internal/store/etcdconn"
 )
 
 // MaxOps is etcd's default limit on the operations of one transaction.
@@ -31,22 +34,25 @@ const MaxOps = 128
 
 // Store is one cluster's part of an etcd.
 type Store struct {
-	client *clientv3.Client
-	prefix string
-	leases *leases
+	client  *etcdconn.Conn
+	prefix  string
+	leases  *leases
+	history *history
 }
 
-// New returns the store under a key prefix, such as "/rally". The caller closes the client.
-func New(client *clientv3.Client, prefix string) *Store {
-	return &Store{client: client, prefix: strings.TrimRight(prefix, "/") + "/", leases: newLeases(client)}
+// Open starts to connect to the store under a key prefix, such as "/rally". It does not wait.
+func Open(config etcdconn.Config, prefix string) (*Store, error) {
+	prefix = strings.TrimRight(prefix, "/") + "/"
+	config.ProbeKey = prefix
+	client, err := etcdconn.Dial(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{client: client, prefix: prefix, leases: newLeases(client), history: newHistory()}, nil
 }
+
+// Close fails every request that is under way.
+func (s *Store) Close() error { return s.client.Close() }
 
 // Client is the connection to etcd.
-func (s *Store) Client() *clientv3.Client { return s.client }
-
-// Redial makes the client try etcd again now. Left alone, gRPC backs off for up to two minutes.
-func (s *Store) Redial() {
-	if conn := s.client.ActiveConnection(); conn != nil {
-		conn.ResetConnectBackoff()
-	}
-}
+func (s *Store) Client() *etcdconn.Conn { return s.client }

@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/rally/rally/internal/base/wait"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -82,8 +83,6 @@ func (s *Store) AddTicketSwap(side *SideWrites, current Ticket, next *storev1.Ti
 
 // FollowTicket reads a ticket now and after each change, until visit is done with it.
 func (s *Store) FollowTicket(ctx context.Context, id string, visit func(Ticket) (done bool, err error)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	readAndVisit := func() (done bool, err error) {
 		current, err := s.Ticket(ctx, id)
 		if err != nil {
@@ -91,20 +90,32 @@ func (s *Store) FollowTicket(ctx context.Context, id string, visit func(Ticket) 
 		}
 		return visit(current)
 	}
-	// Reading first makes an outage an error. Watch would wait it out.
-	if done, err := readAndVisit(); done || err != nil {
-		return err
-	}
-	// etcd serves a watch from a past revision up to 100 ms late, so watch from now and read again.
-	for reply := range s.client.Watch(clientv3.WithRequireLeader(ctx), s.key(kindTickets, id), clientv3.WithCreatedNotify()) {
-		if err := reply.Err(); err != nil {
-			return fmt.Errorf("watch a ticket: %w", err)
+	watch := func() (done bool, err error) {
+		ctx, cancel := s.whileSame(ctx)
+		defer cancel()
+		// etcd serves a watch from a past revision up to 100 ms late, so watch from now and read again.
+		for reply := range s.client.Watch(ctx, s.key(kindTickets, id), clientv3.WithCreatedNotify()) {
+			if reply.Err() != nil {
+				break
+			}
+			if done, err := readAndVisit(); done || err != nil {
+				return done, err
+			}
 		}
+		return false, nil
+	}
+	for {
+		// Reading first makes an outage an error. Watch would wait it out.
 		if done, err := readAndVisit(); done || err != nil {
 			return err
 		}
+		if done, err := watch(); done || err != nil {
+			return err
+		}
+		if !wait.Sleep(ctx, retryPause) {
+			return fmt.Errorf("watch a ticket: %w", ctx.Err())
+		}
 	}
-	return fmt.Errorf("watch a ticket: %w", errors.Join(ctx.Err(), errors.New("the watch ended")))
 }
 
 // TicketUpdate is news of one ticket.

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"google.golang.org/grpc/connectivity"
 )
 
 const (
@@ -17,7 +15,7 @@ const (
 // The requests behind the API bound themselves with it. Those on members and live matches do not:
 // the cluster has time-outs of its own.
 func (s *Store) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if s.client.ActiveConnection().GetState() == connectivity.TransientFailure {
+	if s.client.Down() {
 		return context.WithTimeout(ctx, timeoutWhenDown)
 	}
 	return context.WithTimeout(ctx, requestTimeout)

@@ -11,7 +11,7 @@ import (
 
 func TestARequestWaitsThreeSecondsAndLessOnceEtcdRefusesConnections(t *testing.T) {
 	server := etcdtest.Start(t)
-	s := New(etcdtest.Client(t, server), "/rally")
+	s := etcdtest.Open(t, Open, server, "/rally")
 	allowed := func() time.Duration {
 		ctx, cancel := s.WithTimeout(t.Context())
 		defer cancel()
@@ -23,7 +23,6 @@ func TestARequestWaitsThreeSecondsAndLessOnceEtcdRefusesConnections(t *testing.T
 	}
 	server.Stop()
 	for giveUp := time.Now().Add(20 * time.Second); allowed() > 250*time.Millisecond; time.Sleep(10 * time.Millisecond) {
-		s.client.ActiveConnection().Connect()
 		if time.Now().After(giveUp) {
 			t.Fatalf("with etcd down, a request may take %v", allowed())
 		}

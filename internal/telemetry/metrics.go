@@ -56,6 +56,14 @@ type Metrics struct {
 	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`
 	ReplayErrors       Counter   `name:"replay.errors" help:"Recordings stopped by a write error or a full queue."`
 
+	EtcdSilentEndpoints Gauge   `name:"etcd.silent_endpoints" help:"Endpoints of etcd that did not answer this node's last probe, or lagged behind the others."`
+	EtcdLogins          Counter `name:"etcd.logins" help:"Logins to etcd."`
+	EtcdLoginsRefused   Counter `name:"etcd.logins_refused" help:"Logins that etcd refused."`
+	EtcdFull            Gauge   `name:"etcd.full" help:"1 while etcd refuses writes for want of space."`
+	EtcdShared          Gauge   `name:"etcd.shared" help:"1 if this node is set to compact an etcd that is not the cluster's alone."`
+	EtcdRestores        Counter `name:"etcd.restores" help:"Times that this node found etcd restored or replaced."`
+	EtcdHeldMatches     Gauge   `name:"etcd.held_matches" help:"Matches that cannot move or end until more nodes have reached the restored etcd."`
+
 	TicketsWaiting Gauge     `name:"tickets.waiting" help:"Tickets in all queues. Only the node that runs the matchmaker reports them."`
 	TicketWait     Durations `name:"ticket.wait" help:"From the creation of a ticket until it was matched."`
 	Tickets        Labelled  `name:"tickets.closed" label:"outcome" help:"Tickets that left their queue."`

@@ -13,6 +13,8 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/cli"
+	"github.com/rally/rally/internal/lab/child"
+	"github.com/rally/rally/internal/store/etcdembed"
 )
 
 const gamesVariable = "RALLY_TEST_GAMES"
@@ -33,6 +35,11 @@ func Games(name string, games ...game.Definition) string {
 // into nodes. Call it first in TestMain, with the default games. In a child it never returns.
 func Main(games ...game.Definition) {
 	gameSets[""], selfHosts = games, true
+	if config := os.Getenv(etcdVariable); config != "" {
+		child.ExitWithParent()
+		fmt.Fprintln(os.Stderr, etcdembed.Serve(config))
+		os.Exit(1)
+	}
 	if set, isChild := os.LookupEnv(gamesVariable); isChild {
 		cli.Main(gameSets[set])
 	}

@@ -161,14 +161,18 @@ func (n *Node) Log() string {
 func (n *Node) Get(path string) (status int, body string) { return n.request(http.MethodGet, path, "") }
 
 func (n *Node) request(method, path, body string) (int, string) {
+	return fetch(n.cluster.HTTP, method, n.API+path, body)
+}
+
+func fetch(client *http.Client, method, url, body string) (int, string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, n.API+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
 		return 0, err.Error()
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := n.cluster.HTTP.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return 0, err.Error()
 	}
@@ -179,8 +183,12 @@ func (n *Node) request(method, path, body string) (int, string) {
 
 // Metric sums the series of one name at /metrics whose line holds every given text, as in
 // Metric("rally_drops_total", `reason="forged"`).
-func (n *Node) Metric(name string, labels ...string) (sum float64) {
+func (n *Node) Metric(name string, labels ...string) float64 {
 	_, page := n.Get("/metrics")
+	return sumOf(page, name, labels)
+}
+
+func sumOf(page, name string, labels []string) (sum float64) {
 	for line := range strings.Lines(page) {
 		if !strings.HasPrefix(line, name+"{") && !strings.HasPrefix(line, name+" ") {
 			continue

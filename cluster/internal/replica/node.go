@@ -37,6 +37,7 @@ type Node struct {
 	// restoring counts the owners in that mode.
 	restoring int
 	reaper    reaper
+	recovery  recovery
 	scratch   peerv1.Message
 
 	census     balance.Census

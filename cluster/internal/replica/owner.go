@@ -27,6 +27,9 @@ type Owner struct {
 	record Record
 	// sideWrites go with the write that creates the record.
 	sideWrites *storev1.Rider
+	// outdated means that the creation began before a restore. It is not tried again, since the match
+	// may have been played to its end in the history that is lost.
+	outdated bool
 	// write is the one change of the record that may be under way. Until the revision moves, it may
 	// yet land, so no other is begun and no follower is dropped.
 	write attempt
@@ -127,7 +130,7 @@ func (o *Owner) publish() {
 // advance does whatever is due. It is safe to call at any time.
 func (o *Owner) advance() {
 	n := o.node
-	if n.clock-o.since >= abandonAfter {
+	if n.clock-o.since >= abandonAfter || o.outdated && !o.held() {
 		o.Abandon()
 	}
 	if o.mode == Stopped || o.ledger.empty() {
@@ -135,9 +138,13 @@ func (o *Owner) advance() {
 	}
 	o.standby.probe()
 	o.candidate.probe()
-	if o.write.Write != nil {
+	switch {
+	case o.held():
+	case o.write.Write != nil:
 		o.write.retry(n.env, n.clock)
-	} else {
+	case n.recovery.predates(o.record):
+		o.swap(o.draft())
+	default:
 		o.plan()
 	}
 	o.standby.feed()
@@ -175,7 +182,7 @@ func (o *Owner) commit() {
 	if o.mode == Suspended {
 		o.setMode(Running)
 	}
-	if o.result != nil && o.write.Write == nil && o.handover == nil {
+	if o.result != nil && o.write.Write == nil && o.handover == nil && !o.node.recovery.predates(o.record) {
 		result := proto.CloneOf(o.result)
 		result.Format, result.Match = o.record.GetFormat(), o.draft()
 		o.write.start(o.node.env, Write{ID: o.record.GetId(), Revision: o.record.Revision, Result: result})

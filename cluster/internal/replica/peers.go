@@ -72,6 +72,7 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 			p.member, p.takesPieces = member, Supports(member, storev1.Feature_FEATURE_CHECKPOINT_PIECES)
 		}
 	}
+	n.callRoll(members)
 	n.advanceAll()
 }
 
@@ -79,7 +80,9 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 // quickly enough never refuses a connection.
 func (n *Node) displaceBy(newcomer *storev1.Member) {
 	for _, p := range n.peers.items {
-		if p.member.GetPeerAddress() != "" && p.member.GetPeerAddress() == newcomer.GetPeerAddress() {
+		// A restored etcd lists the earlier runs for a while.
+		later := newcomer.GetStartedUnixMs() >= p.member.GetStartedUnixMs()
+		if later && p.member.GetPeerAddress() != "" && p.member.GetPeerAddress() == newcomer.GetPeerAddress() {
 			p.disconnected = true
 		}
 	}

@@ -141,6 +141,8 @@ type Record struct {
 	*storev1.Match
 	// Revision is when the record was last changed, or when it was seen to be absent.
 	Revision int64
+	// Origin is the revision that first had this record, if it was written back after a restore.
+	Origin int64
 }
 
 // Write changes a match's record if that is still at Revision. Revision 0 creates it.

@@ -61,6 +61,13 @@ func (w *world) disturb() {
 	if len(w.records) < 4 && !other.member.Draining {
 		other.after(0, func() { other.create() })
 	}
+	// A restore comes on top of another fault, since alone it is easy.
+	switch w.rand.IntN(20) {
+	case 0, 1:
+		w.takeSnapshot()
+	case 2:
+		w.after(w.upTo(1500*ms), func() { w.restoreEtcd(w.upTo(2 * time.Second)) })
+	}
 	switch w.rand.IntN(14) {
 	case 0:
 		n.crash(w.rand.IntN(3) > 0)
@@ -134,6 +141,9 @@ func (w *world) checkProgress() {
 			}
 			continue
 		}
+		if w.awaitsRollCall(record, w.now-calmSince) {
+			continue
+		}
 		if len(instances) != 1 || instances[0].node.member.Id != record.Owner {
 			w.failf("no progress: %s has %d owners, and the record %v", id, len(instances), record)
 			continue
@@ -167,6 +177,7 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss",
+		"record written back", "stale record deleted", "held match",
 		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED", "move by rebalance", "fault while rebalancing"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)

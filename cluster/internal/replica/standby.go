@@ -35,7 +35,9 @@ type logCopy struct {
 	// record is the newest seen. It has revision 0 until there is one.
 	record Record
 	// takeover is the swap by which this node would become the owner.
-	takeover     attempt
+	takeover attempt
+	// mayHaveWon means that a restore took back what became of a takeover. Another node may yet write it back.
+	mayHaveWon   bool
 	since, fedAt time.Duration
 	// stepping is the last tick that the owner said it was about to run.
 	stepping uint64
@@ -158,8 +160,8 @@ func (c *logCopy) observe(record Record) {
 	if c.dropped || record.Revision <= c.record.Revision || record.Match == nil && c.record.Match == nil {
 		return
 	}
-	former, tookOver := c.record, c.takeover.Write != nil
-	c.record, c.takeover = record, attempt{}
+	former, tookOver := c.record, c.takeover.Write != nil || c.mayHaveWon
+	c.record, c.takeover, c.mayHaveWon = record, attempt{}, tookOver && c.node.recovery.predates(record)
 	switch {
 	case record.Match != nil && (record.GetEpoch() < c.epoch || record.GetEpoch() == c.epoch && record.GetOwner() == c.owner.id):
 		c.advance()
@@ -181,7 +183,7 @@ func (c *logCopy) advance() {
 	case c.dropped:
 	case c.record.Match == nil && n.clock-c.fedAt >= 2*abandonAfter:
 		c.drop()
-	case !c.named() || c.log.empty() || !n.suspects(c.owner):
+	case !c.named() || c.log.empty() || !n.suspects(c.owner) || c.held():
 	case c.takeover.Write != nil:
 		c.takeover.retry(n.env, n.clock)
 	default:

@@ -12,6 +12,9 @@ func (n *simNode) etcdBackAt() time.Duration { return max(n.cutFromEtcd, n.world
 func (n *simNode) renew() {
 	w := n.world
 	up := w.now >= n.etcdBackAt()
+	if up && n.era != w.era {
+		n.writeBack()
+	}
 	if up {
 		n.renewedAt = w.now
 		w.setMember(n.member.Id, n.member)
@@ -37,22 +40,33 @@ func (w *world) setMember(id NodeID, member *storev1.Member) {
 // notify sends an event down every node's watch, which keeps order but may lag.
 func (w *world) notify(deliver func(*simNode)) {
 	for _, n := range w.nodes {
+		if n.era != w.era {
+			continue
+		}
 		n.watchArrives = max(n.watchArrives, n.etcdBackAt(), w.now+w.latency(20))
-		n.after(n.watchArrives-w.now, func() { deliver(n) })
+		era, arrives := w.era, n.watchArrives
+		n.after(arrives-w.now, func() {
+			if ended, restored := w.eraEnded[era]; n.era == era && (!restored || arrives <= ended) {
+				deliver(n)
+			}
+		})
 	}
 }
 
 // Write models a transaction that may be lost, may lose its answer, or may land long after its
 // caller gave up.
 func (n *simNode) Write(write Write) {
-	w := n.world
+	w, era := n.world, n.era
 	if n.dead {
 		return
 	}
-	if w.now < n.etcdBackAt() || w.rarely(8) {
+	if w.now < n.etcdBackAt() || era != w.era || w.rarely(8) {
 		n.after(w.upTo(300*ms), func() { n.WriteFailed(write) })
 		if w.rarely(2) {
 			w.after(w.upTo(2*time.Second), func() {
+				if era != w.era {
+					return
+				}
 				if _, won := w.transact(write); won {
 					w.seen["write that won unbeknown"]++
 				}
@@ -61,9 +75,16 @@ func (n *simNode) Write(write Write) {
 		return
 	}
 	w.after(w.latency(10), func() {
-		current, _ := w.transact(write)
+		var current Record
+		answered := era == w.era
+		if answered {
+			current, _ = w.transact(write)
+		}
 		n.after(w.latency(10), func() {
-			if !n.deafToWrites {
+			if !answered || n.era != era {
+				n.WriteFailed(write)
+			} else if !n.deafToWrites {
+				n.learn(write.ID, current)
 				n.Written(write, current)
 			}
 		})
@@ -78,17 +99,29 @@ func (w *world) transact(write Write) (current Record, won bool) {
 		}
 		return current, false
 	}
-	w.revision++
-	current = Record{Match: write.Next, Revision: w.revision}
-	if w.records[id] = current; write.Result != nil {
-		w.results[id] = write.Result
-		delete(w.records, id)
+	if current.Match != nil {
+		w.noteRewinding(id, current)
+	}
+	w.existed[id] = true
+	stored := w.store(id, Record{Match: write.Next})
+	if write.Result != nil {
+		w.results[id], w.ended[id] = write.Result, true
 		w.checkResult(write.Result)
 	}
+	return stored, true
+}
+
+// store writes a record, or deletes it, at the next revision.
+func (w *world) store(id string, record Record) Record {
+	w.revision++
+	record.Revision = w.revision
+	if w.records[id] = record; record.Match == nil {
+		delete(w.records, id)
+	}
 	w.notify(func(n *simNode) {
-		n.directory[id] = current
-		n.Watched(id, current.Match)
-		n.Observe(id, current)
+		n.directory[id], n.reached = record, record.Revision
+		n.Watched(id, record.Match)
+		n.Observe(id, record)
 	})
-	return current, true
+	return record
 }

@@ -146,12 +146,15 @@ func (w *world) checkResult(result *storev1.Result) {
 		return
 	case storev1.EndReason_END_REASON_LOST:
 		w.seen["loss"]++
-		if w.couldGoOn(result.Match) {
+		if w.couldGoOn(result.Match) && !w.missedRollCall(result) {
 			w.failf("no fault justifies the end of %s: %s", id, result.Detail)
 		}
 		return
 	}
 	w.seen["result"]++
+	if w.rewound[id] {
+		return
+	}
 	if history := w.history[id]; uint64(len(history)) != tick || tick > 0 && history[tick-1] != binary.BigEndian.Uint64(result.Data) {
 		w.failf("promise broken: the result of %s is of tick %d, and %d have committed", id, tick, len(history))
 	}
@@ -205,6 +208,9 @@ func (m *simMatch) Changed(state State) {
 		tick, save := m.tick(), m.save()
 		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save) })
 	case Stopped:
+		if former.Mode != Creating {
+			m.checkNoneVanished()
+		}
 		if state.Record.Match != nil && former.Mode != Frozen {
 			n.world.seen["fenced owner"]++
 		}

@@ -62,7 +62,8 @@ func (w *world) drawSaves() {
 		w.saves.size = maxInline + w.rand.IntN(3*pieceSize)
 	}
 	w.saves.churn, w.saves.fickle = w.rand.IntN(3) == 0, w.rand.IntN(3) == 0
-	w.someReleased = w.rand.IntN(3) == 0
+	// A released peer is sent whole checkpoints, and those of many matches would fill a thin link.
+	w.someReleased = w.rand.IntN(3) == 0 && w.linkRate == 0
 }
 
 func (w *world) drawFeatures() []storev1.Feature {

@@ -45,6 +45,7 @@ type world struct {
 	records       map[string]Record
 	results       map[string]*storev1.Result
 	members       []*storev1.Member
+	restores
 
 	// history has the state of each match at each committed tick, from tick 1.
 	history map[string][]uint64
@@ -63,7 +64,7 @@ func newWorld(seed uint64) *world {
 	return &world{
 		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), rebalancing: balance.DefaultSettings(), links: map[[2]NodeID]*simLink{},
 		records: map[string]Record{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
-		poisoned: map[string]poison{}, guilty: map[string]bool{}, rebalancedAt: map[string]time.Duration{},
+		poisoned: map[string]poison{}, guilty: map[string]bool{}, rebalancedAt: map[string]time.Duration{}, restores: newRestores(),
 	}
 }
 
@@ -137,17 +138,19 @@ type simNode struct {
 	watchArrives time.Duration
 	directory    map[string]Record
 	matches      []*simMatch
+	recollection
 }
 
 func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simNode {
 	member := &storev1.Member{
 		Id: w.rand.Uint64() | 1, Name: fmt.Sprint("node-", len(w.nodes)+1), PeerAddress: fmt.Sprint("address-", len(w.nodes)+1),
-		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}}, Features: w.drawFeatures(),
+		Games: []*storev1.HostedGame{{Name: "game", Version: version, OldestSave: 1}}, Features: w.drawFeatures(), Era: w.era,
 	}
 	for _, change := range describe {
 		change(member)
 	}
 	n := &simNode{world: w, member: member, directory: map[string]Record{}}
+	n.recollection = recollection{era: w.era, reached: w.revision, ahead: map[string]Record{}}
 	for id, record := range w.records {
 		n.directory[id] = record
 	}
@@ -168,6 +171,7 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 			}
 		}
 		n.Sweep(records, simLostAfter)
+		n.sweepHeld()
 		n.after(SweepEvery, sweep)
 	}
 	n.after(SweepEvery, sweep)
@@ -229,7 +233,7 @@ func (n *simNode) pause(d time.Duration) {
 // crash ends the process. With loudly its peers see their links close, as they do unless the
 // machine itself has gone.
 func (n *simNode) crash(loudly bool) {
-	n.dead, n.world.lastDeath = true, n.world.now
+	n.dead, n.refusing, n.world.lastDeath = true, loudly, n.world.now
 	for _, other := range n.world.nodes {
 		if loudly {
 			n.world.link(n, other).carry(other, func() { other.Disconnected(n.member.Id) })

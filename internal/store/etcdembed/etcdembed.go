@@ -76,3 +76,16 @@ func (s *Server) config() *embed.Config {
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	return config
 }
+
+// Serve runs etcd as `etcd --config-file` would, until it fails.
+func Serve(configFile string) error {
+	config, err := embed.ConfigFromFile(configFile)
+	if err != nil {
+		return err
+	}
+	etcd, err := embed.StartEtcd(config)
+	if err != nil {
+		return err
+	}
+	return <-etcd.Err()
+}

@@ -1,6 +1,6 @@
 // Package results reads match results by cursor, and deletes old ones.
 //
-// A cursor is the etcd revision at which a result was stored. etcd cannot page by revision without
+// A cursor has the etcd revision at which a result was stored. etcd cannot page by revision without
 // reading every result, so a node that is asked for results keeps an index of them in memory.
 package results
 
@@ -46,6 +46,9 @@ func (x *index) apply(changes []store.ResultEntry, revision int64) {
 	}
 	x.publish(entries, revision)
 }
+
+// outdate makes readers wait for the next listing.
+func (x *index) outdate() { x.publish(nil, 0) }
 
 func (x *index) publish(entries []store.ResultEntry, revision int64) {
 	x.mu.Lock()

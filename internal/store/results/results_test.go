@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
+	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -57,8 +59,14 @@ func (f fixture) readAll(cursor string, limit int) (ids []string, pages int) {
 	}
 }
 
+func never() bool { return false }
+
+func (f fixture) sweeper(settings Settings) *Sweeper {
+	return NewSweeper(f.reader, settings, new(telemetry.Metrics), slog.New(slog.DiscardHandler))
+}
+
 func (f fixture) sweep(settings Settings) {
-	if err := (Sweeper{Reader: f.reader, Settings: settings}).Sweep(f.Context(), time.Now()); err != nil {
+	if err := f.sweeper(settings).Sweep(f.Context(), time.Now()); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -87,11 +95,12 @@ func TestByDefaultResultsAreKeptForADayUpToACountAndASize(t *testing.T) {
 }
 
 func TestResults(t *testing.T) {
-	client := etcdtest.Client(t, etcdtest.Start(t))
+	server := etcdtest.Start(t)
+	client := etcdtest.Client(t, server)
 	run := func(name string, body func(fixture)) {
 		t.Run(name, func(t *testing.T) {
-			records := store.New(client, fmt.Sprintf("/%x", name))
-			body(fixture{t, records, NewReader(t.Context(), records)})
+			records := etcdtest.Open(t, store.Open, server, fmt.Sprintf("/%x", name))
+			body(fixture{t, records, NewReader(t.Context(), records, never)})
 		})
 	}
 
@@ -164,8 +173,9 @@ func TestResults(t *testing.T) {
 	})
 	run("by default, history is kept for five minutes", func(f fixture) {
 		for age, due := range map[time.Duration]bool{4 * time.Minute: false, 5 * time.Minute: true} {
-			history := compactor{noted: time.Now().Add(-age)}
-			if err := history.step(f.Context(), f.store, DefaultSettings().CompactEvery); err != nil || (history.revision > 0) != due {
+			history := f.sweeper(DefaultSettings()).compactor
+			history.noted = time.Now().Add(-age)
+			if err := history.step(f.Context()); err != nil || (history.revision > 0) != due {
 				f.Errorf("after %v: %+v, %v", age, history, err)
 			}
 		}
@@ -174,16 +184,16 @@ func TestResults(t *testing.T) {
 		cursor := must(f.reader.After(f.Context(), "", 1)).Cursor
 		want, limits := f.endMany(3, 0), DefaultSettings()
 		limits.CompactEvery = time.Nanosecond
-		var history compactor
+		history := f.sweeper(limits).compactor
 		for range 3 {
-			if err := history.step(f.Context(), f.store, limits.CompactEvery); err != nil {
+			if err := history.step(f.Context()); err != nil {
 				f.Fatal(err)
 			}
 		}
 		if _, err := client.Get(f.Context(), "x", clientv3.WithRev(2)); !errors.Is(err, rpctypes.ErrCompacted) {
 			f.Errorf("reading an old revision gave %v", err)
 		}
-		f.reader = NewReader(f.Context(), f.store)
+		f.reader = NewReader(f.Context(), f.store, never)
 		if got, _ := f.readAll(cursor, 10); !slices.Equal(got, want) {
 			f.Errorf("got %v, want %v", got, want)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
 )
 
 // Settings bound what ended matches leave in etcd. The oldest results go first.
@@ -25,20 +26,25 @@ func DefaultSettings() Settings {
 
 // Sweeper deletes old results and compacts etcd. One node at a time runs it.
 type Sweeper struct {
-	Reader   *Reader
-	Settings Settings
-	Log      *slog.Logger
+	reader    *Reader
+	settings  Settings
+	log       *slog.Logger
+	compactor compactor
+}
+
+// NewSweeper returns a sweeper that does nothing until it is run.
+func NewSweeper(reader *Reader, settings Settings, metrics *telemetry.Metrics, log *slog.Logger) *Sweeper {
+	return &Sweeper{reader, settings, log, compactor{store: reader.store, period: settings.CompactEvery, metrics: metrics, log: log}}
 }
 
 // Run sweeps until ctx ends.
-func (s Sweeper) Run(ctx context.Context) {
-	sweeps := time.NewTicker(min(max(s.Settings.Retention/4, 100*time.Millisecond), 10*time.Second))
+func (s *Sweeper) Run(ctx context.Context) {
+	sweeps := time.NewTicker(min(max(s.settings.Retention/4, 100*time.Millisecond), 10*time.Second))
 	defer sweeps.Stop()
-	var history compactor
 	for {
-		err := errors.Join(s.Sweep(ctx, time.Now()), history.step(ctx, s.Reader.store, s.Settings.CompactEvery))
+		err := errors.Join(s.Sweep(ctx, time.Now()), s.compactor.step(ctx))
 		if err != nil && ctx.Err() == nil {
-			s.Log.Warn("old records were not cleared, and will be tried again", "error", err)
+			s.log.Warn("old records were not cleared, and will be tried again", "error", err)
 		}
 		select {
 		case <-sweeps.C:
@@ -49,12 +55,12 @@ func (s Sweeper) Run(ctx context.Context) {
 }
 
 // Sweep deletes the results that are beyond a limit, with their idempotency keys.
-func (s Sweeper) Sweep(ctx context.Context, now time.Time) error {
-	entries, err := s.Reader.Entries(ctx)
+func (s *Sweeper) Sweep(ctx context.Context, now time.Time) error {
+	entries, err := s.reader.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	return s.Reader.store.DeleteResults(ctx, s.Settings.excess(entries, now))
+	return s.reader.store.DeleteResults(ctx, s.settings.excess(entries, now))
 }
 
 // excess returns the oldest results, as many as must go for the rest to be within every limit.
@@ -71,21 +77,4 @@ func (s Settings) excess(entries []store.ResultEntry, now time.Time) []store.Res
 		bytes -= entry.Size
 	}
 	return entries
-}
-
-// compactor notes etcd's revision, and one period later drops the history before it.
-type compactor struct {
-	revision int64
-	noted    time.Time
-}
-
-func (c *compactor) step(ctx context.Context, records *store.Store, period time.Duration) error {
-	if period == 0 || time.Since(c.noted) < period {
-		return nil
-	}
-	present, err := records.Compact(ctx, c.revision)
-	if err == nil {
-		c.revision, c.noted = present, time.Now()
-	}
-	return err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,6 +107,24 @@ func TestAlertsDashboardAndManualAgreeWithTheMetrics(t *testing.T) {
 	for _, match := range regexp.MustCompile(`(?:# TYPE|alert:) ((?i)rally\w+)`).FindAllStringSubmatch(page+alerts, -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
 			t.Errorf("docs/observability.md lacks %s", match[1])
+		}
+	}
+}
+
+// promtool's samples are exactly a minute apart, so its tests alone would pass a window that a late scrape empties.
+func TestEveryAlertWorksWithAScrapeEachMinute(t *testing.T) {
+	alerts, tests := read(t, "deploy/monitoring/alerts.yaml"), read(t, "deploy/monitoring/alerts_test.yaml")
+	for _, window := range regexp.MustCompile(`\[(\w+)\]`).FindAllStringSubmatch(alerts, -1) {
+		if length, err := time.ParseDuration(window[1]); err != nil || length < 4*time.Minute {
+			t.Errorf("the window %s holds under four scrapes", window[0])
+		}
+	}
+	cases := strings.Split(tests, "\n  - name: ")
+	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(alerts, -1) {
+		if !slices.ContainsFunc(cases, func(c string) bool {
+			return strings.Contains(c, " interval: 1m\n") && strings.Contains(c, "- alertname: "+alert[1]+"\n")
+		}) {
+			t.Errorf("no case in alerts_test.yaml makes %s fire with `interval: 1m`", alert[1])
 		}
 	}
 }

@@ -6,6 +6,8 @@ configMapGenerator:
   - name: rally-env
     behavior: merge
     literals:
+      # Rally leaves compaction to you: give etcd --auto-compaction-retention.
+      - RALLY_ETCD_SHARED=true
       - RALLY_ETCD_CA=/etc/rally/etcd/ca.crt
       - RALLY_ETCD_CERT=/etc/rally/etcd/tls.crt
       - RALLY_ETCD_KEY=/etc/rally/etcd/tls.key

@@ -2,11 +2,13 @@
 package etcdtest
 
 import (
+	"io"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
+	"github.com/rally/rally/internal/store/etcdconn"
 	"github.com/rally/rally/internal/store/etcdembed"
 )
 
@@ -30,4 +32,15 @@ func Client(t testing.TB, server *etcdembed.Server) *clientv3.Client {
 	}
 	t.Cleanup(func() { _ = client.Close() })
 	return client
+}
+
+// Open calls store.Open, which this package cannot import, and closes the store when the test ends.
+func Open[S io.Closer](t testing.TB, open func(etcdconn.Config, string) (S, error), server *etcdembed.Server, prefix string) S {
+	t.Helper()
+	opened, err := open(etcdconn.Config{Endpoints: []string{server.Endpoint()}}, prefix)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = opened.Close() })
+	return opened
 }

@@ -30,17 +30,21 @@ const (
 	Feature_FEATURE_UNSPECIFIED Feature = 0
 	// It takes a checkpoint in pieces, and as changes to one that it has.
 	Feature_FEATURE_CHECKPOINT_PIECES Feature = 1
+	// It reads a results cursor that has a check after its revision.
+	Feature_FEATURE_CHECKED_CURSORS Feature = 30
 )
 
 // Enum value maps for Feature.
 var (
 	Feature_name = map[int32]string{
-		0: "FEATURE_UNSPECIFIED",
-		1: "FEATURE_CHECKPOINT_PIECES",
+		0:  "FEATURE_UNSPECIFIED",
+		1:  "FEATURE_CHECKPOINT_PIECES",
+		30: "FEATURE_CHECKED_CURSORS",
 	}
 	Feature_value = map[string]int32{
 		"FEATURE_UNSPECIFIED":       0,
 		"FEATURE_CHECKPOINT_PIECES": 1,
+		"FEATURE_CHECKED_CURSORS":   30,
 	}
 )
 
@@ -161,6 +165,8 @@ type Member struct {
 	RelayAddress string `protobuf:"bytes,16,opt,name=relay_address,json=relayAddress,proto3" json:"relay_address,omitempty"`
 	// A node is sent nothing that needs a feature which it does not list.
 	Features []Feature `protobuf:"varint,17,rep,packed,name=features,proto3,enum=rally.store.v1.Feature" json:"features,omitempty"`
+	// The start of the last era for which the node has written back all that it knew.
+	Era int64 `protobuf:"varint,30,opt,name=era,proto3" json:"era,omitempty"`
 	// Rebalancing moves no match to or from this node.
 	Pinned        bool `protobuf:"varint,35,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -316,6 +322,13 @@ func (x *Member) GetFeatures() []Feature {
 	return nil
 }
 
+func (x *Member) GetEra() int64 {
+	if x != nil {
+		return x.Era
+	}
+	return 0
+}
+
 func (x *Member) GetPinned() bool {
 	if x != nil {
 		return x.Pinned
@@ -441,8 +454,10 @@ type Match struct {
 	// The peer addresses at which a node that has no lease can be asked whether it lives.
 	OwnerAddress   string `protobuf:"bytes,20,opt,name=owner_address,json=ownerAddress,proto3" json:"owner_address,omitempty"`
 	StandbyAddress string `protobuf:"bytes,21,opt,name=standby_address,json=standbyAddress,proto3" json:"standby_address,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set only in a record that was written back after a restore: the revision that first had it.
+	Origin        int64 `protobuf:"varint,30,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Match) Reset() {
@@ -620,6 +635,13 @@ func (x *Match) GetStandbyAddress() string {
 		return x.StandbyAddress
 	}
 	return ""
+}
+
+func (x *Match) GetOrigin() int64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
 }
 
 // Suspicion is the evidence that a match kills its nodes, from deaths that left no report.
@@ -1197,7 +1219,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\xa6\x04\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\xb8\x04\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1220,7 +1242,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\arelease\x18\x0e \x01(\tR\arelease\x12&\n" +
 	"\x0fstarted_unix_ms\x18\x0f \x01(\x03R\rstartedUnixMs\x12#\n" +
 	"\rrelay_address\x18\x10 \x01(\tR\frelayAddress\x123\n" +
-	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\x12\x16\n" +
+	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\x12\x10\n" +
+	"\x03era\x18\x1e \x01(\x03R\x03era\x12\x16\n" +
 	"\x06pinned\x18# \x01(\bR\x06pinned\"\xb2\x01\n" +
 	"\n" +
 	"HostedGame\x12\x12\n" +
@@ -1230,7 +1253,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
 	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\x12\x1b\n" +
-	"\ttick_rate\x18# \x01(\rR\btickRate\"\x93\x05\n" +
+	"\ttick_rate\x18# \x01(\rR\btickRate\"\xab\x05\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1254,7 +1277,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x05skill\x18\x12 \x01(\x01R\x05skill\x127\n" +
 	"\tsuspicion\x18\x13 \x01(\v2\x19.rally.store.v1.SuspicionR\tsuspicion\x12#\n" +
 	"\rowner_address\x18\x14 \x01(\tR\fownerAddress\x12'\n" +
-	"\x0fstandby_address\x18\x15 \x01(\tR\x0estandbyAddress\"x\n" +
+	"\x0fstandby_address\x18\x15 \x01(\tR\x0estandbyAddress\x12\x16\n" +
+	"\x06origin\x18\x1e \x01(\x03R\x06origin\"x\n" +
 	"\tSuspicion\x12\x16\n" +
 	"\x06deaths\x18\x01 \x01(\rR\x06deaths\x12\x18\n" +
 	"\astrikes\x18\x02 \x01(\rR\astrikes\x12\x18\n" +
@@ -1298,10 +1322,11 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*A\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*^\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
-	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01*\xdd\x01\n" +
+	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x1b\n" +
+	"\x17FEATURE_CHECKED_CURSORS\x10\x1e*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13END_REASON_FINISHED\x10\x01\x12\x1b\n" +
