@@ -41,7 +41,7 @@ type Directory struct {
 
 // Usage is what the records give a node to do.
 type Usage struct {
-	Matches, Seats, Standbys int
+	Matches, Standbys int
 }
 
 // NewDirectory returns an empty directory. Follow fills it.
@@ -289,12 +289,12 @@ func (d *Directory) setMatch(id string, match Match) {
 func (d *Directory) count(match *storev1.Match, sign int) {
 	add := func(node uint64, more Usage) {
 		u := d.usage[node]
-		u = Usage{u.Matches + more.Matches, u.Seats + more.Seats, u.Standbys + more.Standbys}
+		u = Usage{u.Matches + more.Matches, u.Standbys + more.Standbys}
 		d.usage[node] = u
 		if node == 0 || u == (Usage{}) {
 			delete(d.usage, node)
 		}
 	}
-	add(match.GetOwner(), Usage{Matches: sign, Seats: sign * len(match.GetSummary().GetSeats())})
+	add(match.GetOwner(), Usage{Matches: sign})
 	add(match.GetStandby(), Usage{Standbys: sign})
 }
