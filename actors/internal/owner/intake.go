@@ -35,8 +35,12 @@ func (in *intake) played(state *seat, p *Played) {
 
 func (in *intake) input(state *seat, input inputs.Input) {
 	next := in.sim.Tick() + 1
-	in.strain.inputCame(state, input.Tick, next)
-	switch state.inputs.Judge(next, input.Tick) {
+	verdict := state.inputs.Judge(next, input.Tick)
+	// An input that is far ahead comes several times, and must count once.
+	if verdict == inputs.Wanted || input.Tick < next {
+		in.strain.inputCame(state, input.Tick, next)
+	}
+	switch verdict {
 	case inputs.Repeat:
 	case inputs.TooLate:
 		in.metrics.Drops.Inc(dropInputLate)

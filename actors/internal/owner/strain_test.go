@@ -60,3 +60,17 @@ func TestAMatchStarvesWhenMostOfThoseWhoSendInputsAreLate(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatsOfEarlyInputsDoNotHideLateOnes(t *testing.T) {
+	m := start(t, allowingLateness)
+	ann := m.join("ann")
+	m.tickTo(50)
+	ann.input(1, input(49, "late"))
+	for range 30 {
+		ann.input(1, input(61, "far ahead"), input(90, "too early"))
+	}
+	m.tickTo(60)
+	if starved := m.config.Metrics.SecondsStarved.Value(); starved != 1 {
+		t.Errorf("%d seconds were starved", starved)
+	}
+}
