@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -165,10 +166,57 @@ func TestResults(t *testing.T) {
 		}
 	})
 	run("a made-up cursor is refused", func(f fixture) {
-		for _, cursor := range []string{"12", "c", "c-1", "c1x", "c99999999"} {
+		for _, cursor := range []string{"12", "c", "c-1", "c1x", "c1.", "c1.0", "c1.x.0", "c1.0.0.0", "c99999999"} {
 			if _, err := f.reader.After(f.Context(), cursor, 1); !errors.Is(err, ErrBadCursor) {
 				f.Errorf("%q gave %v", cursor, err)
 			}
+		}
+	})
+	run("cursors are plain while a released node is there, and read either way", func(f fixture) {
+		f.endMany(1, 0)
+		mixed := NewReader(f.Context(), f.store, func() bool { return true })
+		plain, checked := must(mixed.After(f.Context(), "", 1)).Cursor, must(f.reader.After(f.Context(), "", 1)).Cursor
+		if want := fmt.Sprint("c", must(f.store.ResultSpan(f.Context())).Newest); plain != want || checked == want {
+			f.Fatalf("the cursors are %q and %q", plain, checked)
+		}
+		want := f.endMany(2, 0)
+		for _, cursor := range []string{plain, checked} {
+			if got, _ := f.readAll(cursor, 10); !slices.Equal(got, want) {
+				f.Errorf("after %q came %v, want %v", cursor, got, want)
+			}
+		}
+	})
+	run("a cursor at a revision that another result has now is refused", func(f fixture) {
+		f.endMany(2, 0)
+		from := must(parseCursor(must(f.reader.After(f.Context(), "", 1)).Cursor))
+		from.match++
+		if _, err := f.reader.After(f.Context(), from.String(), 1); !errors.Is(err, ErrCursorRestored) {
+			f.Errorf("got %v", err)
+		}
+	})
+	run("a full etcd is swept, and no cursor skips what went", func(f fixture) {
+		all, limits := f.endMany(3, 0), DefaultSettings()
+		limits.MaxCount = 2
+		atFloor := must(f.reader.After(f.Context(), "", 1)).Cursor
+		f.sweep(limits)
+		alarm := func(action etcdserverpb.AlarmRequest_AlarmAction) {
+			must(etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Alarm(f.Context(),
+				&etcdserverpb.AlarmRequest{Action: action, MemberID: 1, Alarm: etcdserverpb.AlarmType_NOSPACE}))
+		}
+		alarm(etcdserverpb.AlarmRequest_ACTIVATE)
+		defer alarm(etcdserverpb.AlarmRequest_DEACTIVATE)
+		if !must(f.store.Full(f.Context())) {
+			f.Fatal("etcd is not full")
+		}
+		limits.MaxCount = 1
+		for len(must(f.reader.Entries(f.Context()))) > 1 {
+			f.sweep(limits)
+		}
+		if _, err := f.reader.After(f.Context(), atFloor, 10); !errors.Is(err, ErrCursorExpired) {
+			f.Errorf("the old cursor gave %v", err)
+		}
+		if got, _ := f.readAll("", 10); !slices.Equal(got, all[2:]) {
+			f.Errorf("kept %v, want %v", got, all[2:])
 		}
 	})
 	run("by default, history is kept for five minutes", func(f fixture) {
