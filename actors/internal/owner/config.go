@@ -43,6 +43,10 @@ type Config struct {
 	Trace func(name string, attrs ...telemetry.Attr)
 }
 
+// MinInputsAhead is the least that Settings.InputsAhead counts as. Clients aim that far ahead without
+// asking, and a connection passes such an input on only once.
+const MinInputsAhead = 8
+
 // Settings are those of actors.Settings that an owner applies. They reach the game only by way of
 // the log, so the owners of one match may differ in them.
 type Settings struct {

@@ -63,6 +63,14 @@ func TestAnInputMayBeEightTicksLateOrTwelveEarly(t *testing.T) {
 	m.wantDrops("input_too_early", 1)
 }
 
+func TestAnInputMayBeEightTicksEarlyWhateverTheSetting(t *testing.T) {
+	m := start(t, func(m *match) { m.config.Settings.InputsAhead = 1 })
+	ann := m.join("ann")
+	m.tickTo(99)
+	ann.input(1, input(102, "x"), input(108, "x"), input(109, "x"))
+	m.wantDrops("input_too_early", 1)
+}
+
 func TestAClientIsToldOfTheInputsThatItMissedSinceItsClaim(t *testing.T) {
 	m := start(t)
 	ann := m.join("ann")

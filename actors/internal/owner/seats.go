@@ -104,7 +104,7 @@ func (s *seats) restart(state *seat, logged *sim.Seat) {
 	*state = seat{holder: holderOf(logged)}
 	if logged != nil {
 		state.playerID, state.session, state.queued = logged.Grant.PlayerId, logged.Session, progressOf(logged)
-		state.inputs = inputs.NewBuffer(inputs.Window{Behind: s.settings.InputsBehind, Ahead: s.settings.InputsAhead})
+		state.inputs = inputs.NewBuffer(inputs.Window{Behind: s.settings.InputsBehind, Ahead: max(s.settings.InputsAhead, MinInputsAhead)})
 	}
 }
 

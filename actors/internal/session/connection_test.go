@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/session/sessiontest"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/netcode/quality"
@@ -37,6 +38,12 @@ func TestLostInputComesWithTheNextPacketOnce(t *testing.T) {
 	}
 	if w.run(50 * ms); l.inputTicks(base) != "[100 102 101]" {
 		t.Fatal(l.inputTicks(base))
+	}
+}
+
+func TestRepeatsAreLeftOutOnlyWithinEveryMatchsWindow(t *testing.T) {
+	if surelyFiled > owner.MinInputsAhead {
+		t.Errorf("an input %d ticks ahead is passed on once, and a match may take only %d", surelyFiled, owner.MinInputsAhead)
 	}
 }
 
