@@ -89,7 +89,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.config, err = config.Load(n.options.Config); err != nil {
 		return err
 	}
-	if n.exporter, err = export.Start(ctx, n.options.Name, &n.metrics); err != nil {
+	if n.exporter, err = export.Start(ctx, n.options.Name, &n.metrics, n.log); err != nil {
 		return err
 	}
 	n.onClose(n.exporter.Close)

@@ -2,8 +2,9 @@ package export
 
 import (
 	"cmp"
-	"fmt"
+	"log/slog"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -16,35 +17,53 @@ const (
 	overGRPC
 )
 
-// protocolFor reads the standard variables for "TRACES" or "METRICS". The specification's default
-// is to export to localhost; here a signal is off until an endpoint or an exporter is named.
-func protocolFor(signal string) (protocol, error) {
-	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
-		return off, nil
-	}
-	otlp := func(setting string) string {
-		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+setting), os.Getenv("OTEL_EXPORTER_OTLP_"+setting))
-	}
-	exporters := os.Getenv("OTEL_" + signal + "_EXPORTER")
-	wanted := exporters == "" && otlp("ENDPOINT") != ""
-	for exporter := range strings.SplitSeq(strings.ToLower(exporters), ",") {
-		switch strings.TrimSpace(exporter) {
-		case "otlp":
-			wanted = true
-		case "", "none", "prometheus": // /metrics is always on.
-		default:
-			return off, fmt.Errorf("OTEL_%s_EXPORTER is %q: use otlp or none", signal, exporters)
+// environment reads the standard variables. As the specification asks, a value that is not supported
+// is warned of and ignored: such variables are often set for a whole fleet.
+type environment struct{ log *slog.Logger }
+
+func lookUp(variable string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(variable))) }
+
+// choices returns those of a variable's values that are supported.
+func (e environment) choices(variable string, supported ...string) (chosen []string) {
+	for value := range strings.SplitSeq(lookUp(variable), ",") {
+		switch value = strings.TrimSpace(value); {
+		case slices.Contains(supported, value):
+			chosen = append(chosen, value)
+		case value != "":
+			e.log.Warn("ignoring a telemetry setting that is not supported", "variable", variable, "value", value, "supported", strings.Join(supported, ", "))
 		}
 	}
-	if !wanted {
-		return off, nil
+	return chosen
+}
+
+// warnOfUnused covers the variables that nothing else reads.
+func (e environment) warnOfUnused() {
+	e.choices("OTEL_LOGS_EXPORTER", "none")
+	e.choices("OTEL_PROPAGATORS", "tracecontext", "baggage")
+	e.choices("OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION", "explicit_bucket_histogram")
+	e.choices("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "cumulative", "delta", "lowmemory")
+}
+
+// protocolFor is for "TRACES" or "METRICS". The specification's default is to export to localhost;
+// here a signal is off until an endpoint or an exporter is named.
+func (e environment) protocolFor(signal string) protocol {
+	if lookUp("OTEL_SDK_DISABLED") == "true" {
+		return off
 	}
-	switch name := otlp("PROTOCOL"); strings.ToLower(name) {
-	case "", "http/protobuf":
-		return overHTTP, nil
-	case "grpc":
-		return overGRPC, nil
-	default:
-		return off, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q: use grpc or http/protobuf", name)
+	exporters := e.choices("OTEL_"+signal+"_EXPORTER", "otlp", "none", "prometheus") // /metrics is always on.
+	endpoint := cmp.Or(lookUp("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT"), lookUp("OTEL_EXPORTER_OTLP_ENDPOINT"))
+	if !slices.Contains(exporters, "otlp") && (len(exporters) > 0 || endpoint == "") {
+		return off
 	}
+	variable, supported := "OTEL_EXPORTER_OTLP_"+signal+"_PROTOCOL", []string{"grpc", "http/protobuf"}
+	if lookUp(variable) == "" {
+		variable = "OTEL_EXPORTER_OTLP_PROTOCOL"
+	}
+	if signal == "TRACES" {
+		supported = append(supported, "http/json") // The SDK's exporter picks the encoding.
+	}
+	if slices.Contains(e.choices(variable, supported...), "grpc") {
+		return overGRPC
+	}
+	return overHTTP
 }

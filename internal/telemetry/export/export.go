@@ -5,8 +5,8 @@ package export
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"sync"
@@ -22,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 	"go.opentelemetry.io/otel/sdk/trace"
 
@@ -48,8 +49,8 @@ type Exporter struct {
 	shutdowns []func(context.Context) error
 }
 
-// Start never waits for a collector. It fails only on a variable that makes no sense.
-func Start(ctx context.Context, node string, metrics *telemetry.Metrics) (*Exporter, error) {
+// Start never waits for a collector. What the variables get wrong is a warning.
+func Start(ctx context.Context, node string, metrics *telemetry.Metrics, log *slog.Logger) (*Exporter, error) {
 	identity, err := resource.New(ctx, resource.WithAttributes(
 		attribute.String("service.name", "rally"),
 		attribute.String("service.version", version.String()),
@@ -57,37 +58,36 @@ func Start(ctx context.Context, node string, metrics *telemetry.Metrics) (*Expor
 		attribute.String("service.instance.id", node+"-"+rand.Text()[:6]),
 		attribute.String("rally.node", node),
 	), resource.WithTelemetrySDK(), resource.WithFromEnv())
-	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
-	}
-	exporter := &Exporter{}
-	if err = exporter.startTraces(ctx, node, identity); err == nil {
-		err = exporter.startMetrics(ctx, producer{metrics, time.Now()}, identity)
-	}
 	if err != nil {
+		log.Warn("ignoring part of OTEL_RESOURCE_ATTRIBUTES", "error", err)
+	}
+	exporter, env := &Exporter{}, environment{log}
+	env.warnOfUnused()
+	exporter.startTraces(ctx, env, node, identity)
+	if err := exporter.startMetrics(ctx, env, producer{metrics, time.Now()}, identity); err != nil {
 		exporter.Close()
 		return nil, err
 	}
 	return exporter, nil
 }
 
-func (e *Exporter) startTraces(ctx context.Context, node string, identity *resource.Resource) error {
+func (e *Exporter) startTraces(ctx context.Context, env environment, node string, identity *resource.Resource) {
 	var otlp trace.SpanExporter
-	chosen, err := protocolFor("TRACES")
-	switch chosen {
+	var err error
+	switch env.protocolFor("TRACES") {
 	case off:
-		return err
+		return
 	case overHTTP:
 		otlp, err = otlptracehttp.New(ctx)
 	case overGRPC:
 		otlp, err = otlptracegrpc.New(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("set up the OTLP trace exporter: %w", err)
+		env.log.Warn("traces are off: check the OTEL_EXPORTER_OTLP variables", "error", err)
+		return
 	}
 	provider := trace.NewTracerProvider(trace.WithResource(identity), batchTo(otlp))
 	e.Tracer, e.shutdowns = telemetry.NewTracer(provider, node), append(e.shutdowns, provider.Shutdown)
-	return nil
 }
 
 // batchTo uses Rally's delay and queue unless the variables give others.
@@ -102,7 +102,7 @@ func batchTo(collector trace.SpanExporter) trace.TracerProviderOption {
 	return trace.WithBatcher(collector, options...)
 }
 
-func (e *Exporter) startMetrics(ctx context.Context, source producer, identity *resource.Resource) error {
+func (e *Exporter) startMetrics(ctx context.Context, env environment, source producer, identity *resource.Resource) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithProducer(source), otelprometheus.WithoutScopeInfo())
@@ -111,24 +111,34 @@ func (e *Exporter) startMetrics(ctx context.Context, source producer, identity *
 	}
 	e.Prometheus = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 	options := []metric.Option{metric.WithResource(identity), metric.WithReader(scraped)}
+	if pushed := pushMetrics(ctx, env, source); pushed != nil {
+		options = append(options, metric.WithReader(pushed))
+	}
+	e.shutdowns = append(e.shutdowns, metric.NewMeterProvider(options...).Shutdown)
+	return nil
+}
 
+// pushMetrics returns nil if metrics are only scraped.
+func pushMetrics(ctx context.Context, env environment, totals producer) metric.Reader {
 	var otlp metric.Exporter
-	chosen, err := protocolFor("METRICS")
-	switch chosen {
+	var err error
+	switch env.protocolFor("METRICS") {
 	case off:
+		return nil
 	case overHTTP:
 		otlp, err = otlpmetrichttp.New(ctx)
 	case overGRPC:
 		otlp, err = otlpmetricgrpc.New(ctx)
 	}
 	if err != nil {
-		return err
+		env.log.Warn("metrics are only at /metrics: check the OTEL_EXPORTER_OTLP variables", "error", err)
+		return nil
 	}
-	if chosen != off {
-		options = append(options, metric.WithReader(metric.NewPeriodicReader(otlp, metric.WithProducer(source))))
+	var source metric.Producer = totals
+	if otlp.Temporality(metric.InstrumentKindCounter) == metricdata.DeltaTemporality {
+		source = newDeltaProducer(totals)
 	}
-	e.shutdowns = append(e.shutdowns, metric.NewMeterProvider(options...).Shutdown)
-	return nil
+	return metric.NewPeriodicReader(otlp, metric.WithProducer(source))
 }
 
 // Close flushes what it can within flushTimeout.

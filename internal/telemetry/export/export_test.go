@@ -46,8 +46,8 @@ func TestASignalIsOffUnlessAskedFor(t *testing.T) {
 				name, value, _ := strings.Cut(variable, "=")
 				t.Setenv("OTEL_"+name, value)
 			}
-			if got, err := protocolFor("TRACES"); got != want || err != nil {
-				t.Errorf("got %v and %v, want %v", got, err, want)
+			if got := (environment{discard}).protocolFor("TRACES"); got != want {
+				t.Errorf("got %v, want %v", got, want)
 			}
 		})
 	}
@@ -61,7 +61,7 @@ func scrape(t *testing.T, metrics *telemetry.Metrics) string {
 			labelled.Inc("some")
 		}
 	}
-	exporter, err := Start(t.Context(), "node-1", metrics)
+	exporter, err := Start(t.Context(), "node-1", metrics, discard)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -94,7 +94,7 @@ func (s stalledScrape) Write(page []byte) (int, error) {
 
 func TestMetricsAreServedToFourScrapesAtOnce(t *testing.T) {
 	clearEnvironment(t)
-	exporter, err := Start(t.Context(), "node", new(telemetry.Metrics))
+	exporter, err := Start(t.Context(), "node", new(telemetry.Metrics), discard)
 	if err != nil {
 		t.Fatal(err)
 	}

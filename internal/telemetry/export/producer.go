@@ -20,8 +20,11 @@ type producer struct {
 }
 
 func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
+	return []metricdata.ScopeMetrics{p.read(time.Now())}, nil
+}
+
+func (p producer) read(now time.Time) metricdata.ScopeMetrics {
 	scope := metricdata.ScopeMetrics{Scope: instrumentation.Scope{Name: "github.com/rally/rally"}}
-	now := time.Now()
 	for field, value := range reflect.ValueOf(p.metrics).Elem().Fields() {
 		metric := metricdata.Metrics{Name: "rally." + field.Tag.Get("name"), Description: field.Tag.Get("help"), Unit: field.Tag.Get("unit")}
 		switch instrument := value.Addr().Interface().(type) {
@@ -44,7 +47,7 @@ func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
 		}
 		scope.Metrics = append(scope.Metrics, metric)
 	}
-	return []metricdata.ScopeMetrics{scope}, nil
+	return scope
 }
 
 func (p producer) sum(now time.Time, label string, counts map[string]uint64) metricdata.Sum[int64] {
