@@ -50,7 +50,10 @@ func newLoadGauge(settings Settings, membership *membership, directory *store.Di
 
 func (g *loadGauge) report() *peerv1.Load {
 	latest := g.latest.Load()
-	return &peerv1.Load{Cpu: latest.GetCpu(), TickLatenessMs: latest.GetTickLatenessMs(), Players: uint32(max(g.metrics.Players.Value(), 0))}
+	return &peerv1.Load{
+		Cpu: latest.GetCpu(), TickLatenessMs: latest.GetTickLatenessMs(), Players: uint32(max(g.metrics.Players.Value(), 0)),
+		NowUnixMs: time.Now().UnixMilli(),
+	}
 }
 
 func (g *loadGauge) sample() {

@@ -40,6 +40,8 @@ type Node struct {
 	Answered            bool
 	Players             int
 	CPU, TickLatenessMs float32
+	// ClockSkew is how far its clock is ahead of this node's, less the time that its answer took.
+	ClockSkew time.Duration
 }
 
 // Ready returns nil once the node has joined, and otherwise what it is waiting for. A later outage
@@ -92,6 +94,9 @@ func (r *roster) Nodes(ctx context.Context) ([]Node, error) {
 			nodes[i] = Node{
 				Member: member, Matches: usage.Matches, Standbys: usage.Standbys,
 				Answered: load != nil, Players: int(load.GetPlayers()), CPU: load.GetCpu(), TickLatenessMs: load.GetTickLatenessMs(),
+			}
+			if now := load.GetNowUnixMs(); now != 0 {
+				nodes[i].ClockSkew = time.Until(time.UnixMilli(now))
 			}
 		})
 	}

@@ -50,7 +50,10 @@ func (b *board) apply(updates []store.TicketUpdate) {
 	for _, update := range updates {
 		known := b.byID[update.ID]
 		if known != nil && update.Open != nil && known.Born == update.Open.Born {
-			known.Ticket = *update.Open
+			// A second listing must not undo the correction of its times.
+			if known.Revision != update.Open.Revision {
+				known.Ticket = *update.Open
+			}
 			continue
 		}
 		b.remove(update.ID)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"golang.org/x/time/rate"
 
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -91,9 +92,10 @@ func (l *leader) start(root *actor.RootContext, self *actor.PID) {
 	l.timer.Stop()
 	l.helpers.Go(func() { l.publishDepths(l.life, l.counts) })
 	l.helpers.Go(func() {
+		clocks := skewCorrector{Matchmaker: l.Matchmaker, warnings: rate.Sometimes{Interval: time.Minute}}
 		l.config.Store.MirrorOpenTickets(l.life, store.Mirror[store.TicketUpdate]{
-			Replace: func(listing []store.TicketUpdate, _ int64) { l.deliver(listing, true) },
-			Apply:   func(changes []store.TicketUpdate, _ int64) { l.deliver(changes, false) },
+			Replace: func(listing []store.TicketUpdate, _ int64) { l.deliver(clocks.listed(l.life, listing), true) },
+			Apply:   func(changes []store.TicketUpdate, _ int64) { l.deliver(clocks.fresh(changes), false) },
 		})
 	})
 }

@@ -37,6 +37,7 @@ type Allocator interface {
 	Sync(ctx context.Context) error
 	Matches() []*storev1.Match
 	Members() []*storev1.Member
+	Nodes(ctx context.Context) ([]cluster.Node, error)
 }
 
 // Config is what a Matchmaker works with. Only Tracer may be nil.

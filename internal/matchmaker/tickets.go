@@ -80,7 +80,7 @@ func (m *Matchmaker) draft(ctx context.Context, id string, request Request) (*st
 	return &storev1.Ticket{
 		Format: store.Format, Id: id, Digest: request.Digest, Queue: request.Queue, Players: request.Players,
 		Regions: regions, State: storev1.TicketState_TICKET_STATE_WAITING, Traceparent: telemetry.Traceparent(ctx),
-		CreatedUnixMs: now.UnixMilli(), DeadlineUnixMs: now.Add(queue.Timeout).UnixMilli(),
+		CreatedUnixMs: now.UnixMilli(), DeadlineUnixMs: now.Add(queue.Timeout).UnixMilli(), ClockNode: m.config.Node,
 	}, nil
 }
 

@@ -862,6 +862,7 @@ type Load struct {
 	TickLatenessMs float32                `protobuf:"fixed32,2,opt,name=tick_lateness_ms,json=tickLatenessMs,proto3" json:"tick_lateness_ms,omitempty"`
 	// The share of the node's cores in use, from 0 to 1.
 	Cpu           float32 `protobuf:"fixed32,3,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	NowUnixMs     int64   `protobuf:"varint,30,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -913,6 +914,13 @@ func (x *Load) GetTickLatenessMs() float32 {
 func (x *Load) GetCpu() float32 {
 	if x != nil {
 		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Load) GetNowUnixMs() int64 {
+	if x != nil {
+		return x.NowUnixMs
 	}
 	return 0
 }
@@ -977,11 +985,12 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x06rtt_ms\x18\x03 \x01(\x02R\x05rttMs\x12\x1b\n" +
 	"\tjitter_ms\x18\x04 \x01(\x02R\bjitterMs\x12\x12\n" +
 	"\x04loss\x18\x05 \x01(\x02R\x04loss\x12\x14\n" +
-	"\x05level\x18\x06 \x01(\rR\x05level\"\\\n" +
+	"\x05level\x18\x06 \x01(\rR\x05level\"|\n" +
 	"\x04Load\x12\x18\n" +
 	"\aplayers\x18\x01 \x01(\rR\aplayers\x12(\n" +
 	"\x10tick_lateness_ms\x18\x02 \x01(\x02R\x0etickLatenessMs\x12\x10\n" +
-	"\x03cpu\x18\x03 \x01(\x02R\x03cpu*\xa0\x02\n" +
+	"\x03cpu\x18\x03 \x01(\x02R\x03cpu\x12\x1e\n" +
+	"\vnow_unix_ms\x18\x1e \x01(\x03R\tnowUnixMs*\xa0\x02\n" +
 	"\aFailure\x12\x17\n" +
 	"\x13FAILURE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13FAILURE_UNAVAILABLE\x10\x01\x12\x15\n" +

@@ -276,7 +276,9 @@ type Ticket struct {
 	// Set while joining, and once matched.
 	MatchId string `protobuf:"bytes,12,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
 	// While joining, only the players and teams are set.
-	Seats         []*Seat `protobuf:"bytes,13,rep,name=seats,proto3" json:"seats,omitempty"`
+	Seats []*Seat `protobuf:"bytes,13,rep,name=seats,proto3" json:"seats,omitempty"`
+	// The node by whose clock it was created, and has its deadline.
+	ClockNode     string `protobuf:"bytes,30,opt,name=clock_node,json=clockNode,proto3" json:"clock_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +402,13 @@ func (x *Ticket) GetSeats() []*Seat {
 		return x.Seats
 	}
 	return nil
+}
+
+func (x *Ticket) GetClockNode() string {
+	if x != nil {
+		return x.ClockNode
+	}
+	return ""
 }
 
 // TicketPlayer is one member of a party.
@@ -577,7 +586,7 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\tendpoints\x18\x03 \x03(\v2\x1d.rally.store.v1.TokenEndpointR\tendpoints\"1\n" +
 	"\rTokenEndpoint\x12\x10\n" +
 	"\x03udp\x18\x01 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xc4\x03\n" +
+	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xe3\x03\n" +
 	"\x06Ticket\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -592,7 +601,9 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	" \x01(\x03R\fclosedUnixMs\x12 \n" +
 	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x12\x19\n" +
 	"\bmatch_id\x18\f \x01(\tR\amatchId\x12*\n" +
-	"\x05seats\x18\r \x03(\v2\x14.rally.store.v1.SeatR\x05seats\"A\n" +
+	"\x05seats\x18\r \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12\x1d\n" +
+	"\n" +
+	"clock_node\x18\x1e \x01(\tR\tclockNode\"A\n" +
 	"\fTicketPlayer\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\x01R\x05skill\"\xbd\x01\n" +
