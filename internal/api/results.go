@@ -2,16 +2,12 @@ package api
 
 import (
 	"context"
-	"time"
 
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/internal/store/results"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
-
-// keepAlive is the longest that a stream of results stays silent, for the sake of proxies.
-const keepAlive = 20 * time.Second
 
 // ListResults implements MatchService.
 func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.ListResultsRequest]) (*connect.Response[rallyv1.ListResultsResponse], error) {

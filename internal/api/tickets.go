@@ -59,12 +59,14 @@ func (s *Server) WatchTicket(ctx context.Context, call *connect.Request[rallyv1.
 	if err := checkID("ticketId", call.Msg.GetTicketId()); err != nil {
 		return err
 	}
+	repeating := repeater[rallyv1.WatchTicketResponse]{send: stream.Send}
+	defer repeating.Stop()
 	return s.options.Matchmaker.Watch(ctx, call.Msg.GetTicketId(), func(stored *storev1.Ticket) error {
 		ticket, err := s.describeTicket(ctx, stored)
 		if err != nil {
 			return err
 		}
-		return stream.Send(&rallyv1.WatchTicketResponse{Ticket: ticket})
+		return repeating.Send(&rallyv1.WatchTicketResponse{Ticket: ticket})
 	})
 }
 

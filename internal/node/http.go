@@ -14,8 +14,12 @@ import (
 	"github.com/rally/rally/internal/node/web"
 )
 
-// shutdownTimeout is how long API calls in progress may hold up an exit.
-const shutdownTimeout = 500 * time.Millisecond
+const (
+	// shutdownTimeout is how long API calls in progress may hold up an exit.
+	shutdownTimeout = 500 * time.Millisecond
+	// callsBesideStreams is the room for other calls on a connection that has all of a node's streams.
+	callsBesideStreams = 1000
+)
 
 // serveHTTP starts before etcd is reached, so that probes get an answer while the node waits.
 func (n *Node) serveHTTP() {
@@ -28,7 +32,7 @@ func (n *Node) serveHTTP() {
 	mux.Handle("GET /{$}", http.RedirectHandler(web.ConsolePath, http.StatusFound))
 	mux.HandleFunc("/", n.control)
 
-	server := newHTTPServer(mux, n.listeners.apiTLS, n.log)
+	server := newHTTPServer(mux, n.listeners.apiTLS, n.config.Tuning.API.MaxStreams, n.log)
 	n.background.Go(func() {
 		if server.TLSConfig != nil {
 			_ = server.ServeTLS(n.listeners.api, "", "")
@@ -46,14 +50,25 @@ func (n *Node) serveHTTP() {
 	n.onClose(n.stopHTTP)
 }
 
-func newHTTPServer(handler http.Handler, secure *tls.Config, log *slog.Logger) *http.Server {
+// publicProbes are for the WebSocket port, which may be the only one that a load balancer reaches.
+// Anyone can ask there, so they give no reasons.
+func (n *Node) publicProbes() map[string]func() bool {
+	return map[string]func() bool{
+		"/healthz": func() bool { return true },
+		"/readyz":  func() bool { return n.ready() == nil },
+	}
+}
+
+func newHTTPServer(handler http.Handler, secure *tls.Config, maxStreams int, log *slog.Logger) *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true) // for gRPC
 	return &http.Server{
-		Handler:           handler,
-		Protocols:         &protocols,
+		Handler:   handler,
+		Protocols: &protocols,
+		// A gRPC channel is one connection, and at this limit its calls wait without a word.
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams + callsBesideStreams},
 		TLSConfig:         secure,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,

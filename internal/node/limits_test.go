@@ -93,7 +93,7 @@ func TestTheAPIPortClosesSlowIdleAndOversizedConnections(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				listener, server := bufconn.Listen(1<<20), newHTTPServer(http.NotFoundHandler(), nil, discard)
+				listener, server := bufconn.Listen(1<<20), newHTTPServer(http.NotFoundHandler(), nil, 1, discard)
 				go func() { _ = server.Serve(listener) }()
 				defer time.Sleep(time.Second) // net/http lingers after a refusal.
 				defer server.Close()

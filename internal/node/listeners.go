@@ -116,23 +116,39 @@ func (l *listeners) advertise(network Network) error {
 	}
 	machine := machineAddress()
 	l.apiURL = apiScheme + reachable(l.api.Addr(), loopback)
-	l.publicUDP = cmp.Or(network.PublicUDP, reachable(l.udp.LocalAddr(), machine))
-	l.publicWS = cmp.Or(network.PublicWS, wsScheme+reachable(l.ws.Addr(), machine))
+	l.publicUDP = cmp.Or(bracketed(network.PublicUDP, l.udp.LocalAddr()), reachable(l.udp.LocalAddr(), machine))
+	l.publicWS = cmp.Or(bracketed(network.PublicWS, l.ws.Addr()), wsScheme+reachable(l.ws.Addr(), machine))
 	l.advertisedPeer = cmp.Or(network.AdvertisePeer, reachable(l.peer.Addr(), machine))
 	if _, _, err := net.SplitHostPort(l.advertisedPeer); err != nil {
 		l.advertisedPeer = net.JoinHostPort(strings.Trim(l.advertisedPeer, "[]"), strconv.Itoa(l.peer.Addr().(*net.TCPAddr).Port))
 	}
 
 	if !dialable(l.publicUDP) {
-		return fmt.Errorf("--public-udp is %q: give the HOST:PORT that players can reach", l.publicUDP)
+		return fmt.Errorf("--public-udp is %q: give the HOST:PORT that players can reach, with an IPv6 address in brackets", l.publicUDP)
 	}
-	if parsed, err := url.Parse(l.publicWS); err != nil || parsed.Hostname() == "" || (parsed.Scheme != "ws" && parsed.Scheme != "wss") {
-		return fmt.Errorf("--public-ws is %q: give a URL such as wss://play.example.com", l.publicWS)
+	if parsed, err := url.Parse(l.publicWS); err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Hostname(), ":") && parsed.Host[0] != '[' ||
+		(parsed.Scheme != "ws" && parsed.Scheme != "wss") {
+		return fmt.Errorf("--public-ws is %q: give a URL such as wss://play.example.com, with an IPv6 address in brackets", l.publicWS)
 	}
 	if !dialable(l.advertisedPeer) {
 		return fmt.Errorf("--advertise-peer is %q: give the HOST or HOST:PORT that other nodes can reach", network.AdvertisePeer)
 	}
 	return nil
+}
+
+// bracketed mends an address or URL that a template made of an IPv6 address and the listener's port.
+// With any other ending, the last group could be part of the address.
+func bracketed(text string, listener net.Addr) string {
+	authority := text
+	if _, rest, isURL := strings.Cut(text, "://"); isURL {
+		authority, _, _ = strings.Cut(rest, "/")
+	}
+	_, port, _ := net.SplitHostPort(listener.String())
+	host, hasPort := strings.CutSuffix(authority, ":"+port)
+	if ip, err := netip.ParseAddr(host); !hasPort || err != nil || !ip.Is6() {
+		return text
+	}
+	return strings.Replace(text, authority, net.JoinHostPort(host, port), 1)
 }
 
 func dialable(address string) bool {

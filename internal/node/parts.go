@@ -38,7 +38,7 @@ func (n *Node) localParts() (*parts, error) {
 	p.gateway, err = gateway.New(gateway.Config{
 		Name: n.options.Name, UDP: l.udp, Relay: l.relay, WS: l.ws, TLS: l.wsTLS, Origins: n.options.Network.Origins,
 		Public: token.Endpoint{UDP: l.publicUDP, WS: l.publicWS},
-		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log,
+		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log, Probes: n.publicProbes(),
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,26 @@ func TestExternalEtcdReplacesTheBundledOne(t *testing.T) {
 	}
 	if _, bundled := render(t, "base", "external-etcd").pods()["rally-etcd"]; bundled {
 		t.Error("the bundled etcd is still there")
+	}
+}
+
+func TestOnlyTheBundledEtcdIsCompactedByRally(t *testing.T) {
+	for want, objects := range map[string]rendered{"": render(t, "base"), "true": render(t, "base", "external-etcd")} {
+		if got := nodeEnv(objects)["RALLY_ETCD_SHARED"]; got != want {
+			t.Errorf("RALLY_ETCD_SHARED is %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheLoadBalancerIsPublicOnAWSAndProbesTheWebSocketPort(t *testing.T) {
+	objects := render(t, "overlays/load-balancer")
+	services, ports := all[*corev1.Service](objects), objects.pods()["rally"].Spec.Containers[0].Ports
+	service := services[slices.IndexFunc(services, func(s *corev1.Service) bool { return s.Spec.Type == corev1.ServiceTypeLoadBalancer })]
+	ws := ports[slices.IndexFunc(ports, func(port corev1.ContainerPort) bool { return port.Name == "ws" })]
+	for name, want := range map[string]string{"type": "external", "scheme": "internet-facing", "healthcheck-port": strconv.Itoa(int(ws.ContainerPort))} {
+		if got := service.Annotations["service.beta.kubernetes.io/aws-load-balancer-"+name]; got != want {
+			t.Errorf("the %s is %q, want %q", name, got, want)
+		}
 	}
 }
 
@@ -109,9 +130,8 @@ func checkSelectors(t *testing.T, objects rendered) {
 	}
 }
 
-func checkNodeSettings(t *testing.T, objects rendered) {
-	pod := objects.pods()["rally"].Spec
-	node := pod.Containers[0]
+func nodeEnv(objects rendered) map[string]string {
+	node := objects.pods()["rally"].Spec.Containers[0]
 	env := map[string]string{}
 	for _, config := range all[*corev1.ConfigMap](objects) {
 		if config.Name == node.EnvFrom[0].ConfigMapRef.Name {
@@ -121,7 +141,12 @@ func checkNodeSettings(t *testing.T, objects rendered) {
 	for _, variable := range node.Env {
 		env[variable.Name] = variable.Value
 	}
+	return env
+}
 
+func checkNodeSettings(t *testing.T, objects rendered) {
+	pod, env := objects.pods()["rally"].Spec, nodeEnv(objects)
+	node := pod.Containers[0]
 	manual, err := os.ReadFile("../../../docs/cli.md")
 	must(t, err)
 	for name, value := range env {

@@ -38,6 +38,8 @@ type Config struct {
 	// Origins are the pages that may open a WebSocket, as patterns such as "*.example.com" or
 	// "https://example.com". With none, any page may: the token is the credential.
 	Origins []string
+	// Probes answer a plain GET of their paths on the WebSocket port.
+	Probes map[string]func() bool
 	// Public is what clients are told of this node.
 	Public token.Endpoint
 	Keys   *keyring.Ring

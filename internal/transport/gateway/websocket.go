@@ -33,7 +33,7 @@ func checkOrigins(patterns []string) error {
 
 func (g *Gateway) newWebServer() *http.Server {
 	return &http.Server{
-		Handler:        http.HandlerFunc(g.upgrade),
+		Handler:        http.HandlerFunc(g.probeOrUpgrade),
 		ReadTimeout:    openTimeout,
 		WriteTimeout:   openTimeout,
 		MaxHeaderBytes: 16 << 10,
@@ -70,6 +70,21 @@ func (g *Gateway) enter() bool {
 	}
 	g.running.Add(1)
 	return true
+}
+
+func (g *Gateway) probeOrUpgrade(w http.ResponseWriter, r *http.Request) {
+	passes := g.config.Probes[r.URL.Path]
+	if passes == nil || r.Header.Get("Upgrade") != "" {
+		g.upgrade(w, r)
+		return
+	}
+	// An idle connection would hold one of the players' places.
+	w.Header().Set("Connection", "close")
+	if !passes() {
+		http.Error(w, "not ready", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
 }
 
 func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {

@@ -25,6 +25,15 @@ patches:
       kind: Service
       metadata:
         name: rally
+        # For the AWS Load Balancer Controller, whose default is a private NLB. Other clouds ignore these.
+        annotations:
+          service.beta.kubernetes.io/aws-load-balancer-type: external
+          service.beta.kubernetes.io/aws-load-balancer-scheme: internet-facing
+          service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip
+          # An NLB cannot probe UDP, so both ports are judged by the WebSocket's.
+          service.beta.kubernetes.io/aws-load-balancer-healthcheck-protocol: https
+          service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "7401"
+          service.beta.kubernetes.io/aws-load-balancer-healthcheck-path: /healthz
       spec:
         type: LoadBalancer
         ports:

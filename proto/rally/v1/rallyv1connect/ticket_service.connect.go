@@ -55,7 +55,7 @@ type TicketServiceClient interface {
 	CreateTicket(context.Context, *connect.Request[v1.CreateTicketRequest]) (*connect.Response[v1.CreateTicketResponse], error)
 	// GetTicket gives a ticket as it stands.
 	GetTicket(context.Context, *connect.Request[v1.GetTicketRequest]) (*connect.Response[v1.GetTicketResponse], error)
-	// WatchTicket sends the ticket now and on each change, and ends when it stops waiting.
+	// WatchTicket sends the ticket now, on each change and every 20 s, and ends when it stops waiting.
 	WatchTicket(context.Context, *connect.Request[v1.WatchTicketRequest]) (*connect.ServerStreamForClient[v1.WatchTicketResponse], error)
 	// CancelTicket withdraws a waiting ticket. One that was matched first comes back as matched.
 	CancelTicket(context.Context, *connect.Request[v1.CancelTicketRequest]) (*connect.Response[v1.CancelTicketResponse], error)
@@ -147,7 +147,7 @@ type TicketServiceHandler interface {
 	CreateTicket(context.Context, *connect.Request[v1.CreateTicketRequest]) (*connect.Response[v1.CreateTicketResponse], error)
 	// GetTicket gives a ticket as it stands.
 	GetTicket(context.Context, *connect.Request[v1.GetTicketRequest]) (*connect.Response[v1.GetTicketResponse], error)
-	// WatchTicket sends the ticket now and on each change, and ends when it stops waiting.
+	// WatchTicket sends the ticket now, on each change and every 20 s, and ends when it stops waiting.
 	WatchTicket(context.Context, *connect.Request[v1.WatchTicketRequest], *connect.ServerStream[v1.WatchTicketResponse]) error
 	// CancelTicket withdraws a waiting ticket. One that was matched first comes back as matched.
 	CancelTicket(context.Context, *connect.Request[v1.CancelTicketRequest]) (*connect.Response[v1.CancelTicketResponse], error)

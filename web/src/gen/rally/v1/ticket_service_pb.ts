@@ -400,7 +400,7 @@ export const TicketService: GenService<{
     output: typeof GetTicketResponseSchema;
   },
   /**
-   * WatchTicket sends the ticket now and on each change, and ends when it stops waiting.
+   * WatchTicket sends the ticket now, on each change and every 20 s, and ends when it stops waiting.
    *
    * @generated from rpc rally.v1.TicketService.WatchTicket
    */

@@ -1,0 +1,67 @@
+package node
+
+import (
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rally/rally/examples/probe"
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
+)
+
+const freePort = "127.0.0.1:0"
+
+// Kubernetes makes these from "$(HOST_IP):7402", whichever kind of address the host has.
+func TestAnIPv6AddressBeforeTheListenersPortGetsItsBrackets(t *testing.T) {
+	l, err := listen(Network{API: freePort, WS: freePort, UDP: freePort, Peer: freePort})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	_, udp, _ := net.SplitHostPort(l.udp.LocalAddr().String())
+	_, ws, _ := net.SplitHostPort(l.ws.Addr().String())
+	for host, want := range map[string]string{
+		"2001:db8::7": "[2001:db8::7]", "2001:db8:0:0:0:0:0:7": "[2001:db8:0:0:0:0:0:7]", "[2001:db8::7]": "[2001:db8::7]", "192.0.2.7": "192.0.2.7",
+	} {
+		err := l.advertise(Network{PublicUDP: host + ":" + udp, PublicWS: "ws://" + host + ":" + ws + "/play"})
+		if err != nil || l.publicUDP != want+":"+udp || l.publicWS != "ws://"+want+":"+ws+"/play" {
+			t.Errorf("%s gives %s and %s: %v", host, l.publicUDP, l.publicWS, err)
+		}
+	}
+	for _, ambiguous := range []Network{{PublicUDP: "2001:db8::7:1"}, {PublicWS: "ws://2001:db8::7:1"}} {
+		if err := l.advertise(ambiguous); err == nil || !strings.Contains(err.Error(), "brackets") {
+			t.Errorf("%+v gives %v", ambiguous, err)
+		}
+	}
+}
+
+func TestALoadBalancerCanProbeTheWebSocketPort(t *testing.T) {
+	n, err := Start(t.Context(), Options{
+		Name: "n", Network: Network{API: freePort, WS: freePort, UDP: freePort, Peer: freePort}, Keys: Keys{Cluster: secret, API: secret},
+		Etcd: Etcd{Endpoints: []string{etcdtest.Start(t).Endpoint()}}, Games: []game.Definition{probe.Game}, Log: discard, NoMonitor: true,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.Close()
+	want := func(path string, status int) {
+		t.Helper()
+		reply, err := http.Get("http://" + n.listeners.ws.Addr().String() + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reply.Body.Close()
+		// An idle probe must not hold one of the players' places.
+		if reply.StatusCode != status || status == http.StatusOK && !reply.Close {
+			t.Errorf("%s gives %d, want %d, and closes: %v", path, reply.StatusCode, status, reply.Close)
+		}
+	}
+	want("/healthz", http.StatusOK)
+	want("/readyz", http.StatusOK)
+	want("/metrics", http.StatusUpgradeRequired)
+	n.draining.Store(true)
+	want("/healthz", http.StatusOK)
+	want("/readyz", http.StatusServiceUnavailable)
+}
