@@ -30,7 +30,7 @@ linters:
           allow: [&proto github.com/rally/rally/proto/]
         game:
           <<: *layer
-          files: ["${base-path}/game/**", "!${base-path}/game/gametest/**"]
+          files: ["${base-path}/game/**", "!${base-path}/game/{gametest,typed}/**"]
           allow: [&game github.com/rally/rally/game$]
         # The one example that is in every binary.
         probe:
@@ -65,6 +65,10 @@ linters:
           <<: *layer
           files: ["${base-path}/internal/sim/**"]
           allow: [&sim github.com/rally/rally/internal/sim, *proto, *game, *base, *telemetry]
+        typed:
+          <<: *layer
+          files: ["${base-path}/game/typed/**"]
+          allow: [&typed github.com/rally/rally/game/typed, *proto, *game, *sim]
         netcode:
           <<: *layer
           files: ["${base-path}/internal/netcode/**"]
@@ -76,7 +80,7 @@ linters:
         client:
           <<: *layer
           files: ["${base-path}/client/**"]
-          allow: [&client github.com/rally/rally/client, *proto, *game, *base, *auth, *sim, *netcode, *transport]
+          allow: [&client github.com/rally/rally/client, *proto, *game, *typed, *base, *auth, *sim, *netcode, *transport]
         store:
           <<: *layer
           files: ["${base-path}/internal/store/**"]
@@ -120,7 +124,7 @@ linters:
         programs:
           <<: *layer
           files: ["${base-path}/{cmd,examples}/**"]
-          allow: [github.com/rally/rally/examples/, github.com/rally/rally/internal/cli/bots, *proto, *game, *client, *root]
+          allow: [github.com/rally/rally/examples/, github.com/rally/rally/internal/cli/bots, *proto, *game, *typed, *client, *root]
         # A folder that has no layer may import nothing, and no layer may import it.
         no-layer:
           list-mode: strict
@@ -140,7 +144,7 @@ linters:
             - "${base-path}/actors/internal/{owner,session}/**"
             - "${base-path}/cluster/internal/balance/**"
             - "${base-path}/{client/internal,internal/netcode,internal/transport/refusal}/**"
-            - "${base-path}/internal/{sim,sim/step,sim/view,matchmaker/matching}/*.go"
+            - "${base-path}/internal/{sim,sim/schema,sim/step,sim/view,matchmaker/matching}/*.go"
             - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
           deny:
             - {pkg: github.com/rally/rally, desc: &no-io "a state machine does no I/O: leave that to its shell"}
@@ -168,6 +172,7 @@ linters:
             - github.com/rally/rally/internal/auth/token
             - github.com/rally/rally/internal/base/ring
             - github.com/rally/rally/internal/sim$
+            - github.com/rally/rally/internal/sim/schema
             - github.com/rally/rally/internal/sim/step
             - github.com/rally/rally/internal/sim/view
             - github.com/rally/rally/internal/telemetry$

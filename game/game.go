@@ -44,6 +44,9 @@ type Definition struct {
 	// asleep with nobody connected, or when no node can keep it. With zero it never parks.
 	ParkFor time.Duration
 
+	// Schema, if set, says what the game's bytes mean. Package typed makes one from Go structs.
+	Schema Schema
+
 	// New builds the state before the first step. An error refuses the match, and reaches the
 	// caller of CreateMatch. New also runs before Load, when a match moves or rolls back.
 	New func(Setup) (State, error)
@@ -51,6 +54,12 @@ type Definition struct {
 	ValidateInput func(input []byte) error
 	// Services are the calls to the outside world that Tick.Call can make, by name.
 	Services map[string]Service
+}
+
+// Schema describes a game's entities, input, commands and events. Only Rally implements it.
+type Schema interface {
+	// Describe gives the description that clients are sent, or says why there can be none.
+	Describe() ([]byte, error)
 }
 
 // Setup is what a match starts from. Players arrive later, through [Tick.Changes].

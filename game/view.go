@@ -13,7 +13,22 @@ type Entity struct {
 	// VisibleTo limits who is sent the entity. The zero value is everyone.
 	VisibleTo Audience
 	Priority  Priority
+	// Position lets a player who has an Eye be sent the entity only while it is near. The zero value
+	// is nowhere, and near to all.
+	Position Position
 }
+
+// Position is a place on a plane, in the game's own units.
+type Position struct {
+	x, y   float32
+	placed bool
+}
+
+// At is a position.
+func At(x, y float64) Position { return Position{float32(x), float32(y), true} }
+
+// XY gives the coordinates, and false for the zero value.
+func (p Position) XY() (x, y float32, placed bool) { return p.x, p.y, p.placed }
 
 // Priority decides which changes wait when a snapshot does not fit a client's link.
 // None waits for ever.

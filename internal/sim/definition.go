@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/sim/schema"
 )
 
 const (
@@ -47,5 +49,29 @@ func checkDefinition(def *game.Definition) error {
 	case def.WaitForPlayers < 0:
 		return errors.New("its WaitForPlayers is negative")
 	}
-	return lifetimeOf(def).Check()
+	_, err := SchemaOf(def)
+	return cmp.Or(err, lifetimeOf(def).Check())
+}
+
+// schemas has each game.Schema's parsed form, which every match of the game shares.
+var schemas sync.Map
+
+// SchemaOf is nil for a game that declares none.
+func SchemaOf(def *game.Definition) (*schema.Schema, error) {
+	if def.Schema == nil {
+		return nil, nil //nolint:nilnil // A nil schema declares nothing.
+	}
+	encoded, err := def.Schema.Describe()
+	if err != nil {
+		return nil, err
+	}
+	known, _ := schemas.Load(string(encoded))
+	if parsed, ok := known.(*schema.Schema); ok {
+		return parsed, nil
+	}
+	parsed, err := schema.Parse(encoded)
+	if err == nil {
+		schemas.Store(string(encoded), parsed)
+	}
+	return parsed, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/sim/schema"
 	"github.com/rally/rally/internal/sim/step"
 	"github.com/rally/rally/internal/sim/view"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -21,6 +22,7 @@ const DefaultHoldTicks = 6
 // Sim is one match.
 type Sim struct {
 	def          game.Definition
+	schema       *schema.Schema
 	start        *logv1.Start
 	state        game.State
 	snapshotRate int
@@ -89,6 +91,8 @@ func build(def game.Definition, start *logv1.Start) (s *Sim, err error) {
 		seats: make([]*Seat, start.MaxSeats),
 	}
 	s.runner.Services = def.Services
+	// Normalize has seen to its error.
+	s.schema, _ = SchemaOf(&def)
 	return s, s.newState()
 }
 
@@ -120,6 +124,9 @@ func (s *Sim) params() json.RawMessage {
 
 // Definition describes the game, with its defaults filled in. Callers only read it.
 func (s *Sim) Definition() *game.Definition { return &s.def }
+
+// Schema is nil unless the game declares its types.
+func (s *Sim) Schema() *schema.Schema { return s.schema }
 
 // Start is what the match was created from.
 func (s *Sim) Start() *logv1.Start { return s.start }
@@ -172,10 +179,10 @@ func (s *Sim) View() (v *view.View, err error) {
 	return s.builder.Build(s.tick)
 }
 
-// ValidateInput applies the game's own check. A panic in it only fails the input.
+// ValidateInput applies the schema, then the game's own check. A panic in that only fails the input.
 func (s *Sim) ValidateInput(input []byte) (err error) {
-	if s.def.ValidateInput == nil {
-		return nil
+	if err = s.schema.CheckInput(input); err != nil || s.def.ValidateInput == nil {
+		return err
 	}
 	defer catchPanic(&err)
 	return s.def.ValidateInput(input)

@@ -114,6 +114,9 @@ func (in *intake) gatherCommands(state *seat) {
 		case len(c.Payload) > game.MaxMessage:
 			in.metrics.Drops.Inc(dropCommandKind)
 			logged.Skipped, logged.Rejected = false, true
+		case in.sim.Schema().CheckCommand(c.Payload) != nil:
+			in.metrics.Drops.Inc(dropCommandInvalid)
+			logged.Skipped, logged.Rejected = false, true
 		default:
 			logged.Skipped, logged.Payload = false, c.Payload
 		}

@@ -20,5 +20,6 @@ var (
 	dropInputRound     = telemetry.NewDropReason("input_wrong_round")
 	dropCommandWindow  = telemetry.NewDropReason("command_outside_window")
 	dropCommandKind    = telemetry.NewDropReason("command_unusable")
+	dropCommandInvalid = telemetry.NewDropReason("command_invalid")
 	dropOutboxOverflow = telemetry.NewDropReason("outbox_overflow")
 )
