@@ -11,8 +11,11 @@ const (
 	MaxInput = 96
 	// MaxMessage bounds a command and its reply, an event, a call and its answer.
 	MaxMessage = 64 << 10
-	// MaxView bounds the entities of a view, each counted as its Data plus 8.
+	// MaxView bounds what one viewer sees, with each entity counted as its Data plus 8. The entities
+	// that have no Position must fit it together. Of the others, the furthest are left out.
 	MaxView = 256 << 10
+	// MaxWorld bounds all the entities of a view, counted in the same way.
+	MaxWorld = 16 << 20
 	// MaxSave bounds what State.Save returns.
 	MaxSave = 4 << 20
 	// MaxResult bounds the data of a result, and of a report.

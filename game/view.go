@@ -4,9 +4,13 @@ package game
 type View interface {
 	// Add copies an entity into the view. Each ID may be added once.
 	Add(Entity)
+	// Eye says where a player, or with Spectator every spectator, looks from. Of the entities that have
+	// a Position, that viewer is sent those within the radius, and keeps each until it is a tenth
+	// further away. Near ones are sent first. A viewer with no eye is sent them all.
+	Eye(seat Seat, at Position, radius float64)
 }
 
-// Entity is one thing that clients see. It is sent again only when its Data changes.
+// Entity is one thing that clients see. Only the bytes of its Data that change are sent again.
 type Entity struct {
 	ID   uint32
 	Data []byte

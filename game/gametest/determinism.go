@@ -105,10 +105,10 @@ func (past pastTick) repeat(match *sim.Sim) ([]byte, error) {
 	return checkpoint, err
 }
 
-// hashView covers who may see each entity, which the view's own hash does not.
-func hashView(v *view.View) uint32 {
-	hash := v.Hash
+// hashView covers each entity, and who may see it.
+func hashView(v *view.View) (hash uint32) {
 	for _, entity := range v.Entities {
+		hash += entity.Term
 		if entity.VisibleTo != nil {
 			hash += view.Term(entity.ID, fmt.Append(nil, *entity.VisibleTo))
 		}

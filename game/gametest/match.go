@@ -130,8 +130,8 @@ func (m *Match) View(seat game.Seat) map[uint32][]byte {
 	}
 	visible := map[uint32][]byte{}
 	if m.view != nil {
-		for _, entity := range m.view.Entities {
-			if entity.Visible(seat, team) {
+		for _, sighting := range m.view.Sightings(nil, view.Viewer{Seat: seat, Team: team}) {
+			if entity := m.view.Entities[sighting.Index()]; !sighting.Fringe() {
 				visible[entity.ID] = entity.Data
 			}
 		}

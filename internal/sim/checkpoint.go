@@ -136,6 +136,8 @@ func (s *Sim) Rewind(checkpoint []byte) error {
 	if err != nil {
 		return err
 	}
+	// Viewers hold what the builder last made, so it goes on from there.
+	restored.builder = s.builder
 	*s = *restored
 	return nil
 }

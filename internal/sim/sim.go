@@ -93,6 +93,7 @@ func build(def game.Definition, start *logv1.Start) (s *Sim, err error) {
 	s.runner.Services = def.Services
 	// Normalize has seen to its error.
 	s.schema, _ = SchemaOf(&def)
+	s.builder.SetSchema(s.schema)
 	return s, s.newState()
 }
 
@@ -174,9 +175,9 @@ func (s *Sim) Ticks(d time.Duration) uint64 {
 // View asks the game what there is to see.
 func (s *Sim) View() (v *view.View, err error) {
 	defer catchPanic(&err)
-	s.builder.Reset()
+	s.builder.Begin(s.tick)
 	s.state.View(&s.builder)
-	return s.builder.Build(s.tick)
+	return s.builder.Build()
 }
 
 // ValidateInput applies the schema, then the game's own check. A panic in that only fails the input.

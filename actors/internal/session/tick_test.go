@@ -167,8 +167,9 @@ func BenchmarkPlayerTick(b *testing.B) {
 		views   [2]*view.View
 	)
 	for i := range views {
+		builder.Begin(uint64(i))
 		changingView(1, 100)(uint64(i), &builder)
-		views[i], _ = builder.Build(0)
+		views[i], _ = builder.Build()
 	}
 	input := make([]byte, 8)
 	envelope := wirev1.Envelope{AckBits: 1<<32 - 1, Inputs: &wirev1.Inputs{Data: [][]byte{input, input, input, input}}}

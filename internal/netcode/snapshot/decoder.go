@@ -1,11 +1,9 @@
 package snapshot
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/sim/view"
 )
 
 // Why a snapshot was not applied. After any but ErrStale, ask for a full one.
@@ -31,68 +29,47 @@ type Decoder struct {
 	tick     uint64
 	hash     uint32
 	size     int
+	arrivals arrivals
+	// updates counts the entities that the last snapshot added or changed.
+	updates int
 }
 
 // Tick is that of the newest snapshot applied, or zero.
 func (d *Decoder) Tick() uint64 { return d.tick }
 
-// Entities are sorted by id. Neither the slice nor the data is ever written again.
+// Entities are sorted by id. Neither the slice nor the data is ever written again. An entity that has
+// not changed keeps its very bytes.
 func (d *Decoder) Entities() []Entity { return d.entities }
 
-// Apply applies a whole snapshot, and keeps no reference to the body. An error changes nothing.
+// Updates counts the entities that the last snapshot added or changed.
+func (d *Decoder) Updates() int { return d.updates }
+
+// Apply applies a whole snapshot, and keeps no reference to the body. An error leaves the entities as they were.
 func (d *Decoder) Apply(h Header, body []byte) error {
-	next := *d
+	m := merger{old: d.entities, hash: d.hash, size: d.size, replaces: h.Base == 0}
 	switch {
 	case h.Tick <= d.tick:
 		return ErrStale
-	case h.Base == 0:
-		next = Decoder{}
 	case h.Base > d.tick:
 		return ErrUnknownBase
+	case m.replaces:
+		d.arrivals, m.hash, m.size = nil, 0, 0
 	}
-	if err := next.merge(body); err != nil {
+	var err error
+	switch {
+	case len(body) == 0:
+	case h.Format == Delta:
+		err = readDelta(body, &m, &d.arrivals)
+	default:
+		err = readWhole(body, &m)
+	}
+	entities := m.finish()
+	switch {
+	case err != nil:
 		return err
-	}
-	if !h.Partial && next.hash != h.Hash {
+	case !h.Partial && m.hash != h.Hash:
 		return ErrHash
 	}
-	next.tick = h.Tick
-	*d = next
-	return nil
-}
-
-func (d *Decoder) merge(body []byte) error {
-	if len(body) == 0 {
-		return nil
-	}
-	old := d.entities
-	merged := make([]Entity, 0, len(old))
-	var r record
-	for first := true; len(body) > 0; first = false {
-		var err error
-		if r, body, err = readRecord(body, r.id, first); err != nil {
-			return err
-		}
-		for len(old) > 0 && old[0].ID < r.id {
-			merged, old = append(merged, old[0]), old[1:]
-		}
-		if len(old) > 0 && old[0].ID == r.id {
-			d.hash -= view.Term(r.id, old[0].Data)
-			d.size -= len(old[0].Data) + 8
-			old = old[1:]
-		}
-		if r.removed {
-			continue
-		}
-		// Each entity gets its own copy: one that never changes must not pin a whole body.
-		merged = append(merged, Entity{ID: r.id, Data: bytes.Clone(r.data)})
-		d.hash += view.Term(r.id, r.data)
-		d.size += len(r.data) + 8
-		if d.size > maxHeld {
-			return ErrMalformed
-		}
-	}
-	merged = append(merged, old...)
-	d.entities = merged
+	d.entities, d.tick, d.hash, d.size, d.updates = entities, h.Tick, m.hash, m.size, m.updates
 	return nil
 }

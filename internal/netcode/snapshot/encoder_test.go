@@ -15,11 +15,15 @@ import (
 )
 
 func build(t testing.TB, tick uint64, entities ...game.Entity) *view.View {
-	var builder view.Builder
+	return buildWith(t, new(view.Builder), tick, entities...)
+}
+
+func buildWith(t testing.TB, builder *view.Builder, tick uint64, entities ...game.Entity) *view.View {
+	builder.Begin(tick)
 	for _, e := range entities {
 		builder.Add(e)
 	}
-	v, err := builder.Build(tick)
+	v, err := builder.Build()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +49,7 @@ type stream struct {
 	acks    []uint64
 }
 
-func (s *stream) send(t *testing.T, v *view.View, lost func(body []byte) bool) (snapshot.Header, []byte) {
+func (s *stream) send(t testing.TB, v *view.View, lost func(body []byte) bool) (snapshot.Header, []byte) {
 	t.Helper()
 	h, body := s.Encode(nil, v, snapshot.Viewer{}, s.limits)
 	if lost == nil || !lost(body) {
@@ -62,8 +66,8 @@ func (s *stream) send(t *testing.T, v *view.View, lost func(body []byte) bool) (
 }
 
 func holds(d *snapshot.Decoder, v *view.View) bool {
-	visible := slices.DeleteFunc(slices.Clone(v.Entities), func(e view.Entity) bool { return !e.Visible(0, 0) })
-	return slices.EqualFunc(d.Entities(), visible, func(a snapshot.Entity, b view.Entity) bool {
+	visible := slices.DeleteFunc(slices.Clone(v.Entities), func(e *view.Entity) bool { return !e.Visible(0, 0) })
+	return slices.EqualFunc(d.Entities(), visible, func(a snapshot.Entity, b *view.Entity) bool {
 		return a.ID == b.ID && bytes.Equal(a.Data, b.Data)
 	})
 }

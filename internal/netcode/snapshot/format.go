@@ -23,9 +23,20 @@ type Header struct {
 	Hash       uint32
 	// Partial means that some changes were left out, so that Hash does not apply.
 	Partial bool
+	Format  Format
 }
 
-// record is one entry of a body: an entity's new data, or its removal.
+// Format is how a body is written. It is the same for all of a link's.
+type Format uint8
+
+const (
+	// Whole sends all of an entity that has changed. Every client reads it.
+	Whole Format = iota
+	// Delta sends the bytes that have changed, and a large entity in pieces.
+	Delta
+)
+
+// record is one entry of a Whole body: an entity's new data, or its removal.
 type record struct {
 	data    []byte
 	id      uint32
@@ -43,6 +54,22 @@ func (r record) append(body []byte, previous uint32) []byte {
 		return append(body, 0)
 	}
 	return append(binary.AppendUvarint(body, uint64(len(r.data))+1), r.data...)
+}
+
+func readWhole(body []byte, m *merger) (err error) {
+	var r record
+	for first := true; len(body) > 0; first = false {
+		r, body, err = readRecord(body, r.id, first)
+		switch {
+		case err != nil:
+			return err
+		case r.removed:
+			m.remove(r.id)
+		case !m.put(r.id, r.data):
+			return ErrMalformed
+		}
+	}
+	return nil
 }
 
 // readRecord takes the first record off a body. The one before it, if any, had the id previous.

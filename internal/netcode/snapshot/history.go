@@ -1,6 +1,10 @@
 package snapshot
 
-import "github.com/rally/rally/internal/netcode/reliable"
+import (
+	"math/bits"
+
+	"github.com/rally/rally/internal/netcode/reliable"
+)
 
 // remembered is how many snapshots can await their acknowledgement: over a second at 60 Hz.
 const remembered = 64
@@ -37,6 +41,12 @@ func (h *history) ack(tick uint64) {
 			return
 		}
 	}
+}
+
+// newestOf gives the tick of the newest of some snapshots, which are given as acked is.
+func (h *history) newestOf(snapshots uint64) uint64 {
+	low := h.ticks[(h.count-1-uint64(bits.TrailingZeros64(snapshots)))%remembered]
+	return h.newest - uint64(uint32(h.newest)-low)
 }
 
 // window shrinks snapshots that rarely arrive whole. One lost fragment voids a snapshot, so on a

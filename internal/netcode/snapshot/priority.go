@@ -3,18 +3,20 @@ package snapshot
 import (
 	"math"
 	"math/bits"
-	"sync"
 
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/sim/view"
 )
 
 // What one snapshot of waiting adds to a change's urgency. A change of any priority overtakes the
 // rest in the end, because those that are sent start again from zero.
 const (
-	weightLow     = 4
-	weightNormal  = 16
-	weightHigh    = 64
-	weightRemoval = 256
+	weightLow     = 16
+	weightNormal  = 64
+	weightHigh    = 256
+	weightRemoval = 1024
+	// edgeDivisor slows a change at the edge of a viewer's radius, and others by their distance.
+	edgeDivisor = 4
 	// inFlightDivisor slows a change that is on its way, and most likely needs no second copy.
 	inFlightDivisor = 4
 )
@@ -33,20 +35,20 @@ func rank(urgency uint32) int {
 
 // choose drops the least urgent of the chosen slots until the rest fit the budget, and reports
 // whether it dropped any.
-func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
+func (e *Encoder) choose(plans []plan, budget int, thinLow bool) (partial bool) {
 	var sizes [ranks]int32
 	skipLow := thinLow && e.Acked() && e.history.count%thinEvery != 0
 	for i := range e.slots {
-		s := &e.slots[i]
-		if !s.chosen {
+		s, p := &e.slots[i], &plans[i]
+		if !p.chosen {
 			continue
 		}
 		e.age(s)
-		if skipLow && s.index != gone && e.last.Entities[s.index].Priority < game.Normal {
-			s.chosen, partial = false, true
+		if skipLow && s.entity != nil && s.entity.Priority < game.Normal {
+			p.chosen, partial = false, true
 			continue
 		}
-		sizes[rank(s.urgency)] += int32(e.recordOf(s).size())
+		sizes[rank(s.urgency)] += int32(p.size)
 	}
 	if budget <= 0 {
 		return partial
@@ -59,15 +61,13 @@ func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
 		empty = empty && sizes[cut] == 0
 	}
 	for i := range e.slots {
-		s := &e.slots[i]
-		if !s.chosen || rank(s.urgency) > cut {
-			continue
-		}
-		if size := e.recordOf(s).size(); rank(s.urgency) == cut && (size <= room || empty) {
-			room -= size
-			empty = false
-		} else {
-			s.chosen, partial = false, true
+		s, p := &e.slots[i], &plans[i]
+		switch {
+		case !p.chosen || rank(s.urgency) > cut:
+		case rank(s.urgency) == cut && (p.size <= room || empty):
+			room, empty = room-p.size, false
+		default:
+			p.chosen, partial = false, true
 		}
 	}
 	return partial
@@ -75,8 +75,8 @@ func (e *Encoder) choose(budget int, thinLow bool) (partial bool) {
 
 func (e *Encoder) age(s *slot) {
 	weight := uint32(weightRemoval)
-	if s.index != gone {
-		switch priority := e.last.Entities[s.index].Priority; {
+	if s.entity != nil {
+		switch priority := s.entity.Priority; {
 		case priority < game.Normal:
 			weight = weightLow
 		case priority > game.Normal:
@@ -84,6 +84,7 @@ func (e *Encoder) age(s *slot) {
 		default:
 			weight = weightNormal
 		}
+		weight -= weight * uint32(s.distance) * (edgeDivisor - 1) / (edgeDivisor * view.Edge)
 	}
 	if !e.Acked() {
 		// Full snapshots repeat one choice, since each replaces the last.
@@ -94,13 +95,4 @@ func (e *Encoder) age(s *slot) {
 		weight /= inFlightDivisor
 	}
 	s.urgency = min(s.urgency, math.MaxUint32-weight) + weight
-}
-
-// spareSlots is scratch space shared by all encoders, so that none holds a second table.
-var spareSlots = sync.Pool{New: func() any { return new([]slot) }}
-
-func borrowSlots(contents []slot) *[]slot {
-	spare := spareSlots.Get().(*[]slot)
-	*spare = append((*spare)[:0], contents...)
-	return spare
 }
