@@ -43,6 +43,8 @@ const (
 	MessageKind_MESSAGE_KIND_HASH_REPORT MessageKind = 5
 	// From the server: a Reply.
 	MessageKind_MESSAGE_KIND_REPLY MessageKind = 6
+	// From the server, as the last message: a result's JSON object that does not fit End.
+	MessageKind_MESSAGE_KIND_RESULT MessageKind = 7
 )
 
 // Enum value maps for MessageKind.
@@ -55,6 +57,7 @@ var (
 		4: "MESSAGE_KIND_CHECKPOINT",
 		5: "MESSAGE_KIND_HASH_REPORT",
 		6: "MESSAGE_KIND_REPLY",
+		7: "MESSAGE_KIND_RESULT",
 	}
 	MessageKind_value = map[string]int32{
 		"MESSAGE_KIND_UNSPECIFIED": 0,
@@ -64,6 +67,7 @@ var (
 		"MESSAGE_KIND_CHECKPOINT":  4,
 		"MESSAGE_KIND_HASH_REPORT": 5,
 		"MESSAGE_KIND_REPLY":       6,
+		"MESSAGE_KIND_RESULT":      7,
 	}
 )
 
@@ -92,6 +96,68 @@ func (x MessageKind) Number() protoreflect.EnumNumber {
 // Deprecated: Use MessageKind.Descriptor instead.
 func (MessageKind) EnumDescriptor() ([]byte, []int) {
 	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{0}
+}
+
+// Feature is something that a client can do, and the first release's could not. A claim lists the
+// client's, and its answer those that the link will use. Ignore one that is unknown.
+type Feature int32
+
+const (
+	Feature_FEATURE_UNSPECIFIED Feature = 0
+	// It expects no packet while Status says that the match is asleep, and knows a snapshot's revision.
+	// It pings a link that has gone quiet. Other clients are sent a report every 100 ms, whatever happens.
+	Feature_FEATURE_SLEEP Feature = 1
+	// Snapshots have the delta format, and inputs may use `same`.
+	Feature_FEATURE_DELTAS Feature = 2
+	// It takes the game's schema, in SchemaPiece.
+	Feature_FEATURE_SCHEMA Feature = 3
+	// It takes a result of any size, in MESSAGE_KIND_RESULT.
+	Feature_FEATURE_LONG_RESULT Feature = 4
+)
+
+// Enum value maps for Feature.
+var (
+	Feature_name = map[int32]string{
+		0: "FEATURE_UNSPECIFIED",
+		1: "FEATURE_SLEEP",
+		2: "FEATURE_DELTAS",
+		3: "FEATURE_SCHEMA",
+		4: "FEATURE_LONG_RESULT",
+	}
+	Feature_value = map[string]int32{
+		"FEATURE_UNSPECIFIED": 0,
+		"FEATURE_SLEEP":       1,
+		"FEATURE_DELTAS":      2,
+		"FEATURE_SCHEMA":      3,
+		"FEATURE_LONG_RESULT": 4,
+	}
+)
+
+func (x Feature) Enum() *Feature {
+	p := new(Feature)
+	*p = x
+	return p
+}
+
+func (x Feature) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Feature) Descriptor() protoreflect.EnumDescriptor {
+	return file_rally_wire_v1_wire_proto_enumTypes[1].Descriptor()
+}
+
+func (Feature) Type() protoreflect.EnumType {
+	return &file_rally_wire_v1_wire_proto_enumTypes[1]
+}
+
+func (x Feature) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Feature.Descriptor instead.
+func (Feature) EnumDescriptor() ([]byte, []int) {
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{1}
 }
 
 type Level int32
@@ -131,11 +197,11 @@ func (x Level) String() string {
 }
 
 func (Level) Descriptor() protoreflect.EnumDescriptor {
-	return file_rally_wire_v1_wire_proto_enumTypes[1].Descriptor()
+	return file_rally_wire_v1_wire_proto_enumTypes[2].Descriptor()
 }
 
 func (Level) Type() protoreflect.EnumType {
-	return &file_rally_wire_v1_wire_proto_enumTypes[1]
+	return &file_rally_wire_v1_wire_proto_enumTypes[2]
 }
 
 func (x Level) Number() protoreflect.EnumNumber {
@@ -144,7 +210,7 @@ func (x Level) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Level.Descriptor instead.
 func (Level) EnumDescriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{1}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{2}
 }
 
 type CloseReason int32
@@ -206,11 +272,11 @@ func (x CloseReason) String() string {
 }
 
 func (CloseReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_rally_wire_v1_wire_proto_enumTypes[2].Descriptor()
+	return file_rally_wire_v1_wire_proto_enumTypes[3].Descriptor()
 }
 
 func (CloseReason) Type() protoreflect.EnumType {
-	return &file_rally_wire_v1_wire_proto_enumTypes[2]
+	return &file_rally_wire_v1_wire_proto_enumTypes[3]
 }
 
 func (x CloseReason) Number() protoreflect.EnumNumber {
@@ -219,7 +285,7 @@ func (x CloseReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CloseReason.Descriptor instead.
 func (CloseReason) EnumDescriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{2}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{3}
 }
 
 // Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
@@ -256,9 +322,11 @@ type Envelope struct {
 	// Comes with each snapshot, and at least every 100 ms while the match ticks.
 	Report *InputReport `protobuf:"bytes,12,opt,name=report,proto3" json:"report,omitempty"`
 	// Apply control before the rest of the envelope.
-	Control       *Control `protobuf:"bytes,13,opt,name=control,proto3" json:"control,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Control *Control `protobuf:"bytes,13,opt,name=control,proto3" json:"control,omitempty"`
+	// From the client: the revision of the snapshot that snapshot_ack names.
+	SnapshotAckRevision uint32 `protobuf:"varint,14,opt,name=snapshot_ack_revision,json=snapshotAckRevision,proto3" json:"snapshot_ack_revision,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Envelope) Reset() {
@@ -380,6 +448,13 @@ func (x *Envelope) GetControl() *Control {
 		return x.Control
 	}
 	return nil
+}
+
+func (x *Envelope) GetSnapshotAckRevision() uint32 {
+	if x != nil {
+		return x.SnapshotAckRevision
+	}
+	return 0
 }
 
 // Message is a reliable message, or a fragment of one.
@@ -607,7 +682,9 @@ type Inputs struct {
 	// One byte an input: how many ticks before its own tick the view on screen was. Empty means 0.
 	ViewLags []byte `protobuf:"bytes,4,opt,name=view_lags,json=viewLags,proto3" json:"view_lags,omitempty"`
 	// The round that the inputs were made for. Those of an earlier one are answered with Reset.
-	Round         uint32 `protobuf:"varint,5,opt,name=round,proto3" json:"round,omitempty"`
+	Round uint32 `protobuf:"varint,5,opt,name=round,proto3" json:"round,omitempty"`
+	// With FEATURE_DELTAS, bit n is set if input n equals the one before it in the list, and is left out of data.
+	Same          uint32 `protobuf:"varint,6,opt,name=same,proto3" json:"same,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -673,6 +750,13 @@ func (x *Inputs) GetViewLags() []byte {
 func (x *Inputs) GetRound() uint32 {
 	if x != nil {
 		return x.Round
+	}
+	return 0
+}
+
+func (x *Inputs) GetSame() uint32 {
+	if x != nil {
+		return x.Same
 	}
 	return 0
 }
@@ -773,7 +857,7 @@ func (x *InputReport) GetMissedInputs() uint64 {
 }
 
 // Snapshot is a change to the entities that a client holds, or a fragment of one. It is never
-// resent. Snapshots are ordered by (epoch, tick); one not newer than the last applied is dropped.
+// resent. Snapshots are ordered by (epoch, tick, revision); one not newer than the last applied is dropped.
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Epoch uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
@@ -786,12 +870,16 @@ type Snapshot struct {
 	Hash uint32 `protobuf:"fixed32,4,opt,name=hash,proto3" json:"hash,omitempty"`
 	// Some changes did not fit the link and follow in later snapshots, so the hash does not apply.
 	Partial bool `protobuf:"varint,5,opt,name=partial,proto3" json:"partial,omitempty"`
-	// Records by rising id: uvarint(id - the previous id, or the id itself in the first), then
+	// With FEATURE_DELTAS, docs/protocol.md has the format. Otherwise:
+	// records by rising id: uvarint(id - the previous id, or the id itself in the first), then
 	// uvarint(0 to remove the entity, else the length of its data + 1), then its data.
 	Body []byte `protobuf:"bytes,6,opt,name=body,proto3" json:"body,omitempty"`
 	// The body is cut as a Message's payload is, and each fragment repeats the other fields.
-	Fragment      uint32 `protobuf:"varint,7,opt,name=fragment,proto3" json:"fragment,omitempty"`
-	Fragments     uint32 `protobuf:"varint,8,opt,name=fragments,proto3" json:"fragments,omitempty"`
+	Fragment  uint32 `protobuf:"varint,7,opt,name=fragment,proto3" json:"fragment,omitempty"`
+	Fragments uint32 `protobuf:"varint,8,opt,name=fragments,proto3" json:"fragments,omitempty"`
+	// Counts the earlier snapshots of this tick, up to 4,095. A match that is asleep has no later tick
+	// in which to make up for one that was lost or partial.
+	Revision      uint32 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,23 +970,31 @@ func (x *Snapshot) GetFragments() uint32 {
 	return 0
 }
 
+func (x *Snapshot) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // Control holds idempotent messages. The client repeats hello and resume every 250 ms until they
 // are answered. The server repeats its own until an envelope that held them is acknowledged.
 // Where several are present, apply them in field order. Until welcome or resumed, a client takes
-// nothing else from the link but redirect and close, and acknowledges nothing.
+// nothing else from the link but schema, redirect and close, and acknowledges nothing.
 type Control struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Hello   *Hello                 `protobuf:"bytes,1,opt,name=hello,proto3" json:"hello,omitempty"`
 	Resume  *Resume                `protobuf:"bytes,2,opt,name=resume,proto3" json:"resume,omitempty"`
 	Welcome *Welcome               `protobuf:"bytes,3,opt,name=welcome,proto3" json:"welcome,omitempty"`
 	// The answer to resume.
-	Resumed       *Welcome  `protobuf:"bytes,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
-	Start         *Round    `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
-	Reset_        *Round    `protobuf:"bytes,6,opt,name=reset,proto3" json:"reset,omitempty"`
-	Status        *Status   `protobuf:"bytes,7,opt,name=status,proto3" json:"status,omitempty"`
-	End           *End      `protobuf:"bytes,8,opt,name=end,proto3" json:"end,omitempty"`
-	Redirect      *Redirect `protobuf:"bytes,9,opt,name=redirect,proto3" json:"redirect,omitempty"`
-	Close         *Close    `protobuf:"bytes,10,opt,name=close,proto3" json:"close,omitempty"`
+	Resumed       *Welcome     `protobuf:"bytes,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
+	Start         *Round       `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
+	Reset_        *Round       `protobuf:"bytes,6,opt,name=reset,proto3" json:"reset,omitempty"`
+	Status        *Status      `protobuf:"bytes,7,opt,name=status,proto3" json:"status,omitempty"`
+	End           *End         `protobuf:"bytes,8,opt,name=end,proto3" json:"end,omitempty"`
+	Redirect      *Redirect    `protobuf:"bytes,9,opt,name=redirect,proto3" json:"redirect,omitempty"`
+	Close         *Close       `protobuf:"bytes,10,opt,name=close,proto3" json:"close,omitempty"`
+	Schema        *SchemaPiece `protobuf:"bytes,15,opt,name=schema,proto3" json:"schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1003,6 +1099,13 @@ func (x *Control) GetClose() *Close {
 	return nil
 }
 
+func (x *Control) GetSchema() *SchemaPiece {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
 // Hello opens a session, and replaces any other that holds the seat. The seat is the one in the
 // token that the link was made with.
 type Hello struct {
@@ -1013,7 +1116,10 @@ type Hello struct {
 	Session uint64 `protobuf:"fixed64,2,opt,name=session,proto3" json:"session,omitempty"`
 	// Counts from 1, and rises with each link on which the session sends hello or resume. The link
 	// with the highest holds the seat.
-	Generation    uint64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation uint64    `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	Features   []Feature `protobuf:"varint,9,rep,packed,name=features,proto3,enum=rally.wire.v1.Feature" json:"features,omitempty"`
+	// That of the schema which the client has, or 0.
+	SchemaHash    uint32 `protobuf:"fixed32,10,opt,name=schema_hash,json=schemaHash,proto3" json:"schema_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1069,6 +1175,20 @@ func (x *Hello) GetGeneration() uint64 {
 	return 0
 }
 
+func (x *Hello) GetFeatures() []Feature {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+func (x *Hello) GetSchemaHash() uint32 {
+	if x != nil {
+		return x.SchemaHash
+	}
+	return 0
+}
+
 // Resume moves a session that was welcomed to this link. Its envelope may carry the first of the
 // pending commands. All that are still pending after resumed are sent again.
 type Resume struct {
@@ -1089,7 +1209,9 @@ type Resume struct {
 	// How many have been sent, from that one on.
 	//
 	// Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
-	PendingCount  uint32 `protobuf:"varint,8,opt,name=pending_count,json=pendingCount,proto3" json:"pending_count,omitempty"`
+	PendingCount  uint32    `protobuf:"varint,8,opt,name=pending_count,json=pendingCount,proto3" json:"pending_count,omitempty"`
+	Features      []Feature `protobuf:"varint,9,rep,packed,name=features,proto3,enum=rally.wire.v1.Feature" json:"features,omitempty"`
+	SchemaHash    uint32    `protobuf:"fixed32,10,opt,name=schema_hash,json=schemaHash,proto3" json:"schema_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1183,6 +1305,20 @@ func (x *Resume) GetPendingCount() uint32 {
 	return 0
 }
 
+func (x *Resume) GetFeatures() []Feature {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+func (x *Resume) GetSchemaHash() uint32 {
+	if x != nil {
+		return x.SchemaHash
+	}
+	return 0
+}
+
 // Welcome answers hello and resume, once the claim on the seat has committed.
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1211,9 +1347,13 @@ type Welcome struct {
 	SeatHoldMs uint32 `protobuf:"varint,16,opt,name=seat_hold_ms,json=seatHoldMs,proto3" json:"seat_hold_ms,omitempty"`
 	// The name of the owner. A link lives within one epoch; a new epoch clears the client's delta
 	// bases and inputs, and resets its clock.
-	Node          string `protobuf:"bytes,17,opt,name=node,proto3" json:"node,omitempty"`
-	Epoch         uint64 `protobuf:"varint,18,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Tick          uint64 `protobuf:"varint,19,opt,name=tick,proto3" json:"tick,omitempty"`
+	Node     string    `protobuf:"bytes,17,opt,name=node,proto3" json:"node,omitempty"`
+	Epoch    uint64    `protobuf:"varint,18,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Tick     uint64    `protobuf:"varint,19,opt,name=tick,proto3" json:"tick,omitempty"`
+	Features []Feature `protobuf:"varint,25,rep,packed,name=features,proto3,enum=rally.wire.v1.Feature" json:"features,omitempty"`
+	// The CRC-32C of the game's encoded Schema, or 1 if that is 0. It is 0 for a game that has none. Unless
+	// the claim named it, the schema comes in pieces, and the welcome counts only once they all have.
+	SchemaHash    uint32 `protobuf:"fixed32,26,opt,name=schema_hash,json=schemaHash,proto3" json:"schema_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1381,6 +1521,81 @@ func (x *Welcome) GetTick() uint64 {
 	return 0
 }
 
+func (x *Welcome) GetFeatures() []Feature {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+func (x *Welcome) GetSchemaHash() uint32 {
+	if x != nil {
+		return x.SchemaHash
+	}
+	return 0
+}
+
+// SchemaPiece is up to 900 bytes of an encoded Schema. There are at most 19.
+type SchemaPiece struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Index         uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	Count         uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SchemaPiece) Reset() {
+	*x = SchemaPiece{}
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SchemaPiece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SchemaPiece) ProtoMessage() {}
+
+func (x *SchemaPiece) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SchemaPiece.ProtoReflect.Descriptor instead.
+func (*SchemaPiece) Descriptor() ([]byte, []int) {
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SchemaPiece) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *SchemaPiece) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *SchemaPiece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // Round is the body of start (the game is being stepped; sent on each link) and of reset (a later
 // round has begun). Ignore it unless it names this match and a round above the last one seen.
 type Round struct {
@@ -1398,7 +1613,7 @@ type Round struct {
 
 func (x *Round) Reset() {
 	*x = Round{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1625,7 @@ func (x *Round) String() string {
 func (*Round) ProtoMessage() {}
 
 func (x *Round) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1638,7 @@ func (x *Round) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Round.ProtoReflect.Descriptor instead.
 func (*Round) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Round) GetMatchId() string {
@@ -1456,14 +1671,16 @@ type Status struct {
 	// The server's verdict on the link, which sets the snapshot rate.
 	Level Level `protobuf:"varint,2,opt,name=level,proto3,enum=rally.wire.v1.Level" json:"level,omitempty"`
 	// Where to try first if the owner goes silent. Absent while the match has no standby.
-	Standby       *Route `protobuf:"bytes,3,opt,name=standby,proto3" json:"standby,omitempty"`
+	Standby *Route `protobuf:"bytes,3,opt,name=standby,proto3" json:"standby,omitempty"`
+	// Nothing comes until something happens, and inputs are of no use.
+	Asleep        bool `protobuf:"varint,4,opt,name=asleep,proto3" json:"asleep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1692,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1705,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Status) GetRevision() uint32 {
@@ -1512,6 +1729,13 @@ func (x *Status) GetStandby() *Route {
 	return nil
 }
 
+func (x *Status) GetAsleep() bool {
+	if x != nil {
+		return x.Asleep
+	}
+	return false
+}
+
 // Route is the public addresses of a node. Either may be empty.
 type Route struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1527,7 +1751,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1763,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1776,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
 }
 
 // Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
@@ -1585,7 +1809,7 @@ type End struct {
 	Reason      string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
 	LastMessage uint64 `protobuf:"varint,2,opt,name=last_message,json=lastMessage,proto3" json:"last_message,omitempty"`
 	Tick        uint64 `protobuf:"varint,3,opt,name=tick,proto3" json:"tick,omitempty"`
-	// The result's JSON object, if it is at most 512 bytes.
+	// The result's JSON object, if it is at most 900 bytes.
 	Result        []byte `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1593,7 +1817,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1829,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1842,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *End) GetReason() string {
@@ -1660,7 +1884,7 @@ type Redirect struct {
 
 func (x *Redirect) Reset() {
 	*x = Redirect{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1672,7 +1896,7 @@ func (x *Redirect) String() string {
 func (*Redirect) ProtoMessage() {}
 
 func (x *Redirect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1685,7 +1909,7 @@ func (x *Redirect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redirect.ProtoReflect.Descriptor instead.
 func (*Redirect) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Redirect) GetTo() *Route {
@@ -1707,7 +1931,7 @@ type Close struct {
 
 func (x *Close) Reset() {
 	*x = Close{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1719,7 +1943,7 @@ func (x *Close) String() string {
 func (*Close) ProtoMessage() {}
 
 func (x *Close) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1732,7 +1956,7 @@ func (x *Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Close.ProtoReflect.Descriptor instead.
 func (*Close) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Close) GetReason() CloseReason {
@@ -1772,7 +1996,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1784,7 +2008,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1797,7 +2021,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Frame) GetTick() uint64 {
@@ -1887,7 +2111,7 @@ type FrameChange struct {
 
 func (x *FrameChange) Reset() {
 	*x = FrameChange{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1899,7 +2123,7 @@ func (x *FrameChange) String() string {
 func (*FrameChange) ProtoMessage() {}
 
 func (x *FrameChange) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1912,7 +2136,7 @@ func (x *FrameChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameChange.ProtoReflect.Descriptor instead.
 func (*FrameChange) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FrameChange) GetKind() uint32 {
@@ -1969,7 +2193,7 @@ type FrameCommand struct {
 
 func (x *FrameCommand) Reset() {
 	*x = FrameCommand{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2205,7 @@ func (x *FrameCommand) String() string {
 func (*FrameCommand) ProtoMessage() {}
 
 func (x *FrameCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2218,7 @@ func (x *FrameCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameCommand.ProtoReflect.Descriptor instead.
 func (*FrameCommand) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FrameCommand) GetSeat() uint32 {
@@ -2033,7 +2257,7 @@ type FrameAnswer struct {
 
 func (x *FrameAnswer) Reset() {
 	*x = FrameAnswer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2269,7 @@ func (x *FrameAnswer) String() string {
 func (*FrameAnswer) ProtoMessage() {}
 
 func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2282,7 @@ func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameAnswer.ProtoReflect.Descriptor instead.
 func (*FrameAnswer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *FrameAnswer) GetCall() uint64 {
@@ -2109,7 +2333,7 @@ type CheckpointChunk struct {
 
 func (x *CheckpointChunk) Reset() {
 	*x = CheckpointChunk{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2121,7 +2345,7 @@ func (x *CheckpointChunk) String() string {
 func (*CheckpointChunk) ProtoMessage() {}
 
 func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2134,7 +2358,7 @@ func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointChunk.ProtoReflect.Descriptor instead.
 func (*CheckpointChunk) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CheckpointChunk) GetIndex() uint32 {
@@ -2183,7 +2407,7 @@ type LockstepCheckpoint struct {
 
 func (x *LockstepCheckpoint) Reset() {
 	*x = LockstepCheckpoint{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2195,7 +2419,7 @@ func (x *LockstepCheckpoint) String() string {
 func (*LockstepCheckpoint) ProtoMessage() {}
 
 func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2208,7 +2432,7 @@ func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepCheckpoint.ProtoReflect.Descriptor instead.
 func (*LockstepCheckpoint) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LockstepCheckpoint) GetTick() uint64 {
@@ -2295,7 +2519,7 @@ type LockstepPlayer struct {
 
 func (x *LockstepPlayer) Reset() {
 	*x = LockstepPlayer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2531,7 @@ func (x *LockstepPlayer) String() string {
 func (*LockstepPlayer) ProtoMessage() {}
 
 func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2544,7 @@ func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepPlayer.ProtoReflect.Descriptor instead.
 func (*LockstepPlayer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LockstepPlayer) GetSeat() uint32 {
@@ -2369,7 +2593,7 @@ type HashReport struct {
 
 func (x *HashReport) Reset() {
 	*x = HashReport{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2605,7 @@ func (x *HashReport) String() string {
 func (*HashReport) ProtoMessage() {}
 
 func (x *HashReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2618,7 @@ func (x *HashReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HashReport.ProtoReflect.Descriptor instead.
 func (*HashReport) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *HashReport) GetTick() uint64 {
@@ -2415,7 +2639,7 @@ var File_rally_wire_v1_wire_proto protoreflect.FileDescriptor
 
 const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/wire/v1/wire.proto\x12\rrally.wire.v1\"\xea\x03\n" +
+	"\x18rally/wire/v1/wire.proto\x12\rrally.wire.v1\"\x9e\x04\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x10\n" +
 	"\x03ack\x18\x02 \x01(\x04R\x03ack\x12\x19\n" +
@@ -2431,7 +2655,8 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	" \x01(\bR\x10wantFullSnapshot\x123\n" +
 	"\bsnapshot\x18\v \x01(\v2\x17.rally.wire.v1.SnapshotR\bsnapshot\x122\n" +
 	"\x06report\x18\f \x01(\v2\x1a.rally.wire.v1.InputReportR\x06report\x120\n" +
-	"\acontrol\x18\r \x01(\v2\x16.rally.wire.v1.ControlR\acontrol\"\xb9\x01\n" +
+	"\acontrol\x18\r \x01(\v2\x16.rally.wire.v1.ControlR\acontrol\x122\n" +
+	"\x15snapshot_ack_revision\x18\x0e \x01(\rR\x13snapshotAckRevision\"\xb9\x01\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12.\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1a.rally.wire.v1.MessageKindR\x04kind\x12\x18\n" +
@@ -2445,20 +2670,21 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\arefused\x18\x03 \x01(\bR\arefused\">\n" +
 	"\bRejected\x12\x16\n" +
 	"\x04tick\x18\x01 \x01(\x04B\x02\x18\x01R\x04tick\x12\x1a\n" +
-	"\bcommands\x18\x02 \x03(\x04R\bcommands\"w\n" +
+	"\bcommands\x18\x02 \x03(\x04R\bcommands\"\x8b\x01\n" +
 	"\x06Inputs\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x12\n" +
 	"\x04data\x18\x02 \x03(\fR\x04data\x12\x12\n" +
 	"\x04ages\x18\x03 \x01(\fR\x04ages\x12\x1b\n" +
 	"\tview_lags\x18\x04 \x01(\fR\bviewLags\x12\x14\n" +
-	"\x05round\x18\x05 \x01(\rR\x05round\"\xba\x01\n" +
+	"\x05round\x18\x05 \x01(\rR\x05round\x12\x12\n" +
+	"\x04same\x18\x06 \x01(\rR\x04same\"\xba\x01\n" +
 	"\vInputReport\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12!\n" +
 	"\fnewest_input\x18\x02 \x01(\x04R\vnewestInput\x12\x19\n" +
 	"\bearly_us\x18\x03 \x01(\x11R\aearlyUs\x12\x1c\n" +
 	"\apackets\x18\x04 \x01(\x04B\x02\x18\x01R\apackets\x12\x16\n" +
 	"\x04gaps\x18\x05 \x01(\x04B\x02\x18\x01R\x04gaps\x12#\n" +
-	"\rmissed_inputs\x18\x06 \x01(\x04R\fmissedInputs\"\xcd\x01\n" +
+	"\rmissed_inputs\x18\x06 \x01(\x04R\fmissedInputs\"\xe9\x01\n" +
 	"\bSnapshot\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12\x1b\n" +
@@ -2467,7 +2693,8 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\apartial\x18\x05 \x01(\bR\apartial\x12\x12\n" +
 	"\x04body\x18\x06 \x01(\fR\x04body\x12\x1a\n" +
 	"\bfragment\x18\a \x01(\rR\bfragment\x12\x1c\n" +
-	"\tfragments\x18\b \x01(\rR\tfragments\"\xd6\x03\n" +
+	"\tfragments\x18\b \x01(\rR\tfragments\x12\x1a\n" +
+	"\brevision\x18\t \x01(\rR\brevision\"\x8a\x04\n" +
 	"\aControl\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.rally.wire.v1.HelloR\x05hello\x12-\n" +
 	"\x06resume\x18\x02 \x01(\v2\x15.rally.wire.v1.ResumeR\x06resume\x120\n" +
@@ -2479,13 +2706,18 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x03end\x18\b \x01(\v2\x12.rally.wire.v1.EndR\x03end\x123\n" +
 	"\bredirect\x18\t \x01(\v2\x17.rally.wire.v1.RedirectR\bredirect\x12*\n" +
 	"\x05close\x18\n" +
-	" \x01(\v2\x14.rally.wire.v1.CloseR\x05close\"[\n" +
+	" \x01(\v2\x14.rally.wire.v1.CloseR\x05close\x122\n" +
+	"\x06schema\x18\x0f \x01(\v2\x1a.rally.wire.v1.SchemaPieceR\x06schema\"\xb0\x01\n" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
-	"generation\"\x9a\x02\n" +
+	"generation\x122\n" +
+	"\bfeatures\x18\t \x03(\x0e2\x16.rally.wire.v1.FeatureR\bfeatures\x12\x1f\n" +
+	"\vschema_hash\x18\n" +
+	" \x01(\aR\n" +
+	"schemaHash\"\xef\x02\n" +
 	"\x06Resume\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1e\n" +
@@ -2496,7 +2728,11 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x0esnapshot_epoch\x18\x05 \x01(\x04B\x02\x18\x01R\rsnapshotEpoch\x12'\n" +
 	"\rsnapshot_tick\x18\x06 \x01(\x04B\x02\x18\x01R\fsnapshotTick\x12#\n" +
 	"\rfirst_pending\x18\a \x01(\x04R\ffirstPending\x12'\n" +
-	"\rpending_count\x18\b \x01(\rB\x02\x18\x01R\fpendingCount\"\x94\x04\n" +
+	"\rpending_count\x18\b \x01(\rB\x02\x18\x01R\fpendingCount\x122\n" +
+	"\bfeatures\x18\t \x03(\x0e2\x16.rally.wire.v1.FeatureR\bfeatures\x12\x1f\n" +
+	"\vschema_hash\x18\n" +
+	" \x01(\aR\n" +
+	"schemaHash\"\xe9\x04\n" +
 	"\aWelcome\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x06R\asession\x12\x1e\n" +
 	"\n" +
@@ -2520,15 +2756,23 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"seatHoldMs\x12\x12\n" +
 	"\x04node\x18\x11 \x01(\tR\x04node\x12\x14\n" +
 	"\x05epoch\x18\x12 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04tick\x18\x13 \x01(\x04R\x04tick\"P\n" +
+	"\x04tick\x18\x13 \x01(\x04R\x04tick\x122\n" +
+	"\bfeatures\x18\x19 \x03(\x0e2\x16.rally.wire.v1.FeatureR\bfeatures\x12\x1f\n" +
+	"\vschema_hash\x18\x1a \x01(\aR\n" +
+	"schemaHash\"M\n" +
+	"\vSchemaPiece\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"P\n" +
 	"\x05Round\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
-	"\x04tick\x18\x03 \x01(\x04B\x02\x18\x01R\x04tick\"\x80\x01\n" +
+	"\x04tick\x18\x03 \x01(\x04B\x02\x18\x01R\x04tick\"\x98\x01\n" +
 	"\x06Status\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12*\n" +
 	"\x05level\x18\x02 \x01(\x0e2\x14.rally.wire.v1.LevelR\x05level\x12.\n" +
-	"\astandby\x18\x03 \x01(\v2\x14.rally.wire.v1.RouteR\astandby\"A\n" +
+	"\astandby\x18\x03 \x01(\v2\x14.rally.wire.v1.RouteR\astandby\x12\x16\n" +
+	"\x06asleep\x18\x04 \x01(\bR\x06asleep\"A\n" +
 	"\x05Route\x12\x16\n" +
 	"\x04node\x18\x01 \x01(\tB\x02\x18\x01R\x04node\x12\x10\n" +
 	"\x03udp\x18\x02 \x01(\tR\x03udp\x12\x0e\n" +
@@ -2603,7 +2847,7 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\n" +
 	"HashReport\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\aR\x04hash*\xcf\x01\n" +
+	"\x04hash\x18\x02 \x01(\aR\x04hash*\xe8\x01\n" +
 	"\vMessageKind\x12\x1c\n" +
 	"\x18MESSAGE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15MESSAGE_KIND_REJECTED\x10\x01\x12\x16\n" +
@@ -2611,7 +2855,14 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x18MESSAGE_KIND_FRAME_PIECE\x10\x03\x12\x1b\n" +
 	"\x17MESSAGE_KIND_CHECKPOINT\x10\x04\x12\x1c\n" +
 	"\x18MESSAGE_KIND_HASH_REPORT\x10\x05\x12\x16\n" +
-	"\x12MESSAGE_KIND_REPLY\x10\x06*M\n" +
+	"\x12MESSAGE_KIND_REPLY\x10\x06\x12\x17\n" +
+	"\x13MESSAGE_KIND_RESULT\x10\a*v\n" +
+	"\aFeature\x12\x17\n" +
+	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rFEATURE_SLEEP\x10\x01\x12\x12\n" +
+	"\x0eFEATURE_DELTAS\x10\x02\x12\x12\n" +
+	"\x0eFEATURE_SCHEMA\x10\x03\x12\x17\n" +
+	"\x13FEATURE_LONG_RESULT\x10\x04*M\n" +
 	"\x05Level\x12\x15\n" +
 	"\x11LEVEL_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -2643,70 +2894,76 @@ func file_rally_wire_v1_wire_proto_rawDescGZIP() []byte {
 	return file_rally_wire_v1_wire_proto_rawDescData
 }
 
-var file_rally_wire_v1_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_rally_wire_v1_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(MessageKind)(0),           // 0: rally.wire.v1.MessageKind
-	(Level)(0),                 // 1: rally.wire.v1.Level
-	(CloseReason)(0),           // 2: rally.wire.v1.CloseReason
-	(*Envelope)(nil),           // 3: rally.wire.v1.Envelope
-	(*Message)(nil),            // 4: rally.wire.v1.Message
-	(*Reply)(nil),              // 5: rally.wire.v1.Reply
-	(*Rejected)(nil),           // 6: rally.wire.v1.Rejected
-	(*Inputs)(nil),             // 7: rally.wire.v1.Inputs
-	(*InputReport)(nil),        // 8: rally.wire.v1.InputReport
-	(*Snapshot)(nil),           // 9: rally.wire.v1.Snapshot
-	(*Control)(nil),            // 10: rally.wire.v1.Control
-	(*Hello)(nil),              // 11: rally.wire.v1.Hello
-	(*Resume)(nil),             // 12: rally.wire.v1.Resume
-	(*Welcome)(nil),            // 13: rally.wire.v1.Welcome
-	(*Round)(nil),              // 14: rally.wire.v1.Round
-	(*Status)(nil),             // 15: rally.wire.v1.Status
-	(*Route)(nil),              // 16: rally.wire.v1.Route
-	(*End)(nil),                // 17: rally.wire.v1.End
-	(*Redirect)(nil),           // 18: rally.wire.v1.Redirect
-	(*Close)(nil),              // 19: rally.wire.v1.Close
-	(*Frame)(nil),              // 20: rally.wire.v1.Frame
-	(*FrameChange)(nil),        // 21: rally.wire.v1.FrameChange
-	(*FrameCommand)(nil),       // 22: rally.wire.v1.FrameCommand
-	(*FrameAnswer)(nil),        // 23: rally.wire.v1.FrameAnswer
-	(*CheckpointChunk)(nil),    // 24: rally.wire.v1.CheckpointChunk
-	(*LockstepCheckpoint)(nil), // 25: rally.wire.v1.LockstepCheckpoint
-	(*LockstepPlayer)(nil),     // 26: rally.wire.v1.LockstepPlayer
-	(*HashReport)(nil),         // 27: rally.wire.v1.HashReport
-	nil,                        // 28: rally.wire.v1.LockstepCheckpoint.LabelsEntry
+	(Feature)(0),               // 1: rally.wire.v1.Feature
+	(Level)(0),                 // 2: rally.wire.v1.Level
+	(CloseReason)(0),           // 3: rally.wire.v1.CloseReason
+	(*Envelope)(nil),           // 4: rally.wire.v1.Envelope
+	(*Message)(nil),            // 5: rally.wire.v1.Message
+	(*Reply)(nil),              // 6: rally.wire.v1.Reply
+	(*Rejected)(nil),           // 7: rally.wire.v1.Rejected
+	(*Inputs)(nil),             // 8: rally.wire.v1.Inputs
+	(*InputReport)(nil),        // 9: rally.wire.v1.InputReport
+	(*Snapshot)(nil),           // 10: rally.wire.v1.Snapshot
+	(*Control)(nil),            // 11: rally.wire.v1.Control
+	(*Hello)(nil),              // 12: rally.wire.v1.Hello
+	(*Resume)(nil),             // 13: rally.wire.v1.Resume
+	(*Welcome)(nil),            // 14: rally.wire.v1.Welcome
+	(*SchemaPiece)(nil),        // 15: rally.wire.v1.SchemaPiece
+	(*Round)(nil),              // 16: rally.wire.v1.Round
+	(*Status)(nil),             // 17: rally.wire.v1.Status
+	(*Route)(nil),              // 18: rally.wire.v1.Route
+	(*End)(nil),                // 19: rally.wire.v1.End
+	(*Redirect)(nil),           // 20: rally.wire.v1.Redirect
+	(*Close)(nil),              // 21: rally.wire.v1.Close
+	(*Frame)(nil),              // 22: rally.wire.v1.Frame
+	(*FrameChange)(nil),        // 23: rally.wire.v1.FrameChange
+	(*FrameCommand)(nil),       // 24: rally.wire.v1.FrameCommand
+	(*FrameAnswer)(nil),        // 25: rally.wire.v1.FrameAnswer
+	(*CheckpointChunk)(nil),    // 26: rally.wire.v1.CheckpointChunk
+	(*LockstepCheckpoint)(nil), // 27: rally.wire.v1.LockstepCheckpoint
+	(*LockstepPlayer)(nil),     // 28: rally.wire.v1.LockstepPlayer
+	(*HashReport)(nil),         // 29: rally.wire.v1.HashReport
+	nil,                        // 30: rally.wire.v1.LockstepCheckpoint.LabelsEntry
 }
 var file_rally_wire_v1_wire_proto_depIdxs = []int32{
-	4,  // 0: rally.wire.v1.Envelope.messages:type_name -> rally.wire.v1.Message
-	7,  // 1: rally.wire.v1.Envelope.inputs:type_name -> rally.wire.v1.Inputs
-	9,  // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.Snapshot
-	8,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
-	10, // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
+	5,  // 0: rally.wire.v1.Envelope.messages:type_name -> rally.wire.v1.Message
+	8,  // 1: rally.wire.v1.Envelope.inputs:type_name -> rally.wire.v1.Inputs
+	10, // 2: rally.wire.v1.Envelope.snapshot:type_name -> rally.wire.v1.Snapshot
+	9,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
+	11, // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
 	0,  // 5: rally.wire.v1.Message.kind:type_name -> rally.wire.v1.MessageKind
-	11, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
-	12, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
-	13, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
-	13, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
-	14, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
-	14, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
-	15, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
-	17, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
-	18, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
-	19, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
-	1,  // 16: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
-	16, // 17: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
-	16, // 18: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
-	2,  // 19: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
-	21, // 20: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
-	22, // 21: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
-	23, // 22: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
-	26, // 23: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
-	28, // 24: rally.wire.v1.LockstepCheckpoint.labels:type_name -> rally.wire.v1.LockstepCheckpoint.LabelsEntry
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	12, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
+	13, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
+	14, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
+	14, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
+	16, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
+	16, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
+	17, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
+	19, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
+	20, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
+	21, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
+	15, // 16: rally.wire.v1.Control.schema:type_name -> rally.wire.v1.SchemaPiece
+	1,  // 17: rally.wire.v1.Hello.features:type_name -> rally.wire.v1.Feature
+	1,  // 18: rally.wire.v1.Resume.features:type_name -> rally.wire.v1.Feature
+	1,  // 19: rally.wire.v1.Welcome.features:type_name -> rally.wire.v1.Feature
+	2,  // 20: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
+	18, // 21: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
+	18, // 22: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
+	3,  // 23: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
+	23, // 24: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
+	24, // 25: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
+	25, // 26: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
+	28, // 27: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
+	30, // 28: rally.wire.v1.LockstepCheckpoint.labels:type_name -> rally.wire.v1.LockstepCheckpoint.LabelsEntry
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_rally_wire_v1_wire_proto_init() }
@@ -2714,14 +2971,14 @@ func file_rally_wire_v1_wire_proto_init() {
 	if File_rally_wire_v1_wire_proto != nil {
 		return
 	}
-	file_rally_wire_v1_wire_proto_msgTypes[17].OneofWrappers = []any{}
+	file_rally_wire_v1_wire_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_wire_v1_wire_proto_rawDesc), len(file_rally_wire_v1_wire_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   26,
+			NumEnums:      4,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -14,7 +14,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/wire.proto.
  */
 export const file_rally_wire_v1_wire: GenFile = /*@__PURE__*/
-  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEi7wIKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sIocBCgdNZXNzYWdlEg4KBm51bWJlchgBIAEoBBIoCgRraW5kGAIgASgOMhoucmFsbHkud2lyZS52MS5NZXNzYWdlS2luZBIPCgdwYXlsb2FkGAMgASgMEhAKCGZyYWdtZW50GAQgASgNEhEKCWZyYWdtZW50cxgFIAEoDRIMCgR0aWNrGAYgASgEIjoKBVJlcGx5Eg8KB2NvbW1hbmQYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIPCgdyZWZ1c2VkGAMgASgIIi4KCFJlamVjdGVkEhAKBHRpY2sYASABKARCAhgBEhAKCGNvbW1hbmRzGAIgAygEIlQKBklucHV0cxIMCgR0aWNrGAEgASgEEgwKBGRhdGEYAiADKAwSDAoEYWdlcxgDIAEoDBIRCgl2aWV3X2xhZ3MYBCABKAwSDQoFcm91bmQYBSABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQijAEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDSKJAwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZSI9CgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEg8KB3Nlc3Npb24YAiABKAYSEgoKZ2VuZXJhdGlvbhgDIAEoBCK5AQoGUmVzdW1lEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEhAKCHBvc2l0aW9uGAQgASgEEhoKDnNuYXBzaG90X2Vwb2NoGAUgASgEQgIYARIZCg1zbmFwc2hvdF90aWNrGAYgASgEQgIYARIVCg1maXJzdF9wZW5kaW5nGAcgASgEEhkKDXBlbmRpbmdfY291bnQYCCABKA1CAhgBIt8CCgdXZWxjb21lEg8KB3Nlc3Npb24YASABKAYSEgoKZ2VuZXJhdGlvbhgCIAEoBBIUCgxuZXh0X2NvbW1hbmQYAyABKAQSFAoMbmV4dF9tZXNzYWdlGAQgASgEEg4KBnJlc3luYxgFIAEoCBIQCghtYXRjaF9pZBgGIAEoCRIMCgRnYW1lGAcgASgJEhQKDGdhbWVfdmVyc2lvbhgIIAEoDRIRCglwbGF5ZXJfaWQYCSABKAkSDAoEc2VhdBgKIAEoDRIMCgR0ZWFtGAsgASgNEhEKCXNwZWN0YXRvchgMIAEoCBIRCgl0aWNrX3JhdGUYDSABKA0SFQoNc25hcHNob3RfcmF0ZRgOIAEoDRIQCghsb2Nrc3RlcBgPIAEoCBIUCgxzZWF0X2hvbGRfbXMYECABKA0SDAoEbm9kZRgRIAEoCRINCgVlcG9jaBgSIAEoBBIMCgR0aWNrGBMgASgEIjoKBVJvdW5kEhAKCG1hdGNoX2lkGAEgASgJEg0KBXJvdW5kGAIgASgNEhAKBHRpY2sYAyABKARCAhgBImYKBlN0YXR1cxIQCghyZXZpc2lvbhgBIAEoDRIjCgVsZXZlbBgCIAEoDjIULnJhbGx5LndpcmUudjEuTGV2ZWwSJQoHc3RhbmRieRgDIAEoCzIULnJhbGx5LndpcmUudjEuUm91dGUiMgoFUm91dGUSEAoEbm9kZRgBIAEoCUICGAESCwoDdWRwGAIgASgJEgoKAndzGAMgASgJIkkKA0VuZBIOCgZyZWFzb24YASABKAkSFAoMbGFzdF9tZXNzYWdlGAIgASgEEgwKBHRpY2sYAyABKAQSDgoGcmVzdWx0GAQgASgMIiwKCFJlZGlyZWN0EiAKAnRvGAEgASgLMhQucmFsbHkud2lyZS52MS5Sb3V0ZSJDCgVDbG9zZRIqCgZyZWFzb24YASABKA4yGi5yYWxseS53aXJlLnYxLkNsb3NlUmVhc29uEg4KBmRldGFpbBgCIAEoCSKkAgoFRnJhbWUSDAoEdGljaxgBIAEoBBIrCgdjaGFuZ2VzGAIgAygLMhoucmFsbHkud2lyZS52MS5GcmFtZUNoYW5nZRItCghjb21tYW5kcxgDIAMoCzIbLnJhbGx5LndpcmUudjEuRnJhbWVDb21tYW5kEisKB2Fuc3dlcnMYBCADKAsyGi5yYWxseS53aXJlLnYxLkZyYW1lQW5zd2VyEhMKC2lucHV0X2RlbGF5GAUgASgNEhEKCXdhbnRfaGFzaBgGIAEoCBINCgVyb3VuZBgHIAEoDRIXCgpvcGVuX2NhbGxzGAggASgNSACIAQESFAoMb3Blbl9yZXBvcnRzGAkgASgNEg8KB3Jld291bmQYCiABKAhCDQoLX29wZW5fY2FsbHMiZwoLRnJhbWVDaGFuZ2USDAoEa2luZBgBIAEoDRIMCgRzZWF0GAIgASgNEhEKCXBsYXllcl9pZBgDIAEoCRIMCgR0ZWFtGAQgASgNEgwKBGRhdGEYBSABKAkSDQoFY2F1c2UYBiABKA0iOQoMRnJhbWVDb21tYW5kEgwKBHNlYXQYASABKA0SDwoHcGF5bG9hZBgCIAEoDBIKCgJpZBgDIAEoBCJfCgtGcmFtZUFuc3dlchIMCgRjYWxsGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDwoHZmFpbHVyZRgDIAEoCRIPCgdzZXJ2aWNlGAQgASgJEg8KB3JlcXVlc3QYBSABKAwiPQoPQ2hlY2twb2ludENodW5rEg0KBWluZGV4GAEgASgNEg0KBWNvdW50GAIgASgNEgwKBGRhdGEYAyABKAwiuwIKEkxvY2tzdGVwQ2hlY2twb2ludBIMCgR0aWNrGAEgASgEEhEKBXJvdW5kGAIgASgNQgIYARIMCgRzYXZlGAMgASgMEhQKDGdhbWVfdmVyc2lvbhgEIAEoDRIMCgRzZWVkGAUgASgGEg4KBnBhcmFtcxgGIAEoDBIRCgltYXhfc2VhdHMYByABKA0SLgoHcGxheWVycxgIIAMoCzIdLnJhbGx5LndpcmUudjEuTG9ja3N0ZXBQbGF5ZXISEQoJbGFzdF9jYWxsGAkgASgEEj0KBmxhYmVscxgKIAMoCzItLnJhbGx5LndpcmUudjEuTG9ja3N0ZXBDaGVja3BvaW50LkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiYAoOTG9ja3N0ZXBQbGF5ZXISDAoEc2VhdBgBIAEoDRIRCglwbGF5ZXJfaWQYAiABKAkSDAoEdGVhbRgDIAEoDRIRCgljb25uZWN0ZWQYBCABKAgSDAoEZGF0YRgFIAEoCSIoCgpIYXNoUmVwb3J0EgwKBHRpY2sYASABKAQSDAoEaGFzaBgCIAEoByrPAQoLTWVzc2FnZUtpbmQSHAoYTUVTU0FHRV9LSU5EX1VOU1BFQ0lGSUVEEAASGQoVTUVTU0FHRV9LSU5EX1JFSkVDVEVEEAESFgoSTUVTU0FHRV9LSU5EX0ZSQU1FEAISHAoYTUVTU0FHRV9LSU5EX0ZSQU1FX1BJRUNFEAMSGwoXTUVTU0FHRV9LSU5EX0NIRUNLUE9JTlQQBBIcChhNRVNTQUdFX0tJTkRfSEFTSF9SRVBPUlQQBRIWChJNRVNTQUdFX0tJTkRfUkVQTFkQBipNCgVMZXZlbBIVChFMRVZFTF9VTlNQRUNJRklFRBAAEg4KCkxFVkVMX0ZBSVIQARIOCgpMRVZFTF9QT09SEAISDQoJTEVWRUxfQkFEEAMqpwIKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhYKEkNMT1NFX1JFQVNPTl9MRUFWRRABEhsKF0NMT1NFX1JFQVNPTl9TVVBFUlNFREVEEAISGgoWQ0xPU0VfUkVBU09OX0JBRF9UT0tFThADEh4KGkNMT1NFX1JFQVNPTl9UT0tFTl9FWFBJUkVEEAQSGgoWQ0xPU0VfUkVBU09OX1NFQVRfR09ORRAFEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBAGEhsKF0NMT1NFX1JFQVNPTl9NQVRDSF9PVkVSEAcSHgoaQ0xPU0VfUkVBU09OX1dST05HX1ZFUlNJT04QCBIVChFDTE9TRV9SRUFTT05fRlVMTBAJQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM");
+  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEijgMKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sEh0KFXNuYXBzaG90X2Fja19yZXZpc2lvbhgOIAEoDSKHAQoHTWVzc2FnZRIOCgZudW1iZXIYASABKAQSKAoEa2luZBgCIAEoDjIaLnJhbGx5LndpcmUudjEuTWVzc2FnZUtpbmQSDwoHcGF5bG9hZBgDIAEoDBIQCghmcmFnbWVudBgEIAEoDRIRCglmcmFnbWVudHMYBSABKA0SDAoEdGljaxgGIAEoBCI6CgVSZXBseRIPCgdjb21tYW5kGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDwoHcmVmdXNlZBgDIAEoCCIuCghSZWplY3RlZBIQCgR0aWNrGAEgASgEQgIYARIQCghjb21tYW5kcxgCIAMoBCJiCgZJbnB1dHMSDAoEdGljaxgBIAEoBBIMCgRkYXRhGAIgAygMEgwKBGFnZXMYAyABKAwSEQoJdmlld19sYWdzGAQgASgMEg0KBXJvdW5kGAUgASgNEgwKBHNhbWUYBiABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQingEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDRIQCghyZXZpc2lvbhgJIAEoDSK1AwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZRIqCgZzY2hlbWEYDyABKAsyGi5yYWxseS53aXJlLnYxLlNjaGVtYVBpZWNlInwKBUhlbGxvEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEigKCGZlYXR1cmVzGAkgAygOMhYucmFsbHkud2lyZS52MS5GZWF0dXJlEhMKC3NjaGVtYV9oYXNoGAogASgHIvgBCgZSZXN1bWUSDwoHdmVyc2lvbhgBIAEoDRIPCgdzZXNzaW9uGAIgASgGEhIKCmdlbmVyYXRpb24YAyABKAQSEAoIcG9zaXRpb24YBCABKAQSGgoOc25hcHNob3RfZXBvY2gYBSABKARCAhgBEhkKDXNuYXBzaG90X3RpY2sYBiABKARCAhgBEhUKDWZpcnN0X3BlbmRpbmcYByABKAQSGQoNcGVuZGluZ19jb3VudBgIIAEoDUICGAESKAoIZmVhdHVyZXMYCSADKA4yFi5yYWxseS53aXJlLnYxLkZlYXR1cmUSEwoLc2NoZW1hX2hhc2gYCiABKAcingMKB1dlbGNvbWUSDwoHc2Vzc2lvbhgBIAEoBhISCgpnZW5lcmF0aW9uGAIgASgEEhQKDG5leHRfY29tbWFuZBgDIAEoBBIUCgxuZXh0X21lc3NhZ2UYBCABKAQSDgoGcmVzeW5jGAUgASgIEhAKCG1hdGNoX2lkGAYgASgJEgwKBGdhbWUYByABKAkSFAoMZ2FtZV92ZXJzaW9uGAggASgNEhEKCXBsYXllcl9pZBgJIAEoCRIMCgRzZWF0GAogASgNEgwKBHRlYW0YCyABKA0SEQoJc3BlY3RhdG9yGAwgASgIEhEKCXRpY2tfcmF0ZRgNIAEoDRIVCg1zbmFwc2hvdF9yYXRlGA4gASgNEhAKCGxvY2tzdGVwGA8gASgIEhQKDHNlYXRfaG9sZF9tcxgQIAEoDRIMCgRub2RlGBEgASgJEg0KBWVwb2NoGBIgASgEEgwKBHRpY2sYEyABKAQSKAoIZmVhdHVyZXMYGSADKA4yFi5yYWxseS53aXJlLnYxLkZlYXR1cmUSEwoLc2NoZW1hX2hhc2gYGiABKAciOQoLU2NoZW1hUGllY2USDQoFaW5kZXgYASABKA0SDQoFY291bnQYAiABKA0SDAoEZGF0YRgDIAEoDCI6CgVSb3VuZBIQCghtYXRjaF9pZBgBIAEoCRINCgVyb3VuZBgCIAEoDRIQCgR0aWNrGAMgASgEQgIYASJ2CgZTdGF0dXMSEAoIcmV2aXNpb24YASABKA0SIwoFbGV2ZWwYAiABKA4yFC5yYWxseS53aXJlLnYxLkxldmVsEiUKB3N0YW5kYnkYAyABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlEg4KBmFzbGVlcBgEIAEoCCIyCgVSb3V0ZRIQCgRub2RlGAEgASgJQgIYARILCgN1ZHAYAiABKAkSCgoCd3MYAyABKAkiSQoDRW5kEg4KBnJlYXNvbhgBIAEoCRIUCgxsYXN0X21lc3NhZ2UYAiABKAQSDAoEdGljaxgDIAEoBBIOCgZyZXN1bHQYBCABKAwiLAoIUmVkaXJlY3QSIAoCdG8YASABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlIkMKBUNsb3NlEioKBnJlYXNvbhgBIAEoDjIaLnJhbGx5LndpcmUudjEuQ2xvc2VSZWFzb24SDgoGZGV0YWlsGAIgASgJIqQCCgVGcmFtZRIMCgR0aWNrGAEgASgEEisKB2NoYW5nZXMYAiADKAsyGi5yYWxseS53aXJlLnYxLkZyYW1lQ2hhbmdlEi0KCGNvbW1hbmRzGAMgAygLMhsucmFsbHkud2lyZS52MS5GcmFtZUNvbW1hbmQSKwoHYW5zd2VycxgEIAMoCzIaLnJhbGx5LndpcmUudjEuRnJhbWVBbnN3ZXISEwoLaW5wdXRfZGVsYXkYBSABKA0SEQoJd2FudF9oYXNoGAYgASgIEg0KBXJvdW5kGAcgASgNEhcKCm9wZW5fY2FsbHMYCCABKA1IAIgBARIUCgxvcGVuX3JlcG9ydHMYCSABKA0SDwoHcmV3b3VuZBgKIAEoCEINCgtfb3Blbl9jYWxscyJnCgtGcmFtZUNoYW5nZRIMCgRraW5kGAEgASgNEgwKBHNlYXQYAiABKA0SEQoJcGxheWVyX2lkGAMgASgJEgwKBHRlYW0YBCABKA0SDAoEZGF0YRgFIAEoCRINCgVjYXVzZRgGIAEoDSI5CgxGcmFtZUNvbW1hbmQSDAoEc2VhdBgBIAEoDRIPCgdwYXlsb2FkGAIgASgMEgoKAmlkGAMgASgEIl8KC0ZyYW1lQW5zd2VyEgwKBGNhbGwYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIPCgdmYWlsdXJlGAMgASgJEg8KB3NlcnZpY2UYBCABKAkSDwoHcmVxdWVzdBgFIAEoDCI9Cg9DaGVja3BvaW50Q2h1bmsSDQoFaW5kZXgYASABKA0SDQoFY291bnQYAiABKA0SDAoEZGF0YRgDIAEoDCK7AgoSTG9ja3N0ZXBDaGVja3BvaW50EgwKBHRpY2sYASABKAQSEQoFcm91bmQYAiABKA1CAhgBEgwKBHNhdmUYAyABKAwSFAoMZ2FtZV92ZXJzaW9uGAQgASgNEgwKBHNlZWQYBSABKAYSDgoGcGFyYW1zGAYgASgMEhEKCW1heF9zZWF0cxgHIAEoDRIuCgdwbGF5ZXJzGAggAygLMh0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcFBsYXllchIRCglsYXN0X2NhbGwYCSABKAQSPQoGbGFiZWxzGAogAygLMi0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcENoZWNrcG9pbnQuTGFiZWxzRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJgCg5Mb2Nrc3RlcFBsYXllchIMCgRzZWF0GAEgASgNEhEKCXBsYXllcl9pZBgCIAEoCRIMCgR0ZWFtGAMgASgNEhEKCWNvbm5lY3RlZBgEIAEoCBIMCgRkYXRhGAUgASgJIigKCkhhc2hSZXBvcnQSDAoEdGljaxgBIAEoBBIMCgRoYXNoGAIgASgHKugBCgtNZXNzYWdlS2luZBIcChhNRVNTQUdFX0tJTkRfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX0tJTkRfUkVKRUNURUQQARIWChJNRVNTQUdFX0tJTkRfRlJBTUUQAhIcChhNRVNTQUdFX0tJTkRfRlJBTUVfUElFQ0UQAxIbChdNRVNTQUdFX0tJTkRfQ0hFQ0tQT0lOVBAEEhwKGE1FU1NBR0VfS0lORF9IQVNIX1JFUE9SVBAFEhYKEk1FU1NBR0VfS0lORF9SRVBMWRAGEhcKE01FU1NBR0VfS0lORF9SRVNVTFQQByp2CgdGZWF0dXJlEhcKE0ZFQVRVUkVfVU5TUEVDSUZJRUQQABIRCg1GRUFUVVJFX1NMRUVQEAESEgoORkVBVFVSRV9ERUxUQVMQAhISCg5GRUFUVVJFX1NDSEVNQRADEhcKE0ZFQVRVUkVfTE9OR19SRVNVTFQQBCpNCgVMZXZlbBIVChFMRVZFTF9VTlNQRUNJRklFRBAAEg4KCkxFVkVMX0ZBSVIQARIOCgpMRVZFTF9QT09SEAISDQoJTEVWRUxfQkFEEAMqpwIKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhYKEkNMT1NFX1JFQVNPTl9MRUFWRRABEhsKF0NMT1NFX1JFQVNPTl9TVVBFUlNFREVEEAISGgoWQ0xPU0VfUkVBU09OX0JBRF9UT0tFThADEh4KGkNMT1NFX1JFQVNPTl9UT0tFTl9FWFBJUkVEEAQSGgoWQ0xPU0VfUkVBU09OX1NFQVRfR09ORRAFEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBAGEhsKF0NMT1NFX1JFQVNPTl9NQVRDSF9PVkVSEAcSHgoaQ0xPU0VfUkVBU09OX1dST05HX1ZFUlNJT04QCBIVChFDTE9TRV9SRUFTT05fRlVMTBAJQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM");
 
 /**
  * Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
@@ -117,6 +117,13 @@ export type Envelope = Message$1<"rally.wire.v1.Envelope"> & {
    * @generated from field: rally.wire.v1.Control control = 13;
    */
   control?: Control | undefined;
+
+  /**
+   * From the client: the revision of the snapshot that snapshot_ack names.
+   *
+   * @generated from field: uint32 snapshot_ack_revision = 14;
+   */
+  snapshotAckRevision: number;
 };
 
 /**
@@ -282,6 +289,13 @@ export type Inputs = Message$1<"rally.wire.v1.Inputs"> & {
    * @generated from field: uint32 round = 5;
    */
   round: number;
+
+  /**
+   * With FEATURE_DELTAS, bit n is set if input n equals the one before it in the list, and is left out of data.
+   *
+   * @generated from field: uint32 same = 6;
+   */
+  same: number;
 };
 
 /**
@@ -349,7 +363,7 @@ export const InputReportSchema: GenMessage<InputReport> = /*@__PURE__*/
 
 /**
  * Snapshot is a change to the entities that a client holds, or a fragment of one. It is never
- * resent. Snapshots are ordered by (epoch, tick); one not newer than the last applied is dropped.
+ * resent. Snapshots are ordered by (epoch, tick, revision); one not newer than the last applied is dropped.
  *
  * @generated from message rally.wire.v1.Snapshot
  */
@@ -388,7 +402,8 @@ export type Snapshot = Message$1<"rally.wire.v1.Snapshot"> & {
   partial: boolean;
 
   /**
-   * Records by rising id: uvarint(id - the previous id, or the id itself in the first), then
+   * With FEATURE_DELTAS, docs/protocol.md has the format. Otherwise:
+   * records by rising id: uvarint(id - the previous id, or the id itself in the first), then
    * uvarint(0 to remove the entity, else the length of its data + 1), then its data.
    *
    * @generated from field: bytes body = 6;
@@ -406,6 +421,14 @@ export type Snapshot = Message$1<"rally.wire.v1.Snapshot"> & {
    * @generated from field: uint32 fragments = 8;
    */
   fragments: number;
+
+  /**
+   * Counts the earlier snapshots of this tick, up to 4,095. A match that is asleep has no later tick
+   * in which to make up for one that was lost or partial.
+   *
+   * @generated from field: uint32 revision = 9;
+   */
+  revision: number;
 };
 
 /**
@@ -419,7 +442,7 @@ export const SnapshotSchema: GenMessage<Snapshot> = /*@__PURE__*/
  * Control holds idempotent messages. The client repeats hello and resume every 250 ms until they
  * are answered. The server repeats its own until an envelope that held them is acknowledged.
  * Where several are present, apply them in field order. Until welcome or resumed, a client takes
- * nothing else from the link but redirect and close, and acknowledges nothing.
+ * nothing else from the link but schema, redirect and close, and acknowledges nothing.
  *
  * @generated from message rally.wire.v1.Control
  */
@@ -475,6 +498,11 @@ export type Control = Message$1<"rally.wire.v1.Control"> & {
    * @generated from field: rally.wire.v1.Close close = 10;
    */
   close?: Close | undefined;
+
+  /**
+   * @generated from field: rally.wire.v1.SchemaPiece schema = 15;
+   */
+  schema?: SchemaPiece | undefined;
 };
 
 /**
@@ -512,6 +540,18 @@ export type Hello = Message$1<"rally.wire.v1.Hello"> & {
    * @generated from field: uint64 generation = 3;
    */
   generation: bigint;
+
+  /**
+   * @generated from field: repeated rally.wire.v1.Feature features = 9;
+   */
+  features: Feature[];
+
+  /**
+   * That of the schema which the client has, or 0.
+   *
+   * @generated from field: fixed32 schema_hash = 10;
+   */
+  schemaHash: number;
 };
 
 /**
@@ -578,6 +618,16 @@ export type Resume = Message$1<"rally.wire.v1.Resume"> & {
    * @deprecated
    */
   pendingCount: number;
+
+  /**
+   * @generated from field: repeated rally.wire.v1.Feature features = 9;
+   */
+  features: Feature[];
+
+  /**
+   * @generated from field: fixed32 schema_hash = 10;
+   */
+  schemaHash: number;
 };
 
 /**
@@ -703,6 +753,19 @@ export type Welcome = Message$1<"rally.wire.v1.Welcome"> & {
    * @generated from field: uint64 tick = 19;
    */
   tick: bigint;
+
+  /**
+   * @generated from field: repeated rally.wire.v1.Feature features = 25;
+   */
+  features: Feature[];
+
+  /**
+   * The CRC-32C of the game's encoded Schema, or 1 if that is 0. It is 0 for a game that has none. Unless
+   * the claim named it, the schema comes in pieces, and the welcome counts only once they all have.
+   *
+   * @generated from field: fixed32 schema_hash = 26;
+   */
+  schemaHash: number;
 };
 
 /**
@@ -711,6 +774,35 @@ export type Welcome = Message$1<"rally.wire.v1.Welcome"> & {
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_wire, 10);
+
+/**
+ * SchemaPiece is up to 900 bytes of an encoded Schema. There are at most 19.
+ *
+ * @generated from message rally.wire.v1.SchemaPiece
+ */
+export type SchemaPiece = Message$1<"rally.wire.v1.SchemaPiece"> & {
+  /**
+   * @generated from field: uint32 index = 1;
+   */
+  index: number;
+
+  /**
+   * @generated from field: uint32 count = 2;
+   */
+  count: number;
+
+  /**
+   * @generated from field: bytes data = 3;
+   */
+  data: Uint8Array;
+};
+
+/**
+ * Describes the message rally.wire.v1.SchemaPiece.
+ * Use `create(SchemaPieceSchema)` to create a new message.
+ */
+export const SchemaPieceSchema: GenMessage<SchemaPiece> = /*@__PURE__*/
+  messageDesc(file_rally_wire_v1_wire, 11);
 
 /**
  * Round is the body of start (the game is being stepped; sent on each link) and of reset (a later
@@ -745,7 +837,7 @@ export type Round = Message$1<"rally.wire.v1.Round"> & {
  * Use `create(RoundSchema)` to create a new message.
  */
 export const RoundSchema: GenMessage<Round> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 11);
+  messageDesc(file_rally_wire_v1_wire, 12);
 
 /**
  * Status is sent after welcome and resumed, and whenever it changes.
@@ -773,6 +865,13 @@ export type Status = Message$1<"rally.wire.v1.Status"> & {
    * @generated from field: rally.wire.v1.Route standby = 3;
    */
   standby?: Route | undefined;
+
+  /**
+   * Nothing comes until something happens, and inputs are of no use.
+   *
+   * @generated from field: bool asleep = 4;
+   */
+  asleep: boolean;
 };
 
 /**
@@ -780,7 +879,7 @@ export type Status = Message$1<"rally.wire.v1.Status"> & {
  * Use `create(StatusSchema)` to create a new message.
  */
 export const StatusSchema: GenMessage<Status> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 12);
+  messageDesc(file_rally_wire_v1_wire, 13);
 
 /**
  * Route is the public addresses of a node. Either may be empty.
@@ -814,7 +913,7 @@ export type Route = Message$1<"rally.wire.v1.Route"> & {
  * Use `create(RouteSchema)` to create a new message.
  */
 export const RouteSchema: GenMessage<Route> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 13);
+  messageDesc(file_rally_wire_v1_wire, 14);
 
 /**
  * End says that the match is over. The client hands the app the messages up to last_message, then
@@ -841,7 +940,7 @@ export type End = Message$1<"rally.wire.v1.End"> & {
   tick: bigint;
 
   /**
-   * The result's JSON object, if it is at most 512 bytes.
+   * The result's JSON object, if it is at most 900 bytes.
    *
    * @generated from field: bytes result = 4;
    */
@@ -853,7 +952,7 @@ export type End = Message$1<"rally.wire.v1.End"> & {
  * Use `create(EndSchema)` to create a new message.
  */
 export const EndSchema: GenMessage<End> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 14);
+  messageDesc(file_rally_wire_v1_wire, 15);
 
 /**
  * Redirect ends this link and asks the client to resume at once on another.
@@ -874,7 +973,7 @@ export type Redirect = Message$1<"rally.wire.v1.Redirect"> & {
  * Use `create(RedirectSchema)` to create a new message.
  */
 export const RedirectSchema: GenMessage<Redirect> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 15);
+  messageDesc(file_rally_wire_v1_wire, 16);
 
 /**
  * Close ends a link. From a client, it needs no answer.
@@ -900,7 +999,7 @@ export type Close = Message$1<"rally.wire.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 16);
+  messageDesc(file_rally_wire_v1_wire, 17);
 
 /**
  * Frame is one committed tick of a lockstep match. Step the game with exactly this.
@@ -971,7 +1070,7 @@ export type Frame = Message$1<"rally.wire.v1.Frame"> & {
  * Use `create(FrameSchema)` to create a new message.
  */
 export const FrameSchema: GenMessage<Frame> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 17);
+  messageDesc(file_rally_wire_v1_wire, 18);
 
 /**
  * @generated from message rally.wire.v1.FrameChange
@@ -1019,7 +1118,7 @@ export type FrameChange = Message$1<"rally.wire.v1.FrameChange"> & {
  * Use `create(FrameChangeSchema)` to create a new message.
  */
 export const FrameChangeSchema: GenMessage<FrameChange> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 18);
+  messageDesc(file_rally_wire_v1_wire, 19);
 
 /**
  * @generated from message rally.wire.v1.FrameCommand
@@ -1048,7 +1147,7 @@ export type FrameCommand = Message$1<"rally.wire.v1.FrameCommand"> & {
  * Use `create(FrameCommandSchema)` to create a new message.
  */
 export const FrameCommandSchema: GenMessage<FrameCommand> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 19);
+  messageDesc(file_rally_wire_v1_wire, 20);
 
 /**
  * FrameAnswer is the outcome of a call that the game made to the outside world.
@@ -1089,7 +1188,7 @@ export type FrameAnswer = Message$1<"rally.wire.v1.FrameAnswer"> & {
  * Use `create(FrameAnswerSchema)` to create a new message.
  */
 export const FrameAnswerSchema: GenMessage<FrameAnswer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 20);
+  messageDesc(file_rally_wire_v1_wire, 21);
 
 /**
  * CheckpointChunk is a piece of an encoded LockstepCheckpoint. Chunks come in order, and index 0
@@ -1119,7 +1218,7 @@ export type CheckpointChunk = Message$1<"rally.wire.v1.CheckpointChunk"> & {
  * Use `create(CheckpointChunkSchema)` to create a new message.
  */
 export const CheckpointChunkSchema: GenMessage<CheckpointChunk> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 21);
+  messageDesc(file_rally_wire_v1_wire, 22);
 
 /**
  * LockstepCheckpoint replaces a lockstep client's state with that after `tick`. Frames up to that
@@ -1193,7 +1292,7 @@ export type LockstepCheckpoint = Message$1<"rally.wire.v1.LockstepCheckpoint"> &
  * Use `create(LockstepCheckpointSchema)` to create a new message.
  */
 export const LockstepCheckpointSchema: GenMessage<LockstepCheckpoint> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 22);
+  messageDesc(file_rally_wire_v1_wire, 23);
 
 /**
  * @generated from message rally.wire.v1.LockstepPlayer
@@ -1230,7 +1329,7 @@ export type LockstepPlayer = Message$1<"rally.wire.v1.LockstepPlayer"> & {
  * Use `create(LockstepPlayerSchema)` to create a new message.
  */
 export const LockstepPlayerSchema: GenMessage<LockstepPlayer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 23);
+  messageDesc(file_rally_wire_v1_wire, 24);
 
 /**
  * HashReport gives the CRC-32C of the game's save after a tick. A wrong one earns a checkpoint.
@@ -1254,7 +1353,7 @@ export type HashReport = Message$1<"rally.wire.v1.HashReport"> & {
  * Use `create(HashReportSchema)` to create a new message.
  */
 export const HashReportSchema: GenMessage<HashReport> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 24);
+  messageDesc(file_rally_wire_v1_wire, 25);
 
 /**
  * MessageKind says what a payload holds. An unknown kind takes its number and is skipped.
@@ -1309,6 +1408,13 @@ export enum MessageKind {
    * @generated from enum value: MESSAGE_KIND_REPLY = 6;
    */
   REPLY = 6,
+
+  /**
+   * From the server, as the last message: a result's JSON object that does not fit End.
+   *
+   * @generated from enum value: MESSAGE_KIND_RESULT = 7;
+   */
+  RESULT = 7,
 }
 
 /**
@@ -1316,6 +1422,54 @@ export enum MessageKind {
  */
 export const MessageKindSchema: GenEnum<MessageKind> = /*@__PURE__*/
   enumDesc(file_rally_wire_v1_wire, 0);
+
+/**
+ * Feature is something that a client can do, and the first release's could not. A claim lists the
+ * client's, and its answer those that the link will use. Ignore one that is unknown.
+ *
+ * @generated from enum rally.wire.v1.Feature
+ */
+export enum Feature {
+  /**
+   * @generated from enum value: FEATURE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It expects no packet while Status says that the match is asleep, and knows a snapshot's revision.
+   * It pings a link that has gone quiet. Other clients are sent a report every 100 ms, whatever happens.
+   *
+   * @generated from enum value: FEATURE_SLEEP = 1;
+   */
+  SLEEP = 1,
+
+  /**
+   * Snapshots have the delta format, and inputs may use `same`.
+   *
+   * @generated from enum value: FEATURE_DELTAS = 2;
+   */
+  DELTAS = 2,
+
+  /**
+   * It takes the game's schema, in SchemaPiece.
+   *
+   * @generated from enum value: FEATURE_SCHEMA = 3;
+   */
+  SCHEMA = 3,
+
+  /**
+   * It takes a result of any size, in MESSAGE_KIND_RESULT.
+   *
+   * @generated from enum value: FEATURE_LONG_RESULT = 4;
+   */
+  LONG_RESULT = 4,
+}
+
+/**
+ * Describes the enum rally.wire.v1.Feature.
+ */
+export const FeatureSchema: GenEnum<Feature> = /*@__PURE__*/
+  enumDesc(file_rally_wire_v1_wire, 1);
 
 /**
  * @generated from enum rally.wire.v1.Level
@@ -1348,7 +1502,7 @@ export enum Level {
  * Describes the enum rally.wire.v1.Level.
  */
 export const LevelSchema: GenEnum<Level> = /*@__PURE__*/
-  enumDesc(file_rally_wire_v1_wire, 1);
+  enumDesc(file_rally_wire_v1_wire, 2);
 
 /**
  * @generated from enum rally.wire.v1.CloseReason
@@ -1419,5 +1573,5 @@ export enum CloseReason {
  * Describes the enum rally.wire.v1.CloseReason.
  */
 export const CloseReasonSchema: GenEnum<CloseReason> = /*@__PURE__*/
-  enumDesc(file_rally_wire_v1_wire, 2);
+  enumDesc(file_rally_wire_v1_wire, 3);
 
