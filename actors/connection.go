@@ -66,10 +66,7 @@ func (a *connectionActor) Receive(ctx actor.Context) {
 		a.flush(ctx, now)
 	case *update:
 		now := message.Now
-		a.connection.Tick(session.Tick{
-			Number: message.Tick, Due: message.Due, View: message.View, MissedInputs: message.MissedInputs,
-		}, now)
-		a.updated = message.Tick
+		a.tick((*owner.Update)(message), now)
 		message.free()
 		a.flush(ctx, now)
 	case *offered:
@@ -103,9 +100,12 @@ func (a *connectionActor) receiveRare(message any, now time.Duration) {
 	case linkLost:
 		a.connection.Lost()
 	case *owner.Attached:
-		if a.connection.Admit(message.Welcome, message.Round, message.Standby, now) {
+		if a.connection.Admit(message.Welcome, message.Round, message.Standby, message.Schema, now) {
 			a.admitted(message.Welcome, now)
 			a.push(message.Welcome.NextMessage, message.Outbox)
+			if message.Last != nil {
+				a.tick(message.Last, now)
+			}
 		}
 	case *owner.Dismissed:
 		a.connection.Close(message.Reason, now)
@@ -118,6 +118,11 @@ func (a *connectionActor) receiveRare(message any, now time.Duration) {
 	case *owner.Finished:
 		a.connection.Finish(message.End)
 	}
+}
+
+func (a *connectionActor) tick(u *owner.Update, now time.Duration) {
+	a.connection.Tick(session.Tick{Number: u.Tick, Due: u.Due, View: u.View, MissedInputs: u.MissedInputs, Asleep: u.Asleep}, now)
+	a.updated = u.Tick
 }
 
 func (a *connectionActor) push(first uint64, messages []*sim.Message) {

@@ -19,7 +19,7 @@ func (a *connectionActor) Claim(claim session.Claim) {
 	a.claim = claim
 	if channel := a.match.channels.open(a.holder); channel != nil {
 		a.channel = channel
-		a.host.tell(channel, &claimed{from: a.self, updates: updatesTo{a.mailbox}, claim: claim})
+		a.host.tell(channel, &claimed{from: a.self, updates: updatesTo{a.mailbox, a.host.scheduler.Pool}, claim: claim})
 		return
 	}
 	reason := wirev1.CloseReason_CLOSE_REASON_UNSPECIFIED

@@ -33,12 +33,22 @@ func (u *update) free() {
 }
 
 // updatesTo is the owner.Connection for a connection's mailbox.
-type updatesTo struct{ mailbox *sched.Mailbox }
+type updatesTo struct {
+	mailbox *sched.Mailbox
+	pool    *sched.Pool
+}
+
+// largeView is the entities above which a snapshot costs more than handing it to another worker.
+const largeView = 512
 
 func (to updatesTo) Update(u owner.Update) {
 	pooled, _ := updatePool.Get().(*update)
 	*pooled = update(u)
-	to.mailbox.PostUserMessage(pooled)
+	if u.View != nil && len(u.View.Entities) > largeView {
+		to.mailbox.PostVia(to.pool, pooled)
+	} else {
+		to.mailbox.PostUserMessage(pooled)
+	}
 }
 
 // From a connection to its channel.

@@ -12,8 +12,11 @@ import (
 
 	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/machine"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/netcode/snapshot"
+	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/transport/dial"
 )
 
 // Client is one seat, or one spectator, in a match. Its methods are safe for concurrent use, but
@@ -36,6 +39,8 @@ type Client struct {
 	// viewTick is the tick on screen. Once an Interpolator has said, snapshots no longer set it.
 	viewTick     uint64
 	interpolates bool
+	// input is the last that was set, in the app's own schema, if it has one.
+	input []byte
 }
 
 // Join takes the seat that a token names, and returns once the server has granted it. The context
@@ -54,7 +59,11 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	}
 	c := &Client{began: time.Now(), joined: make(chan struct{}), readable: make(chan struct{}, 1), timer: time.NewTimer(0)}
 	c.links = links{client: c, seat: seat, options: config.dial, open: map[link.ID]*socket{}}
-	c.updates.trace = snapshot.Trace(ctx)
+	c.updates.trace, c.updates.requests = snapshot.Trace(ctx), requests{}
+	c.updates.translator.own, err = sim.SchemaOf(&game.Definition{Schema: config.schema})
+	if err != nil {
+		return nil, err
+	}
 	c.machine = machine.New(config.settings, seat.Endpoints, &c.links, &c.updates, rand.Uint64()) //nolint:gosec // A session id is no secret.
 	c.machine.Start(c.lock())
 	c.unlock()
@@ -84,6 +93,11 @@ func (c *Client) lock() time.Duration {
 
 // unlock acts on what the call has changed.
 func (c *Client) unlock() {
+	if c.updates.retranslate && c.updates.translator.own != nil {
+		c.updates.retranslate = false
+		// It fails only for a spectator, who has no input.
+		_ = c.machine.SetInput(c.updates.translator.inputToServer(c.input), c.viewTick)
+	}
 	// A timer that fires too soon only sets itself again, which is cheaper than moving it each time.
 	if deadline := c.machine.Deadline(); deadline < c.wakeAt {
 		c.wakeAt = deadline
@@ -171,7 +185,10 @@ func (c *Client) pop() (Update, error) {
 func (c *Client) SetInput(input []byte) error {
 	c.lock()
 	defer c.unlock()
-	return c.machine.SetInput(input, c.viewTick)
+	if c.updates.translator.own != nil {
+		c.input = append(c.input[:0], input...)
+	}
+	return c.machine.SetInput(c.updates.translator.inputToServer(input), c.viewTick)
 }
 
 // Send copies and queues a reliable command, which the game gets once and in order. It does not
@@ -193,11 +210,17 @@ func (c *Client) Leave(ctx context.Context) error {
 		status := c.machine.Status()
 		ready := status.State.Final() || (status.State == link.Connected && c.machine.Backlog() == 0)
 		late := ctx.Err()
+		var closing []dial.Conn
 		if ready || late != nil {
+			closing = c.links.conns()
 			c.machine.Close(true, now)
 		}
 		c.unlock()
 		if ready {
+			// The app may exit next, and a WebSocket writes in the background.
+			for _, conn := range closing {
+				conn.Wait(ctx)
+			}
 			return status.Err
 		}
 		if late != nil {

@@ -44,13 +44,15 @@ func is(payload string) func(client.Event) bool {
 
 func TestOnARealNode(t *testing.T) {
 	t.Cleanup(func() { expectNoClientGoroutines(t) })
-	node := gametest.StartNode(t, walk, digest)
+	node := gametest.StartNode(t, walk, digest, shopGame)
 	for name, test := range map[string]func(*testing.T, *gametest.Node){
 		"a match from join to end":        playToTheEnd,
 		"leaving":                         leave,
 		"falling back to WebSocket":       fallBack,
 		"prediction and interpolation":    hideLatency,
 		"an app that stops reading":       stopReading,
+		"requests":                        askTheGame,
+		"an older schema":                 playOnAnOlderSchema,
 		"lockstep":                        stepInLockstep,
 		"a join that cannot be completed": failToJoin,
 	} {

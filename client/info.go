@@ -32,6 +32,8 @@ type Stats struct {
 	InputsSent, InputsMissed uint64
 	// Snapshots counts frames in a lockstep match.
 	Snapshots uint64
+	// EntityUpdates counts the entities that those added or changed.
+	EntityUpdates uint64
 	// Dropped counts packets from the server that were malformed or repeated.
 	Dropped uint64
 	// BytesSent and BytesReceived are payload bytes on the sockets of the links that opened.
@@ -63,7 +65,7 @@ func (c *Client) Stats() Stats {
 	stats := Stats{
 		Quality: qualityOf(c.machine.Quality()),
 		Resumes: s.Resumes, Resyncs: s.Resyncs, HashMismatches: s.HashMismatches,
-		InputsSent: s.InputsSent, InputsMissed: s.InputsMissed, Snapshots: s.Snapshots, Dropped: s.Dropped,
+		InputsSent: s.InputsSent, InputsMissed: s.InputsMissed, Snapshots: s.Snapshots, EntityUpdates: s.EntityUpdates, Dropped: s.Dropped,
 	}
 	stats.BytesSent, stats.BytesReceived = c.links.traffic()
 	return stats

@@ -80,6 +80,15 @@ func (l *links) Close(id link.ID) {
 	}
 }
 
+func (l *links) conns() (conns []dial.Conn) {
+	for _, s := range l.open {
+		if s.conn != nil {
+			conns = append(conns, s.conn)
+		}
+	}
+	return conns
+}
+
 func (l *links) traffic() (sent, received uint64) {
 	sent, received = l.sent, l.received
 	for _, s := range l.open {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client/internal/link"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
 )
@@ -17,6 +18,7 @@ type Option func(*config)
 type config struct {
 	settings link.Settings
 	dial     dial.Options
+	schema   game.Schema
 }
 
 // Transport is a way to reach the cluster.

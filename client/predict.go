@@ -12,15 +12,21 @@ type Predictor[S any] struct {
 // Predict restores the newest snapshot and replays the inputs that the client has sent for later
 // ticks, at most 120. It reports false before the first snapshot.
 func (p *Predictor[S]) Predict(c *Client) (state S, ok bool) {
+	state, _, ok = p.PredictTick(c)
+	return state, ok
+}
+
+// PredictTick is Predict, and also gives the tick that the state has reached.
+func (p *Predictor[S]) PredictTick(c *Client) (state S, tick uint64, ok bool) {
 	snapshot, inputs := c.unconfirmed()
 	if snapshot == nil {
-		return state, false
+		return state, 0, false
 	}
 	state = p.Restore(snapshot)
 	for _, input := range inputs {
 		state = p.Step(state, input)
 	}
-	return state, true
+	return state, snapshot.Tick + uint64(len(inputs)), true
 }
 
 // unconfirmed returns the newest snapshot, and the inputs that it does not reflect yet.
@@ -31,5 +37,9 @@ func (c *Client) unconfirmed() (*Snapshot, [][]byte) {
 		return nil, nil
 	}
 	newest := c.updates.recent[len(c.updates.recent)-1]
-	return newest, c.machine.InputsAfter(newest.Tick)
+	inputs := c.machine.InputsAfter(newest.Tick)
+	for i, input := range inputs {
+		inputs[i] = c.updates.translator.inputToApp(input)
+	}
+	return newest, inputs
 }

@@ -1,12 +1,14 @@
 package client
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/netcode/snapshot"
+	"github.com/rally/rally/internal/sim/schema"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -33,6 +35,11 @@ type updates struct {
 	// now is the time of the call to the machine that is under way.
 	now   time.Time
 	trace func(time.Time)
+
+	requests   requests
+	translator translator
+	// retranslate tells that the server's schema has changed since the input was set.
+	retranslate bool
 }
 
 func (u *updates) len() int { return len(u.queue) - u.head }
@@ -83,6 +90,8 @@ func (u *updates) count(update Update, sign int) {
 		u.snapshots += sign
 	case Event:
 		u.bytes += sign * len(update.Payload)
+	case Reply:
+		u.bytes += sign * len(update.Payload)
 	case Frame:
 		u.bytes += sign * update.frame.SizeVT()
 	case Checkpoint:
@@ -96,11 +105,36 @@ func (u *updates) count(update Update, sign int) {
 
 func (u *updates) Busy() bool { return u.len() >= maxUnread || u.bytes >= maxUnreadBytes }
 
-func (u *updates) Status(status link.Status)         { u.push(statusOf(status)) }
 func (u *updates) Event(tick uint64, payload []byte) { u.push(Event{Tick: tick, Payload: payload}) }
-func (u *updates) Rejected(command uint64)           { u.push(Rejected{Command: command}) }
-func (u *updates) Resync()                           { u.push(Resync{}) }
 func (u *updates) Round(number int)                  { u.push(Round{Number: number}) }
+
+func (u *updates) Status(status link.Status) {
+	if status.State.Final() {
+		u.requests.failAll(errors.Join(ErrClosed, status.Err))
+	}
+	u.push(statusOf(status))
+}
+
+func (u *updates) Schema(server *schema.Schema) {
+	u.retranslate = u.retranslate || server != u.translator.server
+	u.translator.server = server
+}
+
+func (u *updates) Reply(reply *wirev1.Reply) {
+	if !u.requests.answer(replyOf(reply)) {
+		u.push(replyOf(reply))
+	}
+}
+
+func (u *updates) Rejected(command uint64) {
+	u.requests.answer(Reply{Command: command, Err: ErrRejected})
+	u.push(Rejected{Command: command})
+}
+
+func (u *updates) Resync() {
+	u.requests.failAll(ErrReplyLost)
+	u.push(Resync{})
+}
 
 func (u *updates) Level(level quality.Level, reading quality.Reading) {
 	u.push(qualityOf(level, reading))
@@ -121,13 +155,21 @@ func (u *updates) Snapshot(epoch, tick uint64, entities []snapshot.Entity) {
 	if u.trace != nil {
 		u.trace(u.now)
 	}
-	s := &Snapshot{Epoch: epoch, Tick: tick, Received: u.now, Entities: make([]Entity, len(entities))}
-	for i, entity := range entities {
-		s.Entities[i] = Entity(entity)
+	s := &Snapshot{Epoch: epoch, Tick: tick, Received: u.now, Entities: make([]Entity, 0, len(entities))}
+	for _, entity := range entities {
+		known := true
+		if u.translator.needed() {
+			entity.Data, known = u.translator.entity(entity.Data)
+		}
+		if known {
+			s.Entities = append(s.Entities, Entity(entity))
+		}
 	}
 	switch {
 	case len(u.recent) > 0 && u.recent[0].Epoch != epoch:
 		u.recent = nil
+	case len(u.recent) > 0 && u.recent[len(u.recent)-1].Tick == tick:
+		u.recent = u.recent[:len(u.recent)-1]
 	case len(u.recent) == maxRecent:
 		u.recent = slices.Delete(u.recent, 0, 1)
 	}

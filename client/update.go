@@ -9,7 +9,7 @@ import (
 )
 
 // Update is something that happened: a [Status], [Event], [*Snapshot], [Resync], [Round],
-// [Rejected], [Quality], [Frame] or [Checkpoint]. Later releases may add kinds, so ignore the
+// [Rejected], [Reply], [Quality], [Frame] or [Checkpoint]. Later releases may add kinds, so ignore the
 // ones that you do not know.
 type Update interface{ update() }
 
@@ -42,7 +42,7 @@ type Status struct {
 	Reason string
 	// Err is set when State is Failed.
 	Err error
-	// Result is the game's JSON result, once the match has ended, if it is at most 512 bytes.
+	// Result is the game's JSON result, once the match has ended.
 	Result []byte
 	// EndReason is why the match ended, such as "finished" or "lost". It is also set beside
 	// [ErrMatchOver], if the cluster still has the result.
@@ -64,9 +64,10 @@ type Round struct {
 	Number int
 }
 
-// Rejected says that a command had no effect, because the game panicked in its tick.
+// Rejected says that a command had no effect, because the game panicked on it, or it does not fit the
+// game's schema.
 type Rejected struct {
-	// Command is the number that Send returned, or 0 if the player had only an input in that tick.
+	// Command is the number that Send returned, or 0 for an input.
 	Command uint64
 }
 

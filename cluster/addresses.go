@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/transport"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -17,6 +18,8 @@ import (
 type addressBook struct {
 	// relays maps each name's tag to its newest run. It is read for every relayed packet.
 	relays atomic.Pointer[map[transport.NodeTag]string]
+	// allSleep tells that every node which might become a standby can run the log of a match that slept.
+	allSleep atomic.Bool
 
 	mu      sync.Mutex
 	members map[uint64]*storev1.Member
@@ -24,7 +27,7 @@ type addressBook struct {
 
 func newAddressBook() *addressBook {
 	b := &addressBook{members: map[uint64]*storev1.Member{}}
-	b.indexRelays()
+	b.index()
 	return b
 }
 
@@ -34,17 +37,22 @@ func (b *addressBook) learn(members []*storev1.Member) {
 	for _, member := range members {
 		b.members[member.GetId()] = member
 	}
-	b.indexRelays()
+	b.index()
 }
 
 func (b *addressBook) forget(node uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.members, node)
-	b.indexRelays()
+	b.index()
 }
 
-func (b *addressBook) indexRelays() {
+func (b *addressBook) index() {
+	allSleep := true
+	for _, member := range b.members {
+		allSleep = allSleep && replica.Supports(member, storev1.Feature_FEATURE_SLEEP)
+	}
+	b.allSleep.Store(allSleep)
 	relays := map[transport.NodeTag]string{}
 	for _, member := range slices.SortedFunc(maps.Values(b.members), func(a, b *storev1.Member) int {
 		return cmp.Compare(a.GetStartedUnixMs(), b.GetStartedUnixMs())

@@ -74,7 +74,7 @@ func (c *creator) admit(ctx context.Context, n *replica.Node, id string, request
 	h.owner = n.Create(record, request.GetRider(), h)
 	c.runner.start(h, func() *actors.Match {
 		ctx := pprof.WithLabels(labelled(ctx, record, self.GetName()), pprof.Labels(labelSetup, setupOfMatch(record)))
-		actor, err := c.runner.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: &journal{match: h}})
+		actor, err := c.runner.host.Open(ctx, actors.Spec{Start: start, Epoch: 1, Journal: &journal{match: h, nodes: c.runner.addresses}})
 		c.replication.do(func(*replica.Node) {
 			if err != nil {
 				h.abandon(err)

@@ -21,6 +21,7 @@ const lagSampleEvery = 32
 // that are the match's own, and that of the queue to its standby.
 type journal struct {
 	match     *hosted
+	nodes     *addressBook
 	probation replica.Probation
 	// began is when the first tick ran. commanded has the seats whose commands have run since.
 	began     time.Time
@@ -68,7 +69,7 @@ func (j *journal) SeatsChanged() { j.match.seatsChanged() }
 
 func (j *journal) Report(*logv1.Report) {}
 func (j *journal) Resting(bool)         {}
-func (j *journal) CanSkip() bool        { return false }
+func (j *journal) CanSkip() bool        { return j.nodes.allSleep.Load() }
 
 func (j *journal) Ended(tick uint64, ending *logv1.Ending) {
 	// The two enums have the same numbers.

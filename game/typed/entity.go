@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/rally/rally/game"
@@ -46,12 +47,33 @@ func (e *Entity[T]) AddAs(view game.View, entity game.Entity, value *T) {
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// From reads the data of an entity that this very version of the game made, as in a test. It reports
-// false for another type. A client reads through package client, which allows for other versions.
+// From reads an entity's data, and reports false for another type. A client must have been given the
+// schema, by client.WithSchema, to read what another version of the game sends.
 func (e *Entity[T]) From(data []byte) (value T, ok bool) {
 	if len(data) == 0 || data[0] != e.number {
 		return value, false
 	}
 	value, err := e.bound.ReadPacked(data[1:])
 	return value, err == nil
+}
+
+// In yields those of some entities that are of this type, as in Ships.In(snapshot.All()).
+func (e *Entity[T]) In(entities iter.Seq2[uint32, []byte]) iter.Seq2[uint32, T] {
+	return func(yield func(uint32, T) bool) {
+		for id, data := range entities {
+			if value, ok := e.From(data); ok && !yield(id, value) {
+				return
+			}
+		}
+	}
+}
+
+// Blend is From for the later of two versions of an entity, with its fields that are tagged lerp a
+// fraction of the way from the earlier's. If the earlier is of another type, or nil, they stay as they are.
+func (e *Entity[T]) Blend(earlier, later []byte, fraction float64) (value T, ok bool) {
+	value, ok = e.From(later)
+	if from, known := e.From(earlier); ok && known {
+		e.bound.Blend(&from, &value, fraction)
+	}
+	return value, ok
 }

@@ -37,5 +37,5 @@ func (in *Input[T]) From(input []byte) (value T) {
 	return value
 }
 
-// Encode gives the bytes of an input for this very version of the game, as in a test. Values are clamped.
+// Encode gives the bytes of an input for client.SetInput, or a test. Values are clamped.
 func (in *Input[T]) Encode(value T) []byte { return in.bound.AppendPacked(nil, &value) }

@@ -40,7 +40,7 @@ func (g *greeter) spectator(claim *Claim, s *spectator, tick uint64) *Attached {
 func (g *greeter) greet(claim *Claim, outbox *sim.Outbox) *Attached {
 	def := g.sim.Definition()
 	first, messages := outbox.After(0)
-	return &Attached{Outbox: messages, Standby: g.standby, Welcome: &wirev1.Welcome{
+	return &Attached{Outbox: messages, Standby: g.standby, Schema: g.sim.Schema(), Welcome: &wirev1.Welcome{
 		Session: claim.Session, Generation: claim.Generation,
 		NextMessage: first, Resync: claim.Position < outbox.Lost,
 		MatchId: g.sim.Start().MatchId, Game: def.Name, GameVersion: uint32(def.Version), Lockstep: def.Lockstep,

@@ -6,6 +6,7 @@ import (
 	"github.com/rally/rally/actors/internal/owner/inputs"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/sim/schema"
 	"github.com/rally/rally/internal/sim/view"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -102,6 +103,10 @@ type Attached struct {
 	// Round is nil until the game has begun.
 	Round   *wirev1.Round
 	Standby *wirev1.Route
+	// Schema is nil unless the game declares its types.
+	Schema *schema.Schema
+	// Last is the update of a match that is asleep, which the client has missed, and nil otherwise.
+	Last *Update
 }
 
 // Dismissed closes a session's link, or refuses its claim. CLOSE_REASON_UNSPECIFIED makes the

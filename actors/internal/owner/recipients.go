@@ -12,6 +12,8 @@ type recipients struct {
 	channels Channels
 	// bySeat has the zero recipient where no client is attached.
 	bySeat []recipient
+	// last is the newest update if the match then went to sleep, and otherwise zero.
+	last Update
 }
 
 type recipient struct {
@@ -48,6 +50,9 @@ func (r *recipients) attach(claim *Claim, answer *Attached) {
 		*to = recipient{holder: claim.Holder, session: claim.Session}
 	}
 	to.connection = claim.Connection
+	if r.last.Asleep {
+		answer.Last = new(r.last)
+	}
 	r.channels.Tell(claim.Holder, answer)
 }
 
@@ -83,6 +88,9 @@ func (r *recipients) tellAll(notice Notice) {
 
 // update sends a tick to each client, with the count of its own missed inputs.
 func (r *recipients) update(u Update, missedInputs func(seat int) uint64) {
+	if u.Asleep {
+		r.last = u
+	}
 	for i := range r.bySeat {
 		if to := &r.bySeat[i]; to.connection != nil {
 			u.MissedInputs = missedInputs(i)

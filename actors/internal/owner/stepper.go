@@ -101,7 +101,8 @@ func (s *stepper) observe(entry *draft, watched bool) (result stepResult, err er
 	if entry.Hash != nil {
 		result.checkpoint, err = s.sim.Checkpoint()
 	}
-	if err == nil && watched && entry.Ending == nil && s.viewDue(entry) {
+	// Whoever is let in before the match wakes gets this view.
+	if err == nil && (watched || s.sleeper.asleep) && entry.Ending == nil && s.viewDue(entry) {
 		result.view, err = s.sim.View()
 	}
 	return result, err

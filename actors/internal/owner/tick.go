@@ -148,6 +148,7 @@ func (o *Owner) logTick(checkpoint []byte) {
 
 // send releases what has committed ahead of the update, so that one packet can carry both.
 func (o *Owner) send(update Update) {
+	o.recipients.last = Update{}
 	o.commits.release(update.Tick)
 	o.recipients.update(update, o.seats.missedInputs)
 	o.spectators.play(update.Now, update.Asleep)

@@ -93,6 +93,19 @@ func (m *Mailbox) PostUserMessage(message any) {
 	m.unlockAndWake(!m.suspended && (!canWait || m.user.Len() > wakeAbove))
 }
 
+// PostVia is PostUserMessage for work that its sender should not wait for. If that wakes the actor, it
+// runs on another dispatcher than its own.
+func (m *Mailbox) PostVia(dispatcher actor.Dispatcher, message any) {
+	m.mu.Lock()
+	m.user.Push(message)
+	wake := !m.suspended && !m.running
+	m.running = m.running || wake
+	m.mu.Unlock()
+	if wake {
+		dispatcher.Schedule(m.drainFunc)
+	}
+}
+
 func (m *Mailbox) PostSystemMessage(message any) {
 	m.mu.Lock()
 	m.system.Push(message)

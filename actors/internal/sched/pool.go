@@ -26,7 +26,7 @@ type Pool struct {
 	idle func()
 
 	mu sync.Mutex
-	// tasks has at most one task for each match, since a mailbox that is scheduled waits to be run.
+	// tasks has at most one task for each actor, since a mailbox that is scheduled waits to be run.
 	tasks ring.Queue[func()]
 	// A worker is either busy or sleeping, and at most size sleep. While there is a task, one is busy.
 	busy, sleeping []*worker

@@ -91,6 +91,9 @@ func (c *Connection) Flush(now time.Duration) {
 	if c.state == closed {
 		return
 	}
+	if c.state == seated {
+		c.sendBetweenTicks()
+	}
 	if c.state != seatless && c.conn.Due(c.now) {
 		work := borrow()
 		defer work.release()
@@ -119,9 +122,9 @@ func (c *Connection) Deadline() time.Duration {
 		// What can wait for the next tick needs no timer of its own.
 		deadline, nextTick := c.conn.Deadline(), c.ticks.due+c.ticks.period
 		if c.ticks.running && deadline >= nextTick {
-			return max(deadline, nextTick+tickGrace)
+			deadline = max(deadline, nextTick+tickGrace)
 		}
-		return deadline
+		return min(deadline, c.resendAt(), c.keepAliveAt())
 	default:
 		return reliable.Never
 	}
@@ -164,6 +167,7 @@ func (c *Connection) end(next state, leave bool) {
 	if c.state < closing {
 		c.conn.Attach(nil)
 		c.outbox, c.encoder, c.early = reliable.Outbox{}, snapshot.Encoder{}, nil
+		c.ticks.final = nil
 		c.countResends()
 		c.port.Ended(leave)
 	}

@@ -5,14 +5,16 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/netcode/snapshot"
+	"github.com/rally/rally/internal/sim/schema"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const (
 	// maxJointControl is the size up to which the status shares an envelope with the welcome.
 	maxJointControl = reliable.FragmentSize
-	// maxEndResult keeps the end of a match within one packet. A larger result is left out of it.
-	maxEndResult = 512
+	// maxEndResult keeps the end of a match within one packet. A larger result goes as a message.
+	maxEndResult = 900
 	// The match bounds what a client may leave unconfirmed. These are the backstop: past either,
 	// the link is closed, and the resume settles what the client has missed.
 	maxOutboxMessages = 1 << 17
@@ -21,7 +23,8 @@ const (
 
 // Admit seats the link, and reports whether it was still waiting. The round is nil before the game
 // has begun, and so is the standby of an unprotected match. Follow it with Push for what the client lacks.
-func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby *wirev1.Route, now time.Duration) bool {
+// It fills in what the welcome says of the link. The schema may be nil.
+func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby *wirev1.Route, types *schema.Schema, now time.Duration) bool {
 	c.advance(now)
 	if c.state != seatless {
 		return false
@@ -31,6 +34,15 @@ func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby
 	c.outbox.Renumber(welcome.NextMessage)
 	c.conn.Attach(&c.outbox)
 	c.conn.SetPosition(welcome.NextCommand-1, c.now)
+
+	welcome.Features = c.claim.Features.List()
+	if c.claim.Features.Has(wirev1.Feature_FEATURE_DELTAS) {
+		c.encoder.Format = snapshot.Delta
+	}
+	if types != nil && c.claim.Features.Has(wirev1.Feature_FEATURE_SCHEMA) {
+		welcome.SchemaHash = types.Hash
+		c.sendSchema(types)
+	}
 
 	c.status = &wirev1.Status{Revision: 1, Standby: standby}
 	answer := &wirev1.Control{Welcome: welcome, Start: round, Status: c.status}
@@ -47,6 +59,18 @@ func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby
 		c.early = nil
 	}
 	return true
+}
+
+func (c *Connection) sendSchema(types *schema.Schema) {
+	if types.Hash == c.claim.SchemaHash {
+		return
+	}
+	const size = reliable.SchemaPieceSize
+	count := max((len(types.Encoded)+size-1)/size, 1)
+	for i := range count {
+		data := types.Encoded[i*size : min((i+1)*size, len(types.Encoded))]
+		c.conn.SendControl(&wirev1.Control{Schema: &wirev1.SchemaPiece{Index: uint32(i), Count: uint32(count), Data: data}})
+	}
 }
 
 // Push queues a committed message for the client. One that the link has had already is skipped.
@@ -95,7 +119,7 @@ func (c *Connection) SetStandby(standby *wirev1.Route) {
 }
 
 func (c *Connection) sendStatus(standby *wirev1.Route) {
-	c.status = &wirev1.Status{Revision: c.status.Revision + 1, Level: wirev1.Level(c.meter.Level()), Standby: standby}
+	c.status = &wirev1.Status{Revision: c.status.Revision + 1, Level: wirev1.Level(c.meter.Level()), Standby: standby, Asleep: c.ticks.asleep}
 	c.conn.SendControl(&wirev1.Control{Status: c.status})
 }
 
@@ -106,10 +130,14 @@ func (c *Connection) Finish(end *wirev1.End) {
 		return
 	}
 	c.finished, c.ticks.running = true, false
-	own := &wirev1.End{Reason: end.Reason, Tick: end.Tick, LastMessage: c.outbox.Next() - 1}
+	own := &wirev1.End{Reason: end.Reason, Tick: end.Tick}
 	if len(end.Result) <= maxEndResult {
 		own.Result = end.Result
+	} else if c.claim.Features.Has(wirev1.Feature_FEATURE_LONG_RESULT) {
+		// Every link gives it the same number, since no other message can follow.
+		c.Push(reliable.Message{Number: c.outbox.Next(), Kind: wirev1.MessageKind_MESSAGE_KIND_RESULT, Tick: end.Tick, Payload: end.Result})
 	}
+	own.LastMessage = c.outbox.Next() - 1
 	c.conn.SendControl(&wirev1.Control{End: own})
 }
 

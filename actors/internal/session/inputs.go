@@ -2,6 +2,7 @@ package session
 
 import (
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/rally/rally/game"
@@ -43,12 +44,12 @@ type inputTracker struct {
 }
 
 func (c *Connection) receiveInputs(seq uint64, inputs *wirev1.Inputs, played *Played) {
-	count, drops := len(inputs.Data), &c.metrics.Drops
+	count, drops := len(inputs.Data)+bits.OnesCount32(inputs.Same), &c.metrics.Drops
 	switch {
 	case c.welcome.Spectator:
 		drops.Add(dropSpectatorInput, count)
 		return
-	case !onePerInput(inputs.Ages, count) || !onePerInput(inputs.ViewLags, count):
+	case !onePerInput(inputs.Ages, count) || !onePerInput(inputs.ViewLags, count), inputs.Same&1 != 0, bits.Len32(inputs.Same) > count:
 		drops.Add(dropBadInput, count)
 		return
 	case inputs.Round < c.round.GetRound():
@@ -60,7 +61,11 @@ func (c *Connection) receiveInputs(seq uint64, inputs *wirev1.Inputs, played *Pl
 	}
 	c.timeInput(seq, inputs.Tick)
 	played.Round = inputs.Round
-	for i, data := range inputs.Data {
+	var data []byte
+	for i, distinct := 0, inputs.Data; i < count; i++ {
+		if inputs.Same>>i&1 == 0 {
+			data, distinct = distinct[0], distinct[1:]
+		}
 		age := uint64(i)
 		if len(inputs.Ages) > 0 {
 			age = uint64(inputs.Ages[i])

@@ -110,7 +110,7 @@ func (l *wire) take(notice owner.Notice) {
 	now := l.world.now
 	switch n := notice.(type) {
 	case *owner.Attached:
-		if l.server.Admit(n.Welcome, n.Round, n.Standby, now) {
+		if l.server.Admit(n.Welcome, n.Round, n.Standby, nil, now) {
 			l.push(n.Welcome.NextMessage, n.Outbox)
 		}
 	case *owner.Delivery:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/netcode/snapshot"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -101,13 +102,20 @@ func (c *Connection) receiveClaim(envelope *wirev1.Envelope) {
 }
 
 func claimIn(control *wirev1.Control) (claim Claim, version uint32, ok bool) {
-	if hello := control.GetHello(); hello != nil {
-		return Claim{Session: hello.Session, Generation: hello.Generation}, hello.Version, true
+	if h := control.GetHello(); h != nil {
+		return Claim{Session: h.Session, Generation: h.Generation, Features: shared(h.Features), SchemaHash: h.SchemaHash}, h.Version, true
 	}
 	if r := control.GetResume(); r != nil {
-		return Claim{Session: r.Session, Generation: r.Generation, Resume: true, Position: r.Position, FirstPending: r.FirstPending}, r.Version, true
+		return Claim{
+			Session: r.Session, Generation: r.Generation, Features: shared(r.Features), SchemaHash: r.SchemaHash,
+			Resume: true, Position: r.Position, FirstPending: r.FirstPending,
+		}, r.Version, true
 	}
 	return Claim{}, 0, false
+}
+
+func shared(features []wirev1.Feature) reliable.Features {
+	return reliable.FeaturesOf(features...) & reliable.KnownFeatures
 }
 
 // receivePlay takes an envelope from a seated client, whose position was oldPosition before it.
@@ -123,14 +131,14 @@ func (c *Connection) receivePlay(envelope *wirev1.Envelope, played *Played, oldP
 			c.encoder.Reset()
 		}
 	} else if envelope.SnapshotAck != 0 {
-		c.encoder.Ack(envelope.SnapshotAck)
+		c.encoder.Ack(snapshot.StampOf(envelope.SnapshotAck, envelope.SnapshotAckRevision))
 	}
 
 	*played = Played{Session: c.claim.Session, Inputs: played.Inputs[:0]}
 	if position := c.outbox.Position(); position > oldPosition {
 		played.Position = position
 	}
-	if envelope.Inputs != nil {
+	if envelope.Inputs != nil && !c.ticks.asleep {
 		c.receiveInputs(envelope.Seq, envelope.Inputs, played)
 	}
 	if played.Position != 0 || len(played.Inputs) > 0 {

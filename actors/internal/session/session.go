@@ -60,6 +60,9 @@ type Claim struct {
 	Position, FirstPending uint64
 	// Expired marks a resume whose token is too old to begin a session with.
 	Expired bool
+	// Features are those that both ends know, and SchemaHash that of the schema which the client has.
+	Features   reliable.Features
+	SchemaHash uint32
 }
 
 // Batch is the reliable messages of one envelope, which is not acknowledged until they are kept.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// reportInterval is the longest that a ticking match is silent, which clients count on.
+	// reportInterval is the longest that a match is silent to a client that does not know of sleep.
 	reportInterval = 100 * time.Millisecond
 	// When messages use up the budget, a snapshot of minSnapshot bytes still leaves this often.
 	maxSnapshotGap = 250 * time.Millisecond
@@ -31,14 +31,22 @@ type Tick struct {
 	View *view.View
 	// MissedInputs counts from the link's admission.
 	MissedInputs uint64
+	// Asleep tells that no tick follows until something happens.
+	Asleep bool
 }
 
 type tickTracker struct {
-	running      bool
+	// running tells that a tick follows within a period, and asleep that none does though the match goes on.
+	running, asleep bool
+	missedInputs    uint64
+	// final is the view of a match that is asleep. No later snapshot would make up for its loss.
+	final        *view.View
 	last         uint64
 	due, period  time.Duration
 	nextReport   time.Duration
 	lastSnapshot time.Duration
+	// partial is that of the last snapshot.
+	partial bool
 	// skipped is the sixths of a snapshot that the level has held back.
 	skipped int
 }
@@ -49,10 +57,12 @@ func (c *Connection) Tick(tick Tick, now time.Duration) {
 	if c.state != seated {
 		return
 	}
-	c.ticks.running, c.ticks.last, c.ticks.due = !c.finished, tick.Number, tick.Due
+	c.ticks.running, c.ticks.last, c.ticks.due = !c.finished && !tick.Asleep, tick.Number, tick.Due
+	c.ticks.missedInputs = tick.MissedInputs
+	c.setAsleep(tick)
 	c.measure()
 
-	sendView := tick.View != nil && c.snapshotTurn()
+	sendView := tick.View != nil && (tick.Asleep || c.snapshotTurn())
 	sendReport := sendView || c.now+c.ticks.period > c.ticks.nextReport
 	if !sendReport && !c.conn.Eager(c.now) {
 		return
@@ -60,15 +70,19 @@ func (c *Connection) Tick(tick Tick, now time.Duration) {
 	work := borrow()
 	defer work.release()
 	if sendReport {
-		c.fillReport(&work.report, tick.MissedInputs)
-		work.envelope.Report = &work.report
-		c.ticks.nextReport = c.now + reportInterval
+		c.addReport(work)
 	}
 	if sendView {
 		c.sendSnapshot(work, tick.View)
 	} else {
 		c.send(work)
 	}
+}
+
+func (c *Connection) addReport(work *scratch) {
+	c.fillReport(&work.report, c.ticks.missedInputs)
+	work.envelope.Report = &work.report
+	c.ticks.nextReport = c.now + reportInterval
 }
 
 // snapshotTurn thins the snapshots to the level's share, and to what the budget can carry.
@@ -96,15 +110,18 @@ func (c *Connection) sendSnapshot(work *scratch, v *view.View) {
 		allowance /= 2 // the rest is for the messages
 	}
 	limits := snapshot.Limits{Bytes: max(allowance, minSnapshot), ThinLow: c.meter.Level() >= quality.Poor}
+	if c.ticks.asleep {
+		limits.ThinLow, limits.Final = false, !c.knowsSleep()
+	}
 	var header snapshot.Header
 	header, work.body = c.encoder.Encode(work.body[:0], v, viewer, limits)
-	c.ticks.lastSnapshot = c.now
+	c.ticks.lastSnapshot, c.ticks.partial = c.now, header.Partial
 
 	fragments := reliable.Fragments(len(work.body))
 	for i := range fragments {
 		work.snapshot = wirev1.Snapshot{
 			Epoch: c.welcome.Epoch, Tick: header.Tick, BaseTick: header.Base, Hash: header.Hash,
-			Partial: header.Partial, Body: reliable.Fragment(work.body, i),
+			Revision: header.Revision, Partial: header.Partial, Body: reliable.Fragment(work.body, i),
 		}
 		if fragments > 1 {
 			work.snapshot.Fragment, work.snapshot.Fragments = uint32(i), uint32(fragments)

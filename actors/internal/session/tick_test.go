@@ -160,7 +160,7 @@ func (silentPort) Measured(quality.Reading, quality.Level, bool) {}
 func BenchmarkPlayerTick(b *testing.B) {
 	w := newWorld(b)
 	c := NewConnection(silentPort{}, &w.settings, &w.metrics, reliable.Never, 0)
-	c.Admit(&wirev1.Welcome{NextCommand: 1, NextMessage: 1, TickRate: 60}, nil, nil, 0)
+	c.Admit(&wirev1.Welcome{NextCommand: 1, NextMessage: 1, TickRate: 60}, nil, nil, nil, 0)
 	c.Flush(0)
 	var (
 		builder view.Builder

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/sim/schema"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -15,6 +16,8 @@ const (
 	// maxTickRate bounds what a welcome may ask of the client's clock.
 	maxTickRate = 1000
 )
+
+var features = reliable.KnownFeatures.List()
 
 // claimer asks for the seat, on one link at a time.
 type claimer struct {
@@ -33,6 +36,8 @@ type claimer struct {
 	// pending is the claim that awaits its answer, or nil. Its link is the claimer's to close,
 	// until take hands it on.
 	pending *claim
+	// schema is that of the last welcome to be taken, or nil.
+	schema *schema.Schema
 }
 
 // claim is a request for the seat on a link.
@@ -46,6 +51,9 @@ type claim struct {
 	request *wirev1.Resume
 	// early holds envelopes that overtook the answer. Dropped, they would read as loss.
 	early [][]byte
+	// pieces are those of the schema, by index, and welcome an answer that has come before them all.
+	pieces  [][]byte
+	welcome []byte
 }
 
 // begin claims the seat on a link, in place of any claim that is pending.
@@ -67,9 +75,12 @@ func (c *claimer) deadline() time.Duration {
 func (c *claimer) send(now time.Duration) {
 	control := &wirev1.Control{Resume: c.progress()}
 	if r := control.Resume; r != nil {
-		r.Version, r.Session, r.Generation = reliable.Version, c.session, c.generation
+		r.Version, r.Session, r.Generation, r.Features = reliable.Version, c.session, c.generation, features
+		if c.schema != nil {
+			r.SchemaHash = c.schema.Hash
+		}
 	} else {
-		control.Hello = &wirev1.Hello{Version: reliable.Version, Session: c.session, Generation: c.generation}
+		control.Hello = &wirev1.Hello{Version: reliable.Version, Session: c.session, Generation: c.generation, Features: features}
 	}
 	c.pending.repeatAt = now + c.settings.ClaimInterval
 	c.sender.sendControl(c.pending.link, control, now)

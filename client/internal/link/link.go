@@ -60,6 +60,8 @@ type Link struct {
 	meter  quality.Meter
 	// revision is that of the newest status that the server has sent on it.
 	revision uint32
+	// asleep is what that status said.
+	asleep bool
 }
 
 func newLink(settings *Settings, d dialing, now time.Duration) *Link {

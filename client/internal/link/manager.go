@@ -9,6 +9,8 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/netcode/snapshot"
+	"github.com/rally/rally/internal/sim/schema"
 	"github.com/rally/rally/internal/transport/refusal"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -103,6 +105,12 @@ func (m *Manager) Reading() quality.Reading {
 	}
 	return m.current.meter.Reading()
 }
+
+// Schema is that of the newest welcome, or nil.
+func (m *Manager) Schema() *schema.Schema { return m.finder.claimer.schema }
+
+// Asleep tells that the match sends nothing until something happens.
+func (m *Manager) Asleep() bool { return m.current != nil && m.current.asleep }
 
 // Stats returns the totals.
 func (m *Manager) Stats() Stats { return m.stats }
@@ -212,7 +220,14 @@ func (m *Manager) Receive(id ID, packet []byte, now time.Duration) (Arrival, boo
 	}
 	in, claimer := Arrival{Link: l, Envelope: envelope}, &m.finder.claimer
 	if l != m.current {
+		if welcome := claimer.pending.collect(envelope.Control.GetSchema()); welcome != nil {
+			claimer.hold(packet)
+			return m.Receive(id, welcome, now)
+		}
 		in.Welcome = claimer.answer(envelope.Control)
+		if in.Welcome != nil && !claimer.learnSchema(in.Welcome, packet) {
+			return Arrival{}, false
+		}
 		if in.Welcome == nil && !endsLink(envelope.Control) {
 			// A claim acknowledges nothing that comes before its answer.
 			claimer.hold(packet)
@@ -276,7 +291,7 @@ func (m *Manager) ApplyStatus(status *wirev1.Status, now time.Duration) bool {
 	if status.GetRevision() <= m.current.revision {
 		return false
 	}
-	m.current.revision = status.Revision
+	m.current.revision, m.current.asleep = status.Revision, status.Asleep
 	m.finder.routes.setStandby(endpointOf(status.Standby))
 	return m.upgrader.setLevel(quality.Level(min(max(status.Level, 0), wirev1.Level_LEVEL_BAD)), now)
 }
@@ -321,7 +336,7 @@ func (m *Manager) redirected(l *Link, to token.Endpoint, now time.Duration) {
 type Outgoing struct {
 	// Inputs, if set, leave at once. The rest waits for a packet to ride in.
 	Inputs           *wirev1.Inputs
-	SnapshotAck      uint64
+	SnapshotAck      snapshot.Stamp
 	WantFullSnapshot bool
 }
 
@@ -334,10 +349,11 @@ func (m *Manager) Transmit(out Outgoing, now time.Duration) {
 	l, e := m.current, &m.sender.envelope
 	e.Inputs, e.Ping = out.Inputs, m.watchdog.ping(interval, now)
 	for e.Inputs != nil || e.Ping || (now >= m.sender.pacedAt() && l.Due(now)) {
-		e.SnapshotAck, e.WantFullSnapshot = out.SnapshotAck, out.WantFullSnapshot
+		e.SnapshotAck, e.SnapshotAckRevision, e.WantFullSnapshot = out.SnapshotAck.Tick(), out.SnapshotAck.Revision(), out.WantFullSnapshot
 		m.sender.send(l, now)
 		m.watchdog.sent(l, now)
 	}
+	m.watchdog.rest(l.asleep && !l.Expecting() && m.lifecycle.connected(), l.RTT(), now)
 }
 
 // SendClose tells the server once that the client is going, if there is a link to tell it on.

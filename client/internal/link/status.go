@@ -35,7 +35,7 @@ type Status struct {
 	Resumed bool
 	Reason  string
 	Err     error
-	// Result is the game's, if the match has ended and it was small enough to be sent.
+	// Result is the game's, if the match has ended.
 	Result []byte
 	// EndReason is why the match ended, if that is known.
 	EndReason string

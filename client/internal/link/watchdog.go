@@ -24,12 +24,14 @@ type watchdog struct {
 	// unackedAt, the server is not hearing the client. That is never while nothing is awaited.
 	acked     uint64
 	unackedAt time.Duration
+	// resting tells that no packet is expected.
+	resting bool
 }
 
 // reset starts on a new link.
 func (w *watchdog) reset(now time.Duration) {
 	w.silentAt, w.pingAt = now+w.silence+w.margin.at(now), never
-	w.acked, w.unackedAt = 0, never
+	w.acked, w.unackedAt, w.resting = 0, never, false
 }
 
 // heard takes the ack of each envelope that arrives, and reports whether the link works both ways.
@@ -47,6 +49,18 @@ func (w *watchdog) sent(l *Link, now time.Duration) {
 	if w.unackedAt == never {
 		w.unackedAt = now + ackTimeout + l.RTO() + w.margin.at(now)
 	}
+}
+
+// rest follows each turn to send. Silence means nothing in a match that is asleep, until the client has
+// asked for something, and then only after a round trip.
+func (w *watchdog) rest(resting bool, rtt, now time.Duration) {
+	if resting {
+		w.silentAt, w.pingAt, w.unackedAt = never, never, never
+	} else if w.resting {
+		timeout := w.silence + w.margin.at(now)
+		w.silentAt, w.pingAt = now+rtt+timeout, now+rtt+timeout*2/5
+	}
+	w.resting = resting
 }
 
 // ping reports whether a ping is due. If so, the next is due after the interval.

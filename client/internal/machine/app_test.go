@@ -12,6 +12,7 @@ import (
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/netcode/snapshot"
+	"github.com/rally/rally/internal/sim/schema"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -28,7 +29,9 @@ type app struct {
 	links   []*simLink
 	dials   int
 	// drop sees every packet as it is sent. A handshake has a nil envelope.
-	drop          func(p packet) bool
+	drop func(p packet) bool
+	// rewrite changes each envelope that the client sends.
+	rewrite       func(*wirev1.Envelope)
 	busy, stalled bool
 
 	// told is all but snapshots, and events only their payloads.
@@ -36,6 +39,7 @@ type app struct {
 	sent         []string
 	eventAt      map[string]time.Duration
 	level        quality.Level
+	schema       *schema.Schema
 	tick         uint64
 	entities     []snapshot.Entity
 	snapshotAt   time.Duration
@@ -93,6 +97,8 @@ func (l *listener) tell(format string, args ...any) {
 }
 
 func (l *listener) Busy() bool                            { return l.busy }
+func (l *listener) Reply(r *wirev1.Reply)                 { l.tell("reply %d %s", r.Command, r.Payload) }
+func (l *listener) Schema(s *schema.Schema)               { l.schema = s }
 func (l *listener) Rejected(command uint64)               { l.tell("rejected %d", command) }
 func (l *listener) Resync()                               { l.tell("resync") }
 func (l *listener) Round(number int)                      { l.tell("round %d", number) }

@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"testing"
 	"time"
@@ -75,16 +76,16 @@ func TestTheClockFollowsAChangeOfDelay(t *testing.T) {
 
 func TestEachPacketRepeatsFourInputsAndMoreUnderLoss(t *testing.T) {
 	inWorld(t, `{}`, func(w *world) {
-		a, count := w.join(0), 0
+		a, count, distinct := w.join(0), 0, 0
 		a.drop = func(p packet) bool {
 			if p.GetInputs() != nil {
-				count = len(p.Inputs.Data)
+				count, distinct = len(p.Inputs.Data)+bits.OnesCount32(p.Inputs.Same), len(p.Inputs.Data)
 			}
 			return false
 		}
 		w.run(time.Second)
-		if count != 4 {
-			t.Errorf("%d inputs on a clean link", count)
+		if count != 4 || distinct != 1 {
+			t.Errorf("%d inputs on a clean link, of which %d in full", count, distinct)
 		}
 		a.profile.Loss = 0.3
 		w.run(5 * time.Second)

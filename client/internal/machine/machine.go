@@ -14,6 +14,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/netcode/quality"
 	"github.com/rally/rally/internal/netcode/reliable"
+	"github.com/rally/rally/internal/sim/schema"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -24,6 +25,8 @@ const leaveCopies = 3
 type App interface {
 	play.App
 	Status(link.Status)
+	// Schema comes before each link's first snapshot. It is nil for a game that has none.
+	Schema(*schema.Schema)
 	Level(quality.Level, quality.Reading)
 }
 
@@ -131,6 +134,7 @@ func (m *Machine) Receive(id link.ID, packet []byte, now time.Duration) {
 	}
 	if in.Welcome != nil {
 		// The app hears that it is connected before it hears of a gap.
+		m.app.Schema(m.links.Schema())
 		gap := m.session.Attach(in.Link.Conn, in.Welcome, in.Request)
 		m.links.Seat(in, now)
 		if gap {
@@ -155,6 +159,7 @@ func (m *Machine) apply(conn *reliable.Conn, envelope *wirev1.Envelope, now time
 		if m.links.ApplyStatus(control.Status, now) {
 			m.app.Level(m.Quality())
 		}
+		m.session.SetAsleep(m.links.Asleep())
 	}
 	m.session.Receive(conn, envelope, m.links.Level(), now)
 	if end := m.session.End(); end != nil {

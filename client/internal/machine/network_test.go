@@ -47,6 +47,10 @@ func (l *simLink) put(up bool, kind byte, payload []byte) {
 		if err := p.UnmarshalVT(payload); err != nil {
 			l.app.w.t.Error(err)
 		}
+		if up && l.app.rewrite != nil {
+			l.app.rewrite(p.Envelope)
+			payload, _ = p.MarshalVT()
+		}
 	}
 	if !l.node.dead && (l.app.drop == nil || !l.app.drop(p)) {
 		path.Profile = l.app.profile

@@ -143,7 +143,7 @@ func TestLostFirstSnapshotsAreFollowedByFullOnes(t *testing.T) {
 		var bases []uint64
 		a := w.join(0, func(a *app) {
 			a.drop = func(p packet) bool {
-				if p.GetSnapshot().GetFragment() != 1 {
+				if s := p.GetSnapshot(); s == nil || s.Fragment+1 < s.Fragments {
 					return false
 				}
 				bases = append(bases, p.Snapshot.BaseTick)

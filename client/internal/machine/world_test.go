@@ -55,7 +55,7 @@ type node struct {
 func (n *node) route() *wirev1.Route { return &wirev1.Route{Udp: n.endpoint.UDP, Ws: n.endpoint.WS} }
 
 // inWorld runs a test against three nodes, of which the first owns a match and the second stands by.
-func inWorld(t *testing.T, params string, test func(w *world)) {
+func inWorld(t *testing.T, params string, test func(w *world), changes ...func(*game.Definition)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		// protoactor leaves a goroutine asleep after a dead letter.
@@ -65,6 +65,9 @@ func inWorld(t *testing.T, params string, test func(w *world)) {
 			state := &echo{w: w}
 			return state, json.Unmarshal(setup.Params, state)
 		}}
+		for _, change := range changes {
+			change(&definition)
+		}
 		for _, name := range []string{"a", "b", "c"} {
 			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}, Metrics: new(telemetry.Metrics)})
 			if err != nil {
@@ -125,7 +128,7 @@ func (j *journal) Checkpoint(index uint64, checkpoint []byte) {
 func (*journal) Stepping(*logv1.Entry)       {}
 func (*journal) Report(*logv1.Report)        {}
 func (*journal) Resting(bool)                {}
-func (*journal) CanSkip() bool               { return false }
+func (*journal) CanSkip() bool               { return true }
 func (*journal) SeatsChanged()               {}
 func (*journal) Ended(uint64, *logv1.Ending) {}
 
@@ -206,6 +209,9 @@ func over(profile netsim.Profile) func(*app) { return func(a *app) { a.profile =
 type echo struct {
 	w                     *world
 	Crowd, Commands, Tick int
+	// Large is the size of one more entity, which never changes.
+	Large  int
+	Sleepy bool
 }
 
 func (e *echo) Step(tick game.Tick) {
@@ -223,16 +229,28 @@ func (e *echo) Step(tick game.Tick) {
 		switch string(command.Payload) {
 		case "end":
 			tick.End([]byte(`{"won":true}`))
+		case "long result":
+			tick.End(fmt.Appendf(nil, `{"":"%060000d"}`, 0))
+		case "ask":
+			_ = tick.Reply(command.ID, []byte("answer"))
+		case "wake", "sleep":
+			e.Sleepy = string(command.Payload) == "sleep"
 		case "round":
 			tick.NextRound()
 		case "panic":
 			panic("as asked")
 		}
 	}
+	if e.Sleepy {
+		tick.SleepUntil(game.Forever)
+	}
 }
 
 func (e *echo) View(view game.View) {
 	view.Add(game.Entity{ID: 0, Data: fmt.Append(nil, e.Commands)})
+	if e.Large > 0 {
+		view.Add(game.Entity{ID: 1 << 20, Data: make([]byte, e.Large)})
+	}
 	for i := range uint32(e.Crowd) {
 		view.Add(game.Entity{ID: i + 1, Data: fmt.Appendf(nil, "%040d", e.Tick)})
 	}

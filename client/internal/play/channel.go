@@ -17,6 +17,7 @@ type Receiver interface {
 	Busy() bool
 	Event(tick uint64, payload []byte)
 	Rejected(command uint64)
+	Reply(*wirev1.Reply)
 	Frame(*wirev1.Frame)
 	Checkpoint(*wirev1.LockstepCheckpoint)
 	Resync()
@@ -33,6 +34,9 @@ type channel struct {
 	joiner joiner
 	// commandTick is the tick that a command is meant for, from the newest lockstep frame.
 	commandTick uint64
+
+	// result is one that was too large for the match's end.
+	result []byte
 
 	frames, resyncs uint64
 }
@@ -116,6 +120,14 @@ func (c *channel) dispatch(message reliable.Message) error {
 		for _, command := range rejected.Commands {
 			c.app.Rejected(command)
 		}
+	case wirev1.MessageKind_MESSAGE_KIND_REPLY:
+		reply := new(wirev1.Reply)
+		if err := reply.UnmarshalVT(message.Payload); err != nil {
+			return err
+		}
+		c.app.Reply(reply)
+	case wirev1.MessageKind_MESSAGE_KIND_RESULT:
+		c.result = message.Payload
 	case wirev1.MessageKind_MESSAGE_KIND_FRAME_PIECE:
 		return c.joiner.addFramePiece(message.Payload)
 	case wirev1.MessageKind_MESSAGE_KIND_FRAME:

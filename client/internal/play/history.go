@@ -1,6 +1,7 @@
 package play
 
 import (
+	"bytes"
 	"time"
 
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -51,12 +52,18 @@ func (h *history) add(tick uint64, made input) {
 }
 
 // newest returns up to count inputs in wire form, valid until the next call. There must be one.
-func (h *history) newest(count int, round uint32) *wirev1.Inputs {
+// With compact, one that equals the next newer is left out.
+func (h *history) newest(count int, round uint32, compact bool) *wirev1.Inputs {
 	w := &h.wire
-	w.Tick, w.Round, w.Data, w.ViewLags = h.last, round, w.Data[:0], w.ViewLags[:0]
+	w.Tick, w.Round, w.Same, w.Data, w.ViewLags = h.last, round, 0, w.Data[:0], w.ViewLags[:0]
 	for age := range min(uint64(count), h.last-h.first+1) {
 		made := h.find(h.last - age)
-		w.Data, w.ViewLags = append(w.Data, made.data), append(w.ViewLags, made.viewLag)
+		w.ViewLags = append(w.ViewLags, made.viewLag)
+		if compact && age > 0 && bytes.Equal(made.data, w.Data[len(w.Data)-1]) {
+			w.Same |= 1 << age
+		} else {
+			w.Data = append(w.Data, made.data)
+		}
 	}
 	return w
 }

@@ -35,7 +35,9 @@ type inputs struct {
 	held []byte
 	// viewTick is the tick that was on screen when held was set, or zero.
 	viewTick uint64
-	stopped  bool
+	// stopped is for good, and asleep for as long as the match is.
+	stopped, asleep bool
+	compact         bool
 
 	clock   clock
 	history history
@@ -52,7 +54,9 @@ func (in *inputs) newEpoch(ticks timeline) {
 	in.history.clear()
 }
 
-func (in *inputs) newLink() { in.reportedTick, in.reportedMisses = 0, 0 }
+func (in *inputs) newLink(features reliable.Features) {
+	in.reportedTick, in.reportedMisses, in.compact = 0, 0, features.Has(wirev1.Feature_FEATURE_DELTAS)
+}
 
 func (in *inputs) hold(data []byte, viewTick uint64) {
 	if !bytes.Equal(data, in.held) {
@@ -61,7 +65,9 @@ func (in *inputs) hold(data []byte, viewTick uint64) {
 	in.viewTick = viewTick
 }
 
-func (in *inputs) running() bool { return len(in.held) > 0 && in.clock.set && !in.stopped }
+func (in *inputs) running() bool {
+	return len(in.held) > 0 && in.clock.set && !in.stopped && !in.asleep
+}
 
 // deadline is when advance next has an input to make.
 func (in *inputs) deadline() time.Duration {
@@ -95,7 +101,7 @@ func (in *inputs) advance(now time.Duration) uint64 {
 // send returns the inputs for a packet, of which so many are new.
 func (in *inputs) send(fresh uint64, link measures, round uint32) *wirev1.Inputs {
 	in.sent += fresh
-	return in.history.newest(min(minInputs+link.Copies()-1, maxInputs), round)
+	return in.history.newest(min(minInputs+link.Copies()-1, maxInputs), round, in.compact)
 }
 
 // applyReport steers the clock by the server's word on how early inputs arrive.

@@ -42,7 +42,7 @@ type Stats struct {
 	Resyncs, HashMismatches  uint64
 	InputsSent, InputsMissed uint64
 	// Snapshots counts lockstep frames too.
-	Snapshots uint64
+	Snapshots, EntityUpdates uint64
 	// Dropped counts envelopes with a part that was malformed or could not be kept.
 	Dropped uint64
 }
@@ -80,7 +80,7 @@ func (s *Session) Stats() Stats {
 	return Stats{
 		Resyncs: s.channel.resyncs, HashMismatches: s.snapshots.hashMismatches,
 		InputsSent: s.inputs.sent, InputsMissed: s.inputs.missed,
-		Snapshots: s.snapshots.applied + s.channel.frames, Dropped: s.unkept + s.snapshots.malformed,
+		Snapshots: s.snapshots.applied + s.channel.frames, EntityUpdates: s.snapshots.updates, Dropped: s.unkept + s.snapshots.malformed,
 	}
 }
 
@@ -106,8 +106,9 @@ func (s *Session) Attach(conn *reliable.Conn, w *wirev1.Welcome, request *wirev1
 		s.playout = playout{timeline: ticks, interval: time.Second / time.Duration(max(w.SnapshotRate, 1))}
 	}
 	s.welcome = w
-	s.inputs.newLink()
-	s.snapshots.newLink()
+	features := reliable.FeaturesOf(w.Features...)
+	s.inputs.newLink(features)
+	s.snapshots.newLink(features)
 	gap = s.channel.align(w, request)
 	conn.Attach(&s.channel.outbox)
 	return gap
@@ -115,6 +116,9 @@ func (s *Session) Attach(conn *reliable.Conn, w *wirev1.Welcome, request *wirev1
 
 // Resync tells the app that it has missed messages.
 func (s *Session) Resync() { s.channel.resync() }
+
+// SetAsleep says whether the match has a use for inputs, and a tick after its last.
+func (s *Session) SetAsleep(asleep bool) { s.inputs.asleep = asleep }
 
 // ApplyControl takes the start, reset and end of a control message, before the rest of its envelope.
 func (s *Session) ApplyControl(control *wirev1.Control) {
@@ -154,7 +158,10 @@ func (s *Session) Receive(conn *reliable.Conn, envelope *wirev1.Envelope, level 
 		s.channel.deliver()
 	}
 	if piece := envelope.Snapshot; piece != nil && s.snapshots.receive(piece, now) {
-		s.playout.arrived(piece.Tick, level, now)
+		// One that was sent again, or long after its tick, says nothing of the link's delay.
+		if !s.inputs.asleep {
+			s.playout.arrived(piece.Tick, level, now)
+		}
 		s.app.Snapshot(piece.Epoch, piece.Tick, s.snapshots.view.Entities())
 	}
 	conn.SetPosition(s.channel.inbox.Position(), now)
@@ -171,6 +178,9 @@ func (s *Session) Deliver() uint64 {
 func (s *Session) End() *wirev1.End {
 	if s.end == nil || s.channel.inbox.Position() < s.end.LastMessage {
 		return nil
+	}
+	if s.channel.result != nil {
+		s.end.Result = s.channel.result
 	}
 	return s.end
 }
@@ -208,7 +218,7 @@ func (s *Session) Advance(conn *reliable.Conn, now time.Duration) *wirev1.Inputs
 }
 
 // SnapshotAck is what each packet says of snapshots.
-func (s *Session) SnapshotAck() (tick uint64, wantFull bool) {
+func (s *Session) SnapshotAck() (ack snapshot.Stamp, wantFull bool) {
 	return s.snapshots.ack, s.snapshots.wantFull
 }
 
@@ -220,8 +230,8 @@ func (s *Session) InputsAfter(tick uint64) [][]byte { return s.inputs.history.af
 // the first of an epoch.
 func (s *Session) ViewTick(level quality.Level, now time.Duration) float64 {
 	newest := s.snapshots.view.Tick()
-	if newest == 0 {
-		return 0
+	if newest == 0 || s.inputs.asleep || s.playout.arrival.samples == 0 {
+		return float64(newest)
 	}
 	return s.playout.viewTick(newest, level, now)
 }

@@ -28,6 +28,7 @@ func (a *app) Event(_ uint64, payload []byte)          { a.tell(string(payload))
 func (a *app) Rejected(command uint64)                 { a.tell("rejected ", command) }
 func (a *app) Frame(f *wirev1.Frame)                   { a.tell("frame ", f.Tick) }
 func (a *app) Checkpoint(c *wirev1.LockstepCheckpoint) { a.tell("checkpoint ", c.Tick) }
+func (a *app) Reply(r *wirev1.Reply)                   { a.tell("reply ", r.Command) }
 func (a *app) Resync()                                 { a.tell("resync") }
 func (a *app) Round(number int)                        { a.tell("round ", number) }
 func (a *app) Snapshot(epoch, tick uint64, _ []snapshot.Entity) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -15,26 +16,34 @@ type snapshots struct {
 	view  snapshot.Decoder
 
 	assembler snapshot.Assembler
-	// ack is the tick of the newest snapshot applied from this link. The server keeps a link's
+	// ack is the stamp of the newest snapshot applied from this link. The server keeps a link's
 	// bases to itself, so one from an earlier link is never named.
-	ack uint64
+	ack    snapshot.Stamp
+	format snapshot.Format
 	// wantFull is set from a snapshot that could not be applied until a full one is.
 	wantFull bool
 
 	// These are totals over all links.
-	applied, malformed, hashMismatches uint64
+	applied, updates, malformed, hashMismatches uint64
 }
 
 func (s *snapshots) newEpoch(epoch uint64) { s.epoch, s.view = epoch, snapshot.Decoder{} }
 
-func (s *snapshots) newLink() { s.assembler, s.ack, s.wantFull = snapshot.Assembler{}, 0, false }
+func (s *snapshots) newLink(features reliable.Features) {
+	s.assembler, s.ack, s.wantFull, s.format = snapshot.Assembler{}, 0, false, snapshot.Whole
+	if features.Has(wirev1.Feature_FEATURE_DELTAS) {
+		s.format = snapshot.Delta
+	}
+	// A match that is asleep may have no later tick to show than the last link's.
+	s.view.Reopen()
+}
 
 // receive takes a snapshot or a fragment of one, and reports whether the view has moved to its tick.
 func (s *snapshots) receive(piece *wirev1.Snapshot, now time.Duration) bool {
-	if piece.Epoch != s.epoch || piece.Tick <= s.view.Tick() || (s.wantFull && piece.BaseTick != 0) {
+	header := snapshot.Header{Tick: piece.Tick, Revision: piece.Revision, Base: piece.BaseTick, Hash: piece.Hash, Partial: piece.Partial, Format: s.format}
+	if piece.Epoch != s.epoch || !s.view.Wants(header) || (s.wantFull && piece.BaseTick != 0) {
 		return false
 	}
-	header := snapshot.Header{Tick: piece.Tick, Base: piece.BaseTick, Hash: piece.Hash, Partial: piece.Partial}
 	body, complete, err := s.assembler.Add(now, header, piece.Fragment, piece.Fragments, piece.Body)
 	if err != nil {
 		s.malformed++
@@ -49,7 +58,8 @@ func (s *snapshots) receive(piece *wirev1.Snapshot, now time.Duration) bool {
 		}
 		return false
 	}
-	s.ack, s.wantFull = piece.Tick, false
+	s.ack, s.wantFull = header.Stamp(), false
+	s.updates += uint64(s.view.Updates())
 	s.applied++
 	return true
 }

@@ -172,6 +172,11 @@ func (c *Conn) pingDeadline() time.Duration {
 	return max(c.lastAcked+quiet, c.lastPing+rto)
 }
 
+// Expecting reports whether the peer owes this end a packet.
+func (c *Conn) Expecting() bool {
+	return c.lastPing > c.lastAcked || c.outbox != nil && c.outbox.Len() > 0
+}
+
 // Heard is when the last envelope came, or the link began.
 func (c *Conn) Heard() time.Duration { return c.heard }
 

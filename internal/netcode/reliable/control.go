@@ -14,10 +14,10 @@ type pendingControl struct {
 }
 
 // SendControl sends a control message until it is acknowledged, or another with the same parts
-// replaces it. It must fit an envelope by itself.
+// replaces it, which the pieces of a schema do not. It must fit an envelope by itself.
 func (c *Conn) SendControl(control *wirev1.Control) {
 	c.controls = slices.DeleteFunc(c.controls, func(pending pendingControl) bool {
-		return partsOf(pending.control) == partsOf(control)
+		return control.Schema == nil && pending.control.Schema == nil && partsOf(pending.control) == partsOf(control)
 	})
 	c.lastControl++
 	c.controls = append(c.controls, pendingControl{id: c.lastControl, control: control})

@@ -25,6 +25,7 @@ const goldenFile = "testdata/wire.golden"
 func control(c *wirev1.Control) *wirev1.Envelope { return &wirev1.Envelope{Seq: 1, Control: c} }
 
 func samples() map[string]proto.Message {
+	features := []wirev1.Feature{wirev1.Feature_FEATURE_SLEEP, wirev1.Feature_FEATURE_DELTAS}
 	route := &wirev1.Route{Node: "b", Udp: "192.0.2.1:7402", Ws: "wss://b.example"}
 	round := &wirev1.Round{MatchId: "m", Round: 2, Tick: 300}
 	welcome := &wirev1.Welcome{
@@ -70,7 +71,22 @@ func samples() map[string]proto.Message {
 			Tick: 5, Round: 1, Save: []byte("save"), GameVersion: 2, Seed: 77, Params: []byte("{}"), MaxSeats: 4, LastCall: 3,
 			Players: []*wirev1.LockstepPlayer{{Seat: 1, PlayerId: "ann", Team: 2, Connected: true}},
 		},
-		"hash": &wirev1.HashReport{Tick: 5, Hash: 0xfeedface},
+		"hello-features":   control(&wirev1.Control{Hello: &wirev1.Hello{Features: features, SchemaHash: 7}}),
+		"resume-features":  control(&wirev1.Control{Resume: &wirev1.Resume{Features: features, SchemaHash: 7}}),
+		"welcome-features": control(&wirev1.Control{Welcome: &wirev1.Welcome{Features: features, SchemaHash: 7}}),
+		"schema":           control(&wirev1.Control{Schema: &wirev1.SchemaPiece{Index: 1, Count: 2, Data: []byte("data")}}),
+		"asleep":           control(&wirev1.Control{Status: &wirev1.Status{Revision: 3, Asleep: true}}),
+		"same-inputs":      &wirev1.Envelope{Seq: 3, SnapshotAck: 96, SnapshotAckRevision: 2, Inputs: &wirev1.Inputs{Tick: 102, Data: [][]byte{{1}}, Same: 0b110}},
+		"revision":         &wirev1.Envelope{Seq: 4, Snapshot: &wirev1.Snapshot{Epoch: 1, Tick: 98, Revision: 2}},
+		"reply":            &wirev1.Reply{Command: 3, Payload: []byte("no"), Refused: true},
+		"frame-life": &wirev1.Frame{
+			OpenCalls: new(uint32(1)), OpenReports: 2, Rewound: true,
+			Changes:  []*wirev1.FrameChange{{Data: "{}", Cause: 1}},
+			Commands: []*wirev1.FrameCommand{{Id: 9}},
+			Answers:  []*wirev1.FrameAnswer{{Service: "shop", Request: []byte("hat")}},
+		},
+		"checkpoint-life": &wirev1.LockstepCheckpoint{Labels: map[string]string{"mode": "duel"}, Players: []*wirev1.LockstepPlayer{{Data: "{}"}}},
+		"hash":            &wirev1.HashReport{Tick: 5, Hash: 0xfeedface},
 	}
 }
 
@@ -120,7 +136,7 @@ func TestEveryFieldHasASample(t *testing.T) {
 		message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 			set[field.FullName()] = true
 			switch {
-			case field.Message() == nil:
+			case field.Message() == nil, field.IsMap():
 			case field.IsList():
 				for i := range value.List().Len() {
 					visit(value.List().Get(i).Message())

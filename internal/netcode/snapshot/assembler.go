@@ -17,7 +17,7 @@ const (
 
 // Assembler joins one link's snapshots, as reliable.Fragment has cut them. Its zero value is ready.
 type Assembler struct {
-	// open is sorted by tick.
+	// open is sorted by stamp.
 	open []assembly
 }
 
@@ -43,10 +43,10 @@ func (a *Assembler) Add(now time.Duration, h Header, index, count uint32, piece 
 		return nil, false, ErrMalformed
 	}
 	at := 0
-	for at < len(a.open) && a.open[at].header.Tick < h.Tick {
+	for at < len(a.open) && a.open[at].header.Stamp() < h.Stamp() {
 		at++
 	}
-	if at == len(a.open) || a.open[at].header.Tick != h.Tick {
+	if at == len(a.open) || a.open[at].header.Stamp() != h.Stamp() {
 		if len(a.open) == assemblies {
 			if at == 0 {
 				return nil, false, nil

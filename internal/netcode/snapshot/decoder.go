@@ -26,16 +26,20 @@ type Entity struct {
 // Decoder holds a viewer's entities within one epoch. Its zero value is ready.
 type Decoder struct {
 	entities []Entity
-	tick     uint64
+	stamp    Stamp
 	hash     uint32
 	size     int
 	arrivals arrivals
+	reopened bool
 	// updates counts the entities that the last snapshot added or changed.
 	updates int
 }
 
 // Tick is that of the newest snapshot applied, or zero.
-func (d *Decoder) Tick() uint64 { return d.tick }
+func (d *Decoder) Tick() uint64 { return d.stamp.Tick() }
+
+// Stamp is that of the same snapshot.
+func (d *Decoder) Stamp() Stamp { return d.stamp }
 
 // Entities are sorted by id. Neither the slice nor the data is ever written again. An entity that has
 // not changed keeps its very bytes.
@@ -44,13 +48,21 @@ func (d *Decoder) Entities() []Entity { return d.entities }
 // Updates counts the entities that the last snapshot added or changed.
 func (d *Decoder) Updates() int { return d.updates }
 
+// Reopen is for a new link, whose first snapshot may be of the very tick that is held.
+func (d *Decoder) Reopen() { d.reopened = true }
+
+// Wants tells whether a snapshot is new.
+func (d *Decoder) Wants(h Header) bool {
+	return h.Stamp() > d.stamp || d.reopened && h.Tick == d.Tick() && h.Tick != 0
+}
+
 // Apply applies a whole snapshot, and keeps no reference to the body. An error leaves the entities as they were.
 func (d *Decoder) Apply(h Header, body []byte) error {
 	m := merger{old: d.entities, hash: d.hash, size: d.size, replaces: h.Base == 0}
 	switch {
-	case h.Tick <= d.tick:
+	case !d.Wants(h):
 		return ErrStale
-	case h.Base > d.tick:
+	case h.Base > d.Tick():
 		return ErrUnknownBase
 	case m.replaces:
 		d.arrivals, m.hash, m.size = nil, 0, 0
@@ -70,6 +82,7 @@ func (d *Decoder) Apply(h Header, body []byte) error {
 	case !h.Partial && m.hash != h.Hash:
 		return ErrHash
 	}
-	d.entities, d.tick, d.hash, d.size, d.updates = entities, h.Tick, m.hash, m.size, m.updates
+	d.entities, d.stamp, d.hash, d.size, d.updates = entities, h.Stamp(), m.hash, m.size, m.updates
+	d.reopened = false
 	return nil
 }

@@ -190,7 +190,7 @@ func followChurn(t *testing.T, random *rand.Rand) {
 		}
 		for ; len(acks) > 0 && (!rough || random.IntN(2) == 0); acks = acks[1:] {
 			if !rough || random.IntN(100) >= loss {
-				encoder.Ack(acks[0])
+				encoder.Ack(snapshot.StampOf(acks[0], 0))
 			}
 		}
 	}

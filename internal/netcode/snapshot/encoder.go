@@ -22,6 +22,9 @@ type Limits struct {
 	Bytes int
 	// ThinLow sends low-priority changes in every fourth snapshot only.
 	ThinLow bool
+	// Final is for a view that no other follows soon, and a viewer who knows no revisions. The snapshot
+	// is complete whatever its size, and so may be made again under the same stamp.
+	Final bool
 }
 
 // Encoder makes the snapshots of one link. Its zero value is ready.
@@ -36,6 +39,8 @@ type Encoder struct {
 	lastTag   uint16
 	history   history
 	window    window
+	// completeFrom is the first of an unbroken run of complete snapshots of the last view, or 0.
+	completeFrom Stamp
 }
 
 // scratch is what it takes to make one snapshot. Encoders share it, so that none holds a second table.
@@ -49,23 +54,35 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// Ack notes that the viewer applied the snapshot of a tick. A tick that was not sent is ignored.
-func (e *Encoder) Ack(tick uint64) { e.history.ack(tick) }
+// Ack notes that the viewer applied a snapshot. One that was not sent is ignored.
+func (e *Encoder) Ack(stamp Stamp) { e.history.ack(stamp) }
+
+// Settled reports whether the viewer is known to have all of the last view, or can be sent no more of it.
+func (e *Encoder) Settled() bool {
+	return e.completeFrom != 0 && e.history.base >= e.completeFrom || e.history.newest.Revision() == maxRevision
+}
 
 // Acked reports whether a snapshot has been acknowledged since the last Reset. Until then every
 // snapshot is a full one.
 func (e *Encoder) Acked() bool { return e.history.base != 0 }
 
 // Reset forgets what the viewer holds, so that the next snapshot is a full one.
-func (e *Encoder) Reset() { *e = Encoder{Format: e.Format, lastTag: e.lastTag} }
+func (e *Encoder) Reset() {
+	*e = Encoder{Format: e.Format, lastTag: e.lastTag, history: history{newest: e.history.newest}}
+}
 
-// Encode appends to dst the body of a snapshot that brings the viewer to v. Ticks must rise from call to
+// Encode appends to dst the body of a snapshot that brings the viewer to v. Ticks must not fall from call to
 // call, and the viewer must stay the same.
 func (e *Encoder) Encode(dst []byte, v *view.View, viewer Viewer, limits Limits) (Header, []byte) {
 	work, _ := scratches.Get().(*scratch)
 	defer scratches.Put(work)
 	hash := e.compare(v, viewer, work)
-	budget := e.window.bound(limits.Bytes, &e.history)
+	budget, stamp := e.window.bound(limits.Bytes, &e.history), StampOf(v.Tick, 0)
+	if limits.Final {
+		budget, limits.ThinLow = 0, false
+	} else if stamp <= e.history.newest {
+		stamp = e.history.newest + 1
+	}
 	size, partial := e.plan(v.Tick, budget, work)
 	room := e.roomBesideTransfers(budget)
 	if (room > 0 && size > room) || limits.ThinLow {
@@ -78,9 +95,14 @@ func (e *Encoder) Encode(dst []byte, v *view.View, viewer Viewer, limits Limits)
 		dst = e.appendWhole(dst, work.plans)
 	}
 	e.noteSent(work.plans)
-	e.history.add(v.Tick)
+	if partial {
+		e.completeFrom = 0
+	} else if e.completeFrom.Tick() != v.Tick {
+		e.completeFrom = stamp
+	}
+	e.history.add(stamp)
 	e.window.sent(len(dst) - start)
-	return Header{Tick: v.Tick, Base: e.history.base, Hash: hash, Partial: partial, Format: e.Format}, dst
+	return Header{Tick: v.Tick, Revision: stamp.Revision(), Base: e.history.base.Tick(), Hash: hash, Partial: partial, Format: e.Format}, dst
 }
 
 func (e *Encoder) appendWhole(dst []byte, plans []plan) []byte {

@@ -59,7 +59,7 @@ func (s *stream) send(t testing.TB, v *view.View, lost func(body []byte) bool) (
 	}
 	s.acks = append(s.acks, s.decoder.Tick())
 	if len(s.acks) > s.delay {
-		s.Ack(s.acks[0])
+		s.Ack(snapshot.StampOf(s.acks[0], 0))
 		s.acks = s.acks[1:]
 	}
 	return h, body
@@ -75,7 +75,7 @@ func holds(d *snapshot.Decoder, v *view.View) bool {
 func TestSnapshotsAreFullUntilOneIsAcknowledged(t *testing.T) {
 	s := stream{delay: 1}
 	s.send(t, build(t, 1, crowd(3, 0)...), func([]byte) bool { return true })
-	s.Ack(77)
+	s.Ack(snapshot.StampOf(77, 0))
 	for tick, wantBase := range []uint64{0, 0, 2} {
 		h, body := s.send(t, build(t, uint64(tick+2), crowd(3, 0)...), nil)
 		if h.Base != wantBase || (len(body) == 0) != (wantBase != 0) {
@@ -83,7 +83,7 @@ func TestSnapshotsAreFullUntilOneIsAcknowledged(t *testing.T) {
 		}
 	}
 	s.Reset()
-	s.Ack(4)
+	s.Ack(snapshot.StampOf(4, 0))
 	if h, _ := s.send(t, build(t, 5, crowd(3, 0)...), nil); h.Base != 0 {
 		t.Errorf("after a reset the base is %d", h.Base)
 	}
@@ -146,7 +146,7 @@ func converge(t *testing.T, random *rand.Rand) {
 			acks = append(acks, decoder.Tick())
 		}
 		for ; len(acks) > 0 && (tick >= calm || random.IntN(2) == 0); acks = acks[1:] {
-			encoder.Ack(acks[0])
+			encoder.Ack(snapshot.StampOf(acks[0], 0))
 		}
 	}
 	if !holds(&decoder, views[last]) {
@@ -261,7 +261,7 @@ func encodeLoop(t testing.TB, entities, budget int) func() {
 		tick++
 		views[tick%2].Tick = tick
 		_, body = encoder.Encode(body[:0], views[tick%2], snapshot.Viewer{}, snapshot.Limits{Bytes: budget})
-		encoder.Ack(tick)
+		encoder.Ack(snapshot.StampOf(tick, 0))
 	}
 }
 

@@ -20,11 +20,32 @@ var ErrMalformed = errors.New("malformed snapshot")
 type Header struct {
 	// Base is zero for a full snapshot.
 	Tick, Base uint64
-	Hash       uint32
+	// Revision counts the earlier snapshots of the tick.
+	Revision uint32
+	Hash     uint32
 	// Partial means that some changes were left out, so that Hash does not apply.
 	Partial bool
 	Format  Format
 }
+
+// maxRevision is more than a view needs to arrive over the thinnest link.
+const maxRevision = 1<<revisionBits - 1
+
+const revisionBits = 12
+
+// Stamp orders the snapshots of an epoch. It is 0 for none.
+type Stamp uint64
+
+// StampOf takes any numbers that a peer sends.
+func StampOf(tick uint64, revision uint32) Stamp {
+	return Stamp(min(tick, math.MaxUint64>>revisionBits)<<revisionBits | uint64(min(revision, maxRevision)))
+}
+
+func (s Stamp) Tick() uint64     { return uint64(s >> revisionBits) }
+func (s Stamp) Revision() uint32 { return uint32(s & maxRevision) }
+
+// Stamp is that of the snapshot.
+func (h Header) Stamp() Stamp { return StampOf(h.Tick, h.Revision) }
 
 // Format is how a body is written. It is the same for all of a link's.
 type Format uint8

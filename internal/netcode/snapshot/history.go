@@ -9,34 +9,34 @@ import (
 // remembered is how many snapshots can await their acknowledgement: over a second at 60 Hz.
 const remembered = 64
 
-// history maps acknowledged ticks to recent snapshots.
+// history maps acknowledgements to recent snapshots.
 type history struct {
-	// ticks holds the low bits of each snapshot's tick, by count modulo its length.
-	ticks [remembered]uint32
-	count uint64
-	// newest is the tick of the last snapshot, and base that of the newest one acknowledged.
-	newest, base uint64
+	// stamps has each snapshot's, by count modulo its length.
+	stamps [remembered]Stamp
+	count  uint64
+	// newest is the stamp of the last snapshot, and base that of the newest one acknowledged.
+	newest, base Stamp
 	// acked has bit n set if the nth last snapshot was acknowledged.
 	acked uint64
 	// acks counts the snapshots acknowledged.
 	acks uint64
 }
 
-func (h *history) add(tick uint64) {
-	h.ticks[h.count%remembered] = uint32(tick)
+func (h *history) add(stamp Stamp) {
+	h.stamps[h.count%remembered] = stamp
 	h.count++
-	h.newest = tick
+	h.newest = stamp
 	h.acked <<= 1
 }
 
-func (h *history) ack(tick uint64) {
-	if tick <= h.base || tick > h.newest || h.newest-tick >= 1<<31 {
+func (h *history) ack(stamp Stamp) {
+	if stamp <= h.base || stamp > h.newest {
 		return
 	}
 	for age := range min(h.count, remembered) {
-		if h.ticks[(h.count-1-age)%remembered] == uint32(tick) {
+		if h.stamps[(h.count-1-age)%remembered] == stamp {
 			h.acked |= 1 << age
-			h.base = tick
+			h.base = stamp
 			h.acks++
 			return
 		}
@@ -45,8 +45,7 @@ func (h *history) ack(tick uint64) {
 
 // newestOf gives the tick of the newest of some snapshots, which are given as acked is.
 func (h *history) newestOf(snapshots uint64) uint64 {
-	low := h.ticks[(h.count-1-uint64(bits.TrailingZeros64(snapshots)))%remembered]
-	return h.newest - uint64(uint32(h.newest)-low)
+	return h.stamps[(h.count-1-uint64(bits.TrailingZeros64(snapshots)))%remembered].Tick()
 }
 
 // window shrinks snapshots that rarely arrive whole. One lost fragment voids a snapshot, so on a

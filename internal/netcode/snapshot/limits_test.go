@@ -42,7 +42,7 @@ func TestOnlyTheLast64SnapshotsCanBeAcknowledged(t *testing.T) {
 		for tick := range sent {
 			e.Encode(nil, build(t, tick+1), snapshot.Viewer{}, snapshot.Limits{})
 		}
-		e.Ack(1)
+		e.Ack(snapshot.StampOf(1, 0))
 		if e.Acked() != want {
 			t.Errorf("the first of %d is acknowledged: %v", sent, e.Acked())
 		}

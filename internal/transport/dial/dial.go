@@ -24,6 +24,8 @@ type Conn interface {
 	Receive() ([]byte, error)
 	// Close sends what is queued, tells the server and ends a waiting Receive. It does not block.
 	Close()
+	// Wait follows Close, and returns once what was queued has left, or been given up, or ctx has ended.
+	Wait(ctx context.Context)
 	// Traffic counts the payload bytes that went through the socket.
 	Traffic() (sent, received uint64)
 }

@@ -177,6 +177,8 @@ func (c *udpConn) Receive() ([]byte, error) {
 	}
 }
 
+func (*udpConn) Wait(context.Context) {}
+
 func (c *udpConn) Close() {
 	if !c.closed.Swap(true) {
 		c.seal(datagram.Close, nil)

@@ -88,3 +88,10 @@ func (c *wsConn) Receive() ([]byte, error) {
 }
 
 func (c *wsConn) Close() { c.socket.Close() }
+
+func (c *wsConn) Wait(ctx context.Context) {
+	select {
+	case <-c.socket.Done():
+	case <-ctx.Done():
+	}
+}

@@ -30,6 +30,8 @@ const (
 	Feature_FEATURE_UNSPECIFIED Feature = 0
 	// It takes a checkpoint in pieces, and as changes to one that it has.
 	Feature_FEATURE_CHECKPOINT_PIECES Feature = 1
+	// It runs a log whose ticks have gaps, where the match slept.
+	Feature_FEATURE_SLEEP Feature = 2
 	// It reads a results cursor that has a check after its revision.
 	Feature_FEATURE_CHECKED_CURSORS Feature = 30
 )
@@ -39,11 +41,13 @@ var (
 	Feature_name = map[int32]string{
 		0:  "FEATURE_UNSPECIFIED",
 		1:  "FEATURE_CHECKPOINT_PIECES",
+		2:  "FEATURE_SLEEP",
 		30: "FEATURE_CHECKED_CURSORS",
 	}
 	Feature_value = map[string]int32{
 		"FEATURE_UNSPECIFIED":       0,
 		"FEATURE_CHECKPOINT_PIECES": 1,
+		"FEATURE_SLEEP":             2,
 		"FEATURE_CHECKED_CURSORS":   30,
 	}
 )
@@ -1322,10 +1326,11 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*^\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*q\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
-	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x1b\n" +
+	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x11\n" +
+	"\rFEATURE_SLEEP\x10\x02\x12\x1b\n" +
 	"\x17FEATURE_CHECKED_CURSORS\x10\x1e*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
