@@ -48,6 +48,7 @@ type savesCase struct {
 }
 
 var savesCases = []savesCase{
+	{"kill-small", laden(1, false), 120, false, (*testcluster.Node).Kill, 0, 0},
 	{"kill", laden(megabyte, false), 120, false, (*testcluster.Node).Kill, 50e3, 500 * time.Millisecond},
 	{"kill-all", laden(megabyte, false), 120, true, (*testcluster.Node).Kill, 50e3, 500 * time.Millisecond},
 	{"kill-churn", laden(megabyte, true), 120, false, (*testcluster.Node).Kill, 0, 0},
@@ -57,8 +58,8 @@ var savesCases = []savesCase{
 
 type savesResult struct {
 	load.Report
-	// traffic is in bytes a second for a match, before the fault.
-	traffic float64
+	// These are bytes and CPU seconds, for a second of one match before the fault.
+	traffic, cpu float64
 	// exposed lasts from the fault until every match has a standby again.
 	exposed time.Duration
 }
@@ -66,7 +67,7 @@ type savesResult struct {
 // measureSaves prints a table of the cases that are wanted, and returns the exit status.
 func measureSaves(transport client.Transport, wanted func(name string) bool) (status int) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "fault\tmatches\ttraffic a match\tlongest gap\tall protected after\techo p99\tcommands\tlost\trepeated\treordered\tfailed bots")
+	fmt.Fprintln(table, "fault\tmatches\tCPU a match\ttraffic a match\tlongest gap\tall protected after\techo p99\tcommands\tlost\trepeated\treordered\tfailed bots")
 	for _, c := range savesCases {
 		if !wanted(c.name) {
 			continue
@@ -76,7 +77,7 @@ func measureSaves(transport client.Transport, wanted func(name string) bool) (st
 			fmt.Fprintf(os.Stderr, "%s: %v\n", c.name, err)
 			status = 1
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%.1f s\t%.0f ms\t%d\t%d\t%d\t%d\t%d\n", c.name, c.matches,
+		fmt.Fprintf(table, "%s\t%d\t%.1f ms/s\t%s\t%s\t%.1f s\t%.0f ms\t%d\t%d\t%d\t%d\t%d\n", c.name, c.matches, r.cpu*1e3,
 			against(r.traffic/1e3, c.traffic/1e3, "KB/s"), against(r.SnapshotGapMS.Max, float64(c.gap.Milliseconds()), "ms"),
 			r.exposed.Seconds(), r.EchoMS.P99, r.CommandsSent, r.Lost, r.Duplicated, r.Reordered, r.Failed)
 	}
@@ -100,7 +101,7 @@ func against(value, target float64, unit string) string {
 func (s savesCase) measure(t testcluster.T, transport client.Transport) (r savesResult) {
 	options := testcluster.Options{Games: s.games}
 	if s.crowded {
-		options.Nodes = 2
+		options.Nodes, options.Args = 2, []string{"--no-rebalance"}
 	}
 	c, links := testcluster.StartLinked(t, options, testcluster.Gigabit)
 	ctx, stop := context.WithCancel(context.Background())
@@ -121,9 +122,10 @@ func (s savesCase) measure(t testcluster.T, transport client.Transport) (r saves
 			c.Nodes[1].Restart()
 		}
 		s.awaitStandbys(t, c)
-		before := links.Carried()
+		carried, cpu := links.Carried(), cpuSeconds(c)
 		time.Sleep(steady)
-		r.traffic = float64(links.Carried()-before) / steady.Seconds() / float64(s.matches)
+		r.traffic = float64(links.Carried()-carried) / steady.Seconds() / float64(s.matches)
+		r.cpu = (cpuSeconds(c) - cpu) / steady.Seconds() / float64(s.matches)
 		began := time.Now()
 		s.fault(c.Nodes[0])
 		if s.crowded {
@@ -142,6 +144,13 @@ func (s savesCase) measure(t testcluster.T, transport client.Transport) (r saves
 		t.Errorf("%v", err)
 	}
 	return r
+}
+
+func cpuSeconds(c *testcluster.Cluster) (sum float64) {
+	for _, node := range c.Nodes {
+		sum += node.Metric("process_cpu_seconds_total")
+	}
+	return sum
 }
 
 // awaitStandbys waits until each match has an owner and a standby that are running.
