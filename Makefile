@@ -92,6 +92,7 @@ bench: ## Run every benchmark, or one: BENCH=server
 	cd bench && for command in $(if $(BENCH),./$(BENCH),$$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./...)); do \
 		echo "== $$command"; go run $$command || exit; \
 	done
+	$(if $(filter-out failover,$(BENCH)),,cd bench && go run ./failover -saves)
 
 chaos: ## Kill, pause and drain nodes at random under load; CHAOS=10m for longer
 	$(GO_TEST) -timeout 0 -count 1 -v ./e2e -run Chaos -chaos $(CHAOS)

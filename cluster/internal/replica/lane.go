@@ -8,7 +8,7 @@ import (
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
 
-// pieceSize is one TLS record.
+// pieceSize fits the read buffer of a connection, so a piece is decoded in place.
 const pieceSize = 16 << 10
 
 // lane carries the large checkpoints for one peer, in pieces and one after another, so that the
