@@ -16,8 +16,8 @@ import (
 const checkpointFormat = 1
 
 // MaxCheckpoint bounds an encoded checkpoint. Nearly all of it is for seats whose outboxes are full,
-// and share nothing. The rest is for the save, the calls, the receipts and the params.
-const MaxCheckpoint = game.MaxSeats*maxStoredOutbox + 64<<20
+// and share nothing. The rest is for the receipts with their seats' data, the save, the calls and the params.
+const MaxCheckpoint = game.MaxSeats*maxStoredOutbox + 192<<20
 
 // maxStoredOutbox has each of an outbox's two sums over its limit by a message, and 32 bytes to frame
 // and index every message.
