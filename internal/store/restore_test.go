@@ -3,7 +3,9 @@ package store
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -23,6 +25,33 @@ func TestRevisionsRiseAcrossErasAndLostOnesLeadNowhere(t *testing.T) {
 			t.Errorf("the lost revision %d gives %d", lost, got)
 		}
 	}
+}
+
+// This node cannot tell a restart from the restore of a snapshot that has all it knows.
+func TestARecordChangesOnlyTwoSecondsAfterEtcdHasBeenAway(t *testing.T) {
+	server, ctx := etcdtest.Start(t), t.Context()
+	s := etcdtest.Open(t, Open, server, "/rally")
+	create := func(id string) Match { return must(s.CreateMatch(ctx, &storev1.Match{Id: id}, nil)).Current }
+	swapped, ended, session := create("swapped"), create("ended"), s.client.Session()
+	server.Stop()
+	stopped := time.Now()
+	if err := server.Restart(); err != nil {
+		t.Fatal(err)
+	}
+	var changes sync.WaitGroup
+	for name, change := range map[string]func() Outcome{
+		"swap": func() Outcome {
+			return must(s.SwapMatches(ctx, []Swap{{"swapped", swapped.Revision, swapped.Match}}))[0]
+		},
+		"result": func() Outcome { return must(s.EndMatch(ctx, ended.Revision, &storev1.Result{Match: ended.Match})) },
+	} {
+		changes.Go(func() {
+			if won := change().Won; !won || time.Since(stopped) < 2*time.Second || session.Err() == nil {
+				t.Errorf("the %s won: %v, after %v", name, won, time.Since(stopped))
+			}
+		})
+	}
+	changes.Wait()
 }
 
 func TestWriteBack(t *testing.T) {
