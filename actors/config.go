@@ -20,6 +20,8 @@ type Config struct {
 	MaxLatePeriods float64
 	// Flush sends the packets that a batch of work has queued.
 	Flush func()
+	// Announce is told when a match begins to take clients. It must not block.
+	Announce func(matchID string, epoch uint64)
 	// Record starts the recording of an owner's stretch of a match.
 	Record func(matchID string, epoch uint64) Recording
 }

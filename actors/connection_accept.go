@@ -24,6 +24,14 @@ func (h *Host) Accept(link transport.Link) (transport.Sink, bool) {
 	return &connectionSink{host: h, connection: connection}, true
 }
 
+// Epoch is that in which Accept takes links to a match, or 0 if it does not.
+func (h *Host) Epoch(matchID string) uint64 {
+	if match := h.registry.find(matchID); match != nil {
+		return match.epoch
+	}
+	return 0
+}
+
 // connectionSink turns what arrives on a link into messages for its actor.
 type connectionSink struct {
 	host       *Host

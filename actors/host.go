@@ -28,6 +28,7 @@ type Host struct {
 	tracer   *telemetry.Tracer
 	log      *slog.Logger
 	flush    func()
+	announce func(matchID string, epoch uint64)
 	record   func(matchID string, epoch uint64) Recording
 
 	maxLatePeriods float64
@@ -51,7 +52,7 @@ func NewHost(config Config) (*Host, error) {
 	h := &Host{
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: config.Metrics, tracer: config.Tracer,
-		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, record: config.Record,
+		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, announce: config.Announce, record: config.Record,
 		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods,
 	}
 	if err := h.settings.Validate(); err != nil {

@@ -78,6 +78,9 @@ func (m *Match) Run() {
 	m.tell(task((*matchActor).run))
 	// Only now, or a claim could reach an owner that is still suspended.
 	m.host.registry.publish(m)
+	if m.host.announce != nil {
+		m.host.announce(m.id, m.epoch)
+	}
 }
 
 // Suspend stops the ticks, and tells clients to look for the match elsewhere. Run undoes it.

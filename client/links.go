@@ -25,24 +25,28 @@ type socket struct {
 	conn dial.Conn
 }
 
-func (l *links) Dial(id link.ID, target link.Target) {
+func (l *links) Dial(id link.ID, target link.Target) { l.DialStandby(id, target, 0) }
+
+func (l *links) DialStandby(id link.ID, target link.Target, standbyID uint64) {
+	options := l.options
+	options.StandbyID = standbyID
 	ctx, cancel := context.WithCancel(context.Background())
 	l.open[id] = &socket{cancel: cancel}
 	go func() {
 		defer cancel()
-		err := l.serve(ctx, id, target)
+		err := l.serve(ctx, id, target, options)
 		l.client.machine.Lost(id, err, l.client.lock())
 		l.client.unlock()
 	}()
 }
 
 // serve dials a link and reads from it until it ends.
-func (l *links) serve(ctx context.Context, id link.ID, target link.Target) error {
+func (l *links) serve(ctx context.Context, id link.ID, target link.Target, options dial.Options) error {
 	open, c := dial.UDP, l.client
 	if target.Kind == transport.WebSocket {
 		open = dial.WebSocket
 	}
-	conn, err := open(ctx, target.Address(), l.seat, l.options)
+	conn, err := open(ctx, target.Address(), l.seat, options)
 	if err != nil {
 		return err
 	}

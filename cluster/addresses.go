@@ -75,5 +75,9 @@ func (b *addressBook) routeTo(node uint64) *wirev1.Route {
 	if member == nil {
 		return nil
 	}
-	return &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
+	route := &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
+	if replica.Supports(member, storev1.Feature_FEATURE_STANDBY_LINKS) && !member.GetDraining() {
+		route.StandbyId = node
+	}
+	return route
 }

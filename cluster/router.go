@@ -56,12 +56,37 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 			route.Place = transport.Unknown
 			return record.Match == nil
 		default:
-			route.RelayAddr, route.Public = owner.GetRelayAddress(), token.Endpoint{UDP: owner.GetPublicUdp(), WS: owner.GetPublicWs()}
+			route = elsewhere(owner)
 		}
 		return true
 	})
 	return route
 }
+
+func elsewhere(node *storev1.Member) transport.Route {
+	return transport.Route{
+		Place: transport.Elsewhere, RelayAddr: node.GetRelayAddress(),
+		Public: token.Endpoint{UDP: node.GetPublicUdp(), WS: node.GetPublicWs()},
+	}
+}
+
+// RouteStandby tells a gateway where a standby link goes. It takes the client's word for which node
+// stands by, since the owner learns that before the directory does.
+func (r *router) RouteStandby(id string, standby uint64) transport.Route {
+	member := r.addresses.member(standby)
+	switch {
+	case !r.Live(id):
+	case standby == r.self:
+		return transport.Route{Place: transport.Here}
+	case member != nil && r.matches.get(id) == nil:
+		// A link that the owner relayed would die with it.
+		return elsewhere(member)
+	}
+	return transport.Route{}
+}
+
+// Live reports whether a match had a record when this node last heard from etcd.
+func (r *router) Live(id string) bool { return r.directory.Match(id).Match != nil }
 
 // freshRecord asks etcd, since a client that was redirected can arrive ahead of the watch and must
 // not be sent back. The revision is 0 if etcd did not answer.

@@ -110,7 +110,7 @@ func (l *lightLoad) join(ctx context.Context, shared *sharedSocket, seatToken st
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	bot := &lightBot{socket: shared.dial(server)}
-	if bot.conn, err = dial.Over(ctx, bot.socket, seat); err != nil {
+	if bot.conn, err = dial.Over(ctx, bot.socket, seat, 0); err != nil {
 		return err
 	}
 	bot.envelope.Control = &wirev1.Control{Hello: &wirev1.Hello{Version: reliable.Version, Session: 1, Generation: 1}}

@@ -47,7 +47,7 @@ func (n *Node) localParts() (*parts, error) {
 
 	host := actors.Config{
 		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
-		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush,
+		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush, Announce: p.gateway.Announce,
 	}
 	if dir := n.options.ReplayDir; dir != "" {
 		recorder, err := replay.NewRecorder(replay.Config{Dir: dir, Settings: tuning.Replay, Metrics: &n.metrics, Log: n.log})

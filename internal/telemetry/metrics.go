@@ -35,6 +35,8 @@ type Metrics struct {
 	LevelChanges   Labelled  `name:"level.changes" label:"level" help:"Link-quality changes, by the level entered."`
 	Joins          Counter   `name:"joins" help:"Sessions started."`
 	Resumes        Counter   `name:"resumes" help:"Sessions resumed on a new link."`
+	StandbyLinks   Gauge     `name:"standby_links" help:"Idle links that clients keep to this node, in case it takes their match over."`
+	StandbyResumes Counter   `name:"standby_links.used" help:"Standby links on which a client claimed its seat."`
 	Resyncs        Counter   `name:"resyncs" help:"Clients told that they missed events."`
 	Refusals       Labelled  `name:"refusals" label:"reason" help:"Clients turned away."`
 

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rally/rally/internal/auth/token"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // Router knows where matches and nodes are.
@@ -13,6 +14,10 @@ type Router interface {
 	// Route finds a match. It is asked once for each handshake with a genuine token, off the
 	// socket's goroutine, and may block until ctx ends.
 	Route(ctx context.Context, matchID string) Route
+	// RouteStandby is Route for a standby link to the node with an id. It does not wait.
+	RouteStandby(matchID string, standbyID uint64) Route
+	// Live reports whether a match is going on, on any node.
+	Live(matchID string) bool
 	// RelayAddr gives the Route.RelayAddr of the live node with a tag. It is asked for each
 	// relayed datagram, so it must not block.
 	RelayAddr(NodeTag) (string, bool)
@@ -28,6 +33,14 @@ type Route struct {
 	RelayAddr string
 	// EndReason is why the match Ended, if that is known.
 	EndReason string
+}
+
+// Accepted is the status that grants a request for a link, with or without a standby's id.
+func Accepted(standbyID uint64) wirev1.OpenStatus {
+	if standbyID != 0 {
+		return wirev1.OpenStatus_OPEN_STATUS_STANDING_BY
+	}
+	return wirev1.OpenStatus_OPEN_STATUS_ACCEPTED
 }
 
 // RedirectError is how a dial ends when the match is Elsewhere, at a public endpoint of its own.

@@ -67,4 +67,6 @@ type Acceptor interface {
 	// Accept is called when a link's first envelope has arrived, which then goes to the Sink.
 	// It must not block. With false the link is closed, and the client tries again.
 	Accept(Link) (Sink, bool)
+	// Epoch is that in which a match takes links here, or 0 if it does not. It must not block.
+	Epoch(matchID string) uint64
 }

@@ -57,9 +57,14 @@ func (d *dialer) dial(target Target, now time.Duration) {
 	if len(d.dials) == maxDials {
 		d.close(max(slices.IndexFunc(d.dials, func(old dialing) bool { return old.target.Kind == transport.UDP }), 0))
 	}
+	id := d.newID()
+	d.dials, d.tried = append(d.dials, dialing{id, target, now}), append(d.tried, target)
+	d.network.Dial(id, target)
+}
+
+func (d *dialer) newID() ID {
 	d.lastID++
-	d.dials, d.tried = append(d.dials, dialing{d.lastID, target, now}), append(d.tried, target)
-	d.network.Dial(d.lastID, target)
+	return d.lastID
 }
 
 // dialledLately spaces out the handshakes with one target. Each repeats itself anyway, and more of

@@ -162,16 +162,36 @@ func (f *finder) unreachable() error {
 	return fmt.Errorf("%w: %s", ErrUnreachable, cause)
 }
 
-// opened claims the seat on the link that has won the race, and holds back the next attempt until
-// the claim is overdue.
+// opened claims the seat on the link that has won the race.
 func (f *finder) opened(id ID, now time.Duration) {
-	winner, ok := f.dialer.win(id)
-	if !ok {
-		return
+	if winner, ok := f.dialer.win(id); ok {
+		f.claim(winner, now-winner.started, now)
 	}
+}
+
+// adopt claims the seat on a link that is known to lead to the owner, in place of any dial or claim.
+func (f *finder) adopt(open dialing, roundTrip time.Duration, reason string, now time.Duration) {
+	f.start(reason, now)
+	f.dialer.closeAll()
+	f.routes.setRedirect(open.target.Endpoint)
+	f.claim(open, roundTrip, now)
+}
+
+// hold puts off a search's first attempt.
+func (f *finder) hold(until time.Duration) {
+	if s := f.search; s != nil && s.attempts == 0 && !s.claimed && s.refusal == nil {
+		s.attemptAt = until
+	}
+}
+
+// refusing reports whether a refusal is about to end the session.
+func (f *finder) refusing() bool { return f.search != nil && f.search.refusal != nil }
+
+// claim holds back the next attempt until the claim is overdue.
+func (f *finder) claim(winner dialing, roundTrip, now time.Duration) {
 	s := f.search
 	repeats := (claimRepeats * f.settings.ClaimInterval) << min(s.overdueClaims, maxDoublings)
-	roundTrips := min(2*(now-winner.started), time.Second)
+	roundTrips := min(2*roundTrip, time.Second)
 	s.optional, s.claimed, s.attemptAt = false, true, now+repeats+roundTrips+f.margin.at(now)
 	f.claimer.begin(newLink(f.settings, winner, now), now)
 }

@@ -3,6 +3,7 @@
 //
 // [Manager] is the entry. It joins a finder, which races dials along the known routes and claims the
 // seat on the first to open, to a watchdog and an upgrader, which say when to look for another link.
+// A standbyLink is kept ready beside the seat's link, and spares the search after a failover.
 //
 // Its types are state machines without goroutines, clocks or sockets. Every `now` is the time since
 // an origin of the caller's choice.
@@ -46,9 +47,11 @@ func (t Target) same(other Target) bool {
 type Network interface {
 	// Dial starts a handshake from a fresh socket. Manager.Opened or Manager.Lost follows.
 	Dial(ID, Target)
+	// DialStandby is Dial for a standby link to the node with an id.
+	DialStandby(id ID, target Target, standbyID uint64)
 	// Send must not keep the envelope.
 	Send(id ID, envelope []byte)
-	// Close ends a link or its dial. It is called once for each Dial, also after Manager.Lost.
+	// Close ends a link or its dial. It is called once for each dial, also after Manager.Lost.
 	Close(ID)
 }
 

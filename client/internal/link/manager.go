@@ -47,7 +47,10 @@ type Manager struct {
 	finder    finder
 	// current holds the seat, as far as the client knows. It stays open during a search, in case
 	// it comes back. It may be nil even in Connected, when a claim that is out has ended it.
-	current  *Link
+	current *Link
+	// epoch is that of the last welcome.
+	epoch    uint64
+	standby  standbyLink
 	watchdog watchdog
 	upgrader upgrader
 	margin   margin
@@ -80,6 +83,7 @@ func NewManager(config Config) *Manager {
 		dialer:  dialer{network: config.Network, margin: &m.margin},
 		claimer: claimer{settings: s, sender: &m.sender, progress: config.Progress, session: random.Uint64() | 1},
 	}
+	m.standby = newStandbyLink(config.Network, m.finder.dialer.newID, &m.margin, config.Seed)
 	return m
 }
 
@@ -127,7 +131,7 @@ func (m *Manager) Start(now time.Duration) {
 
 // Deadline is when Advance and Transmit are next needed, while the manager is Active.
 func (m *Manager) Deadline() time.Duration {
-	deadline := min(m.lifecycle.deadline(), m.finder.deadline())
+	deadline := min(m.lifecycle.deadline(), m.finder.deadline(), m.standby.deadline)
 	if m.lifecycle.connected() {
 		deadline = min(deadline, m.watchdog.deadline(), m.upgrader.deadline)
 	}
@@ -150,6 +154,7 @@ func (m *Manager) Advance(now time.Duration) {
 			m.finder.try(target, reason, now)
 		}
 	}
+	m.standby.advance(m.lifecycle.connected(), now)
 	if now >= m.lifecycle.deadline() {
 		m.fail(m.finder.unreachable())
 		return
@@ -179,11 +184,19 @@ func (m *Manager) Woke(due, now time.Duration) {
 }
 
 // Opened reports that a dial's handshake is done. One that was closed already is ignored.
-func (m *Manager) Opened(id ID, now time.Duration) { m.finder.opened(id, now) }
+func (m *Manager) Opened(id ID, now time.Duration) {
+	if m.standby.is(id) {
+		m.standby.opened(now)
+	} else {
+		m.finder.opened(id, now)
+	}
+}
 
 // Lost reports that a dial failed, or that a link ended. One that was closed already is ignored.
 func (m *Manager) Lost(id ID, err error, now time.Duration) {
-	if l := m.find(id); l != nil {
+	if m.standby.is(id) {
+		m.standby.failed(now)
+	} else if l := m.find(id); l != nil {
 		m.ended(l, "the link closed", now)
 	} else if m.finder.dialFailed(id, err, now) && refusal.Is(err) {
 		m.refused(err, now)
@@ -210,12 +223,16 @@ type Arrival struct {
 //  4. Receive, for each packet that came Early.
 func (m *Manager) Receive(id ID, packet []byte, now time.Duration) (Arrival, bool) {
 	l := m.find(id)
-	if l == nil {
+	if l == nil && !m.standby.is(id) {
 		return Arrival{}, false
 	}
 	envelope, err := m.decoder.Decode(packet)
 	if err != nil {
 		m.stats.Dropped++
+		return Arrival{}, false
+	}
+	if l == nil || len(packet) == 0 || envelope.Control.GetTakeover() != nil {
+		m.heardStandby(id, envelope.Control.GetTakeover(), now)
 		return Arrival{}, false
 	}
 	in, claimer := Arrival{Link: l, Envelope: envelope}, &m.finder.claimer
@@ -246,6 +263,24 @@ func (m *Manager) Receive(id ID, packet []byte, now time.Duration) (Arrival, boo
 	return in, true
 }
 
+// heardStandby takes what a standby says on a standby link, which may since have been claimed on.
+func (m *Manager) heardStandby(id ID, takeover *wirev1.Takeover, now time.Duration) {
+	claim := m.finder.claimer.pending
+	switch {
+	case m.standby.is(id) && takeover.GetEpoch() > m.epoch && !m.finder.refusing():
+		// The old owner can commit nothing more, so its link is of no use even if it works.
+		const reason = "the match has moved to its standby"
+		m.dropCurrent()
+		m.finder.adopt(m.standby.take(), m.standby.roundTrip, reason, now)
+		m.reconnect(reason, now)
+	case m.standby.is(id):
+		m.standby.answered(now)
+	case takeover != nil && claim != nil && claim.link.id == id:
+		// The notice is repeated until a claim arrives.
+		m.finder.claimer.send(now)
+	}
+}
+
 func endsLink(control *wirev1.Control) bool {
 	return control.GetRedirect() != nil || control.GetClose() != nil
 }
@@ -254,7 +289,9 @@ func endsLink(control *wirev1.Control) bool {
 func (m *Manager) Seat(answer Arrival, now time.Duration) {
 	l, reason := m.finder.claimAnswered()
 	m.dropCurrent()
-	m.current = l
+	m.current, m.epoch = l, answer.Welcome.Epoch
+	// Whatever ended the old link, such as a change of network, may have ended this one too.
+	m.standby.stop()
 	m.watchdog.reset(now)
 	m.upgrader.reset(l.target, now)
 	resumed := answer.Request != nil
@@ -293,6 +330,7 @@ func (m *Manager) ApplyStatus(status *wirev1.Status, now time.Duration) bool {
 	}
 	m.current.revision, m.current.asleep = status.Revision, status.Asleep
 	m.finder.routes.setStandby(endpointOf(status.Standby))
+	m.standby.aim(Target{endpointOf(status.Standby), m.current.target.Kind}, status.Standby.GetStandbyId(), now)
 	return m.upgrader.setLevel(quality.Level(min(max(status.Level, 0), wirev1.Level_LEVEL_BAD)), now)
 }
 
@@ -304,7 +342,7 @@ func (m *Manager) ApplyClose(l *Link, control *wirev1.Control, now time.Duration
 	// Without an acknowledgement the server would go on repeating itself.
 	m.sender.send(l, now)
 	if control.Redirect != nil {
-		m.redirected(l, endpointOf(control.Redirect.To), now)
+		m.redirected(l, control.Redirect.To, now)
 		return
 	}
 	err, detail := refusal.OfReason(control.Close.Reason), control.Close.Detail
@@ -321,7 +359,8 @@ func (m *Manager) ApplyClose(l *Link, control *wirev1.Control, now time.Duration
 	}
 }
 
-func (m *Manager) redirected(l *Link, to token.Endpoint, now time.Duration) {
+func (m *Manager) redirected(l *Link, route *wirev1.Route, now time.Duration) {
+	to := endpointOf(route)
 	m.finder.routes.setRedirect(to)
 	if !l.target.same(Target{to, l.target.Kind}) {
 		m.finder.routes.avoid(l.target, now)
@@ -330,6 +369,9 @@ func (m *Manager) redirected(l *Link, to token.Endpoint, now time.Duration) {
 		m.finder.hurry(now)
 	}
 	m.ended(l, "the match is moving to another node", now)
+	if m.standby.leadsTo(route.GetStandbyId()) {
+		m.finder.hold(now + takeoverWait)
+	}
 }
 
 // Outgoing is what play has to put in a packet.
@@ -382,6 +424,7 @@ func (m *Manager) fail(err error) {
 
 func (m *Manager) finish(status Status) {
 	m.finder.stop()
+	m.standby.stop()
 	m.dropCurrent()
 	m.lifecycle.set(status)
 }

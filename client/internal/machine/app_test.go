@@ -27,7 +27,8 @@ type app struct {
 
 	profile netsim.Profile
 	links   []*simLink
-	dials   int
+	// dials leaves out the standbyDials.
+	dials, standbyDials int
 	// drop sees every packet as it is sent. A handshake has a nil envelope.
 	drop func(p packet) bool
 	// rewrite changes each envelope that the client sends.

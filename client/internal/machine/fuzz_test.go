@@ -13,8 +13,9 @@ import (
 // recorder is a network that keeps the last envelope sent.
 type recorder struct{ last wirev1.Envelope }
 
-func (*recorder) Dial(link.ID, link.Target) {}
-func (*recorder) Close(link.ID)             {}
+func (*recorder) Dial(link.ID, link.Target)                {}
+func (*recorder) DialStandby(link.ID, link.Target, uint64) {}
+func (*recorder) Close(link.ID)                            {}
 func (r *recorder) Send(_ link.ID, envelope []byte) {
 	r.last.Reset()
 	_ = r.last.UnmarshalVT(envelope)

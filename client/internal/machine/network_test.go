@@ -27,6 +27,8 @@ type simLink struct {
 	id     link.ID
 	target link.Target
 	node   *node
+	// standbyID is what its handshake asked for.
+	standbyID uint64
 
 	up, down *netsim.Path
 	sink     transport.Sink
@@ -72,7 +74,9 @@ func (l *simLink) Kind() transport.Kind      { return l.target.Kind }
 func (l *simLink) atServer(data []byte) {
 	w := l.app.w
 	switch {
-	case data[0] == wireOpen && l.node == w.owner:
+	case data[0] == wireOpen && l.standbyID != 0 && l.standbyID != l.node.id:
+		l.Close()
+	case data[0] == wireOpen && (l.node == w.owner || l.standbyID != 0):
 		l.put(false, wireAccept, nil)
 	case data[0] == wireOpen:
 		l.put(false, wireRedirect, []byte{byte(slices.Index(w.nodes, w.owner))})
@@ -80,13 +84,21 @@ func (l *simLink) atServer(data []byte) {
 		l.sink.Closed()
 	case data[0] == wireEnvelope:
 		if l.sink == nil {
-			l.sink, _ = l.node.Accept(l)
+			l.accept()
 		}
 		if l.sink == nil {
 			l.Close()
 		} else {
 			l.sink.Receive(time.Now(), data[1:])
 		}
+	}
+}
+
+func (l *simLink) accept() {
+	if l.standbyID == 0 {
+		l.sink, _ = l.node.Accept(l)
+	} else if sink, ok := l.node.standby.Add(l, l.node, time.Now()); ok {
+		l.sink = sink
 	}
 }
 
@@ -136,6 +148,11 @@ func (a *app) open() []*simLink {
 	return slices.DeleteFunc(slices.Clone(a.links), func(l *simLink) bool { return l.closed })
 }
 
+// playLinks counts the open links that were not dialled as standby links.
+func (a *app) playLinks() int {
+	return len(slices.DeleteFunc(a.open(), func(l *simLink) bool { return l.standbyID != 0 }))
+}
+
 // cut ends the client's links, as a socket error would. The server is not told.
 func (a *app) cut() {
 	for _, l := range a.open() {
@@ -147,9 +164,18 @@ func (a *app) cut() {
 type network app
 
 func (n *network) Dial(id link.ID, target link.Target) {
-	n.w.seed++
 	n.dials++
-	l := &simLink{app: (*app)(n), id: id, target: target}
+	n.open(id, target, 0)
+}
+
+func (n *network) DialStandby(id link.ID, target link.Target, standbyID uint64) {
+	n.standbyDials++
+	n.open(id, target, standbyID)
+}
+
+func (n *network) open(id link.ID, target link.Target, standbyID uint64) {
+	n.w.seed++
+	l := &simLink{app: (*app)(n), id: id, target: target, standbyID: standbyID}
 	l.node = n.w.nodes[slices.IndexFunc(n.w.nodes, func(n *node) bool { return n.endpoint.WS == target.Endpoint.WS })]
 	l.up, l.down = netsim.NewPaths(n.w.seed, n.profile)
 	n.links = append(n.links, l)

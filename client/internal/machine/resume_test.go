@@ -103,7 +103,7 @@ func TestAResumeBesideABlockedLinkKeepsThePlayerInTheGame(t *testing.T) {
 		// Long enough for the old connection to time out on the server.
 		a.chatter(8 * time.Second)
 		a.expect(a.sent)
-		if len(w.changes) != 1 || len(a.open()) != 1 || a.Stats().Resumes != 1 {
+		if len(w.changes) != 1 || a.playLinks() != 1 || a.Stats().Resumes != 1 {
 			t.Errorf("the game saw %v; %d links; %+v", w.changes, len(a.open()), a.Stats())
 		}
 	})
@@ -158,7 +158,7 @@ func TestBothEndsSettleOnOneLinkWhenUDPAndWebSocketBothGetThrough(t *testing.T) 
 		a.chatter(5 * time.Second)
 		a.expect(a.sent)
 		status, err := w.match.Status(w.t.Context())
-		if err != nil || len(claimed) != 2 || len(a.open()) != 1 || status.Seats[0].Link.Transport != a.kind().String() {
+		if err != nil || len(claimed) != 2 || a.playLinks() != 1 || status.Seats[0].Link.Transport != a.kind().String() {
 			t.Errorf("claims on %v, %d links, the client on %v, the server on %+v: %v", claimed, len(a.open()), a.kind(), status.Seats[0], err)
 		}
 	})

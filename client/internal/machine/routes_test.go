@@ -28,11 +28,13 @@ func TestAnyEndpointLeadsToTheOwner(t *testing.T) {
 	})
 }
 
-func TestClientsFindTheNewOwnerSoonAfterItTakesOver(t *testing.T) {
+func TestWithoutAStandbyLinkClientsStillFindTheNewOwner(t *testing.T) {
 	for _, delay := range []time.Duration{20 * ms, 550 * ms, 900 * ms} {
 		t.Run(delay.String(), func(t *testing.T) {
 			inWorld(t, `{}`, func(w *world) {
 				// The token names only the first owner, so the standby is known from the match alone.
+				w.nodes[1].id = 0
+				w.match.SetStandby(w.nodes[1].route())
 				a := w.join(0, func(a *app) { a.endpoints = a.endpoints[:1] })
 				a.chatter(time.Second)
 				w.kill()
@@ -41,6 +43,9 @@ func TestClientsFindTheNewOwnerSoonAfterItTakesOver(t *testing.T) {
 				w.takeOver(1)
 				a.chatter(time.Second)
 				a.expect(a.sent)
+				if a.standbyDials > 1 {
+					t.Errorf("%d standby links were dialled, and only the second standby takes any", a.standbyDials)
+				}
 				t.Logf("gap %v, %d dials", a.longestGap, a.dials)
 				if a.longestGap > max(delay*3/2, 300*ms)+150*ms || a.Welcome().Epoch != 2 {
 					t.Errorf("a gap of %v, and now in epoch %d", a.longestGap, a.Welcome().Epoch)
@@ -60,12 +65,7 @@ func TestARedirectIsFollowedAtOnce(t *testing.T) {
 		a := w.join(0)
 		a.chatter(time.Second)
 		a.send()
-		old := w.match
-		if _, _, err := old.Freeze(w.t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		w.takeOver(2)
-		old.Close(w.owner.route())
+		w.handOver(2)
 		a.expect(a.sent)
 		if a.longestGap > 150*ms || a.Welcome().Node != "c" {
 			t.Errorf("a gap of %v, and now on %s", a.longestGap, a.Welcome().Node)
@@ -151,7 +151,7 @@ func suffer(w *world, seed uint64) {
 			Delay: time.Duration(1+random.IntN(100)) * ms, Jitter: time.Duration(random.IntN(30)) * ms,
 			Loss: random.Float64() * 0.3, Burst: random.Float64() * 4, Duplicate: 0.05, Reorder: 0.05,
 		}
-		switch random.IntN(8) {
+		switch random.IntN(9) {
 		case 0:
 			victim.cut()
 		case 1:
@@ -169,6 +169,10 @@ func suffer(w *world, seed uint64) {
 			old.dead = false
 		case 5:
 			a.send(fmt.Sprint(len(a.sent), strings.Repeat("x", random.IntN(5000))))
+		case 6:
+			w.handOver((slices.Index(w.nodes, w.owner) + 1 + random.IntN(2)) % 3)
+		case 7:
+			w.match.SetStandby(w.nodes[(slices.Index(w.nodes, w.owner)+1+random.IntN(2))%3].route())
 		}
 		a.chatter(time.Duration(random.IntN(1000)) * ms)
 	}

@@ -22,7 +22,12 @@ func TestASleepingMatchsLinkCarriesOnlyHeartbeats(t *testing.T) {
 	inWorld(t, sleepy, func(w *world) {
 		a, packets := w.join(0), 0
 		w.run(time.Second)
-		a.drop = func(packet) bool { packets++; return false }
+		a.drop = func(p packet) bool {
+			if p.link.standbyID == 0 {
+				packets++
+			}
+			return false
+		}
 		w.run(20 * time.Second)
 		if packets > 30 || a.Stats().Resumes > 0 || len(a.told) > 3 {
 			t.Errorf("%d packets in 20 s, and the app was told %q", packets, a.told)
@@ -68,6 +73,7 @@ func TestTheLastViewOfASleepingMatchArrivesOverAnyLink(t *testing.T) {
 func TestAClientFindsASleepingMatchsNewOwnerByItsHeartbeatOrAMove(t *testing.T) {
 	for moves, limit := range map[bool]time.Duration{true: 600 * ms, false: 3 * time.Second} {
 		inWorld(t, sleepy, func(w *world) {
+			w.match.SetStandby(&wirev1.Route{Udp: "b", Ws: "ws://b"}) // It takes no standby links.
 			a := w.join(0)
 			w.run(5 * time.Second)
 			w.kill()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/lab/netsim"
 	"github.com/rally/rally/internal/telemetry"
+	"github.com/rally/rally/internal/transport/standby"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -26,14 +28,15 @@ const ms = time.Millisecond
 
 // world is one match on the real actors, with clients on simulated links, in virtual time.
 type world struct {
-	t     *testing.T
-	began time.Time
-	seed  uint64
-	nodes []*node
-	owner *node
-	epoch uint64
-	match *actors.Match
-	apps  []*app
+	t       *testing.T
+	began   time.Time
+	seed    uint64
+	nodes   []*node
+	owner   *node
+	epoch   uint64
+	match   *actors.Match
+	journal *journal
+	apps    []*app
 
 	// mu orders the actors among themselves. The test touches what they share only while they rest.
 	mu      sync.Mutex
@@ -48,11 +51,17 @@ type world struct {
 type node struct {
 	*actors.Host
 	endpoint token.Endpoint
+	// id is 0 for a node that takes no standby links.
+	id      uint64
+	standby *standby.Links
+	metrics telemetry.Metrics
 	// dead swallows all packets.
 	dead bool
 }
 
-func (n *node) route() *wirev1.Route { return &wirev1.Route{Udp: n.endpoint.UDP, Ws: n.endpoint.WS} }
+func (n *node) route() *wirev1.Route {
+	return &wirev1.Route{Udp: n.endpoint.UDP, Ws: n.endpoint.WS, StandbyId: n.id}
+}
 
 // inWorld runs a test against three nodes, of which the first owns a match and the second stands by.
 func inWorld(t *testing.T, params string, test func(w *world), changes ...func(*game.Definition)) {
@@ -68,13 +77,15 @@ func inWorld(t *testing.T, params string, test func(w *world), changes ...func(*
 		for _, change := range changes {
 			change(&definition)
 		}
-		for _, name := range []string{"a", "b", "c"} {
-			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}, Metrics: new(telemetry.Metrics)})
+		for i, name := range []string{"a", "b", "c"} {
+			n := &node{endpoint: token.Endpoint{UDP: name, WS: "ws://" + name}, id: uint64(i + 1)}
+			n.standby = standby.NewLinks(100, func() {}, &n.metrics)
+			host, err := actors.NewHost(actors.Config{Node: name, Games: []game.Definition{definition}, Metrics: &n.metrics, Announce: n.standby.Announce})
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer host.Close()
-			w.nodes = append(w.nodes, &node{Host: host, endpoint: token.Endpoint{UDP: name, WS: "ws://" + name}})
+			n.Host, w.nodes = host, append(w.nodes, n)
 		}
 		w.log.Start = &logv1.Start{MatchId: "m", Game: "echo", MaxSeats: 4, Params: []byte(params)}
 		for seat := range uint32(2) {
@@ -98,10 +109,25 @@ func (w *world) takeOver(index int) {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	j.match, w.match, w.owner = match, match, w.nodes[index]
+	j.match, w.journal, w.match, w.owner = match, j, match, w.nodes[index]
 	match.SetStandby(w.nodes[(index+1)%len(w.nodes)].route())
 	match.Run()
 	synctest.Wait()
+}
+
+// handOver moves the match as a drain does.
+func (w *world) handOver(index int) {
+	old := w.freeze()
+	w.takeOver(index)
+	old.Close(w.owner.route())
+}
+
+func (w *world) freeze() *actors.Match {
+	w.publish()
+	if _, _, err := w.match.Freeze(w.t.Context()); err != nil {
+		w.t.Fatal(err)
+	}
+	return w.match
 }
 
 // kill stops the owner without a word to anyone.
@@ -112,18 +138,27 @@ func (w *world) kill() {
 	synctest.Wait()
 }
 
+// fence leaves the owner running, with no way to commit.
+func (w *world) fence() { w.journal.fenced.Store(true) }
+
 type journal struct {
-	w     *world
-	match *actors.Match
+	w      *world
+	match  *actors.Match
+	fenced atomic.Bool
 }
 
 func (j *journal) Append(tick uint64, entry []byte, _ bool) {
+	if j.fenced.Load() {
+		return
+	}
 	j.w.log.Entries = append(j.w.log.Entries, bytes.Clone(entry))
 	j.match.Commit(tick)
 }
 
 func (j *journal) Checkpoint(index uint64, checkpoint []byte) {
-	j.w.log = actors.Spec{Checkpoint: checkpoint, Index: index}
+	if !j.fenced.Load() {
+		j.w.log = actors.Spec{Checkpoint: checkpoint, Index: index}
+	}
 }
 func (*journal) Stepping(*logv1.Entry)       {}
 func (*journal) Report(*logv1.Report)        {}
@@ -145,6 +180,11 @@ func (w *world) step() {
 	w.publish()
 	time.Sleep(ms)
 	synctest.Wait()
+	if w.now()%standby.SweepEvery == 0 {
+		for _, n := range w.nodes {
+			n.standby.Sweep(time.Now(), func(string) bool { return true })
+		}
+	}
 	for _, a := range w.apps {
 		a.carry()
 		if a.stalled || w.now() < a.Deadline() {

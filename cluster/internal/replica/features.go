@@ -8,7 +8,12 @@ import (
 
 // Features lists what this build can do, for its member record.
 func Features() []storev1.Feature {
-	return []storev1.Feature{storev1.Feature_FEATURE_CHECKPOINT_PIECES, storev1.Feature_FEATURE_SLEEP, storev1.Feature_FEATURE_CHECKED_CURSORS}
+	return []storev1.Feature{
+		storev1.Feature_FEATURE_CHECKPOINT_PIECES,
+		storev1.Feature_FEATURE_SLEEP,
+		storev1.Feature_FEATURE_STANDBY_LINKS,
+		storev1.Feature_FEATURE_CHECKED_CURSORS,
+	}
 }
 
 // Supports reports whether a member has a feature. A nil member has none.

@@ -36,6 +36,8 @@ type Options struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// TLS is for wss:// endpoints. Nil means the system's roots.
 	TLS *tls.Config
+	// StandbyID, unless 0, asks for a standby link to the node that it names.
+	StandbyID uint64
 }
 
 func (o Options) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -55,9 +57,11 @@ var (
 	ErrTooLarge = errors.New("the envelope is too large")
 )
 
-func replyError(reply *wirev1.OpenReply) error {
+// replyError is nil if the link that was asked for is open. A node that knows no standby links answers
+// a request for one with a link to the owner, which will not do.
+func replyError(reply *wirev1.OpenReply, standbyID uint64) error {
 	switch reply.GetStatus() {
-	case wirev1.OpenStatus_OPEN_STATUS_ACCEPTED:
+	case transport.Accepted(standbyID):
 		return nil
 	case wirev1.OpenStatus_OPEN_STATUS_REDIRECT:
 		return &transport.RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}

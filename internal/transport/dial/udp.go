@@ -32,15 +32,15 @@ func UDP(ctx context.Context, address string, seat token.Token, options Options)
 	if err != nil {
 		return nil, err
 	}
-	return Over(ctx, socket, seat)
+	return Over(ctx, socket, seat, options.StandbyID)
 }
 
 // Over is UDP on any socket whose reads and writes are whole datagrams. It takes the socket over.
-func Over(ctx context.Context, socket io.ReadWriteCloser, seat token.Token) (Conn, error) {
+func Over(ctx context.Context, socket io.ReadWriteCloser, seat token.Token, standbyID uint64) (Conn, error) {
 	c := &udpConn{socket: socket}
-	answer, err := c.shakeHands(ctx, seat)
+	answer, err := c.shakeHands(ctx, seat, standbyID)
 	if err == nil {
-		err = replyError(answer.Reply)
+		err = replyError(answer.Reply, standbyID)
 	}
 	if err != nil {
 		socket.Close()
@@ -65,8 +65,8 @@ type udpConn struct {
 	outgoing []byte
 }
 
-func (c *udpConn) shakeHands(parent context.Context, seat token.Token) (handshake.Answer, error) {
-	client, err := handshake.NewClient(seat, rand.Reader)
+func (c *udpConn) shakeHands(parent context.Context, seat token.Token, standbyID uint64) (handshake.Answer, error) {
+	client, err := handshake.NewClient(seat, standbyID, rand.Reader)
 	if err != nil {
 		return handshake.Answer{}, err
 	}

@@ -65,7 +65,7 @@ func dialScript(t *testing.T, serve func(*script)) (Conn, time.Duration, error) 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
 	began := time.Now()
-	conn, err := Over(ctx, near, seat)
+	conn, err := Over(ctx, near, seat, 0)
 	return conn, time.Since(began), err
 }
 
@@ -95,6 +95,17 @@ func TestHandshakeTiming(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALinkToTheOwnerDoesNotPassForAStandbyLink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := netsim.Pipe(1, netsim.Profile{})
+		released := &script{Socket: far}
+		go func() { released.accept(released.nextInit()) }()
+		if _, err := Over(t.Context(), near, seat, 9); !errors.Is(err, ErrUnavailable) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestClientSkipsBadDatagramsAndAnswersChallenges(t *testing.T) {

@@ -28,7 +28,7 @@ func WebSocket(ctx context.Context, url string, seat token.Token, options Option
 		return nil, err
 	}
 	c := &wsConn{socket: wsconn.New(socket, raw)}
-	if err := c.open(ctx, seat); err != nil {
+	if err := c.open(ctx, seat, options.StandbyID); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -40,8 +40,8 @@ type wsConn struct {
 	socket *wsconn.Conn
 }
 
-func (c *wsConn) open(ctx context.Context, seat token.Token) error {
-	frame, err := (&wirev1.Open{Version: transport.Version, Token: seat.Text()}).MarshalVT()
+func (c *wsConn) open(ctx context.Context, seat token.Token, standbyID uint64) error {
+	frame, err := (&wirev1.Open{Version: transport.Version, Token: seat.Text(), StandbyId: standbyID}).MarshalVT()
 	if err != nil || len(frame) > wsconn.MaxOpening {
 		return refusal.ErrBadToken
 	}
@@ -57,7 +57,7 @@ func (c *wsConn) open(ctx context.Context, seat token.Token) error {
 		return fmt.Errorf("read the server's first frame: %w", err)
 	}
 	c.received.Add(uint64(len(frame)))
-	return replyError(&reply)
+	return replyError(&reply, standbyID)
 }
 
 func (c *wsConn) Send(envelope []byte) error {

@@ -53,7 +53,7 @@ func TestBadDatagramsAreCountedAndChangeNothing(t *testing.T) {
 
 func TestTruncatedInitGetsNoAnswer(t *testing.T) {
 	n := startNode(t, "a", noCadence)
-	init, from := must(handshake.NewClient(mint(clusterKey, "here", 0), rand.Reader)).Init(), newSocket(t, n.udp)
+	init, from := must(handshake.NewClient(mint(clusterKey, "here", 0), 0, rand.Reader)).Init(), newSocket(t, n.udp)
 	for length := range init {
 		from.send(init[:length])
 		if length%64 == 0 || length == len(init)-1 {
@@ -67,7 +67,7 @@ func TestTruncatedInitGetsNoAnswer(t *testing.T) {
 
 func TestOtherVersionIsToldSo(t *testing.T) {
 	n := startNode(t, "a")
-	client, from := must(handshake.NewClient(mint(clusterKey, "here", 0), rand.Reader)), newSocket(t, n.udp)
+	client, from := must(handshake.NewClient(mint(clusterKey, "here", 0), 0, rand.Reader)), newSocket(t, n.udp)
 	newer := bytes.Clone(client.Init())
 	newer[1] += 1 << 4
 	n.expectDrop(t, from, newer, dropVersion)
@@ -169,7 +169,7 @@ func TestManyPlayersOnOneAddressGetInByCookie(t *testing.T) {
 func TestHandshakesAndLinksAreLimited(t *testing.T) {
 	n := startNode(t, "a", func(c *Config) { c.Settings.MaxPending, c.Settings.MaxLinks = 2, 1 })
 	first, second := shakeHands(t, n.udp, mint(clusterKey, "here", 0)), shakeHands(t, n.udp, mint(clusterKey, "here", 1))
-	third := must(handshake.NewClient(mint(clusterKey, "here", 2), rand.Reader))
+	third := must(handshake.NewClient(mint(clusterKey, "here", 2), 0, rand.Reader))
 	n.expectDrop(t, newSocket(t, n.udp), third.Init(), dropHandshakeLimit)
 	first.say(t, first.socket, first.socket, "in")
 	n.expectDrop(t, second.socket, second.envelope("out"), dropLinkLimit)
@@ -177,7 +177,7 @@ func TestHandshakesAndLinksAreLimited(t *testing.T) {
 
 func TestRelayPortWantsTheClusterKey(t *testing.T) {
 	n := startNode(t, "a")
-	init := must(handshake.NewClient(mint(clusterKey, "here", 0), rand.Reader)).Init()
+	init := must(handshake.NewClient(mint(clusterKey, "here", 0), 0, rand.Reader)).Init()
 	from, outsider := newSocket(t, n.relay), relay.NewCodec(must(keyring.New(otherKey)))
 	n.expectDrop(t, from, init, dropJunk)
 	for _, direction := range []relay.Direction{relay.ToOwner, relay.ToClient} {

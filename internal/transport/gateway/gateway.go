@@ -16,14 +16,17 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/datagram"
 	"github.com/rally/rally/internal/transport/handshake"
 	"github.com/rally/rally/internal/transport/relay"
+	"github.com/rally/rally/internal/transport/standby"
 	"github.com/rally/rally/internal/transport/udpsock"
 )
 
@@ -56,6 +59,7 @@ type Gateway struct {
 	metrics  *telemetry.Metrics
 	router   transport.Router
 	acceptor transport.Acceptor
+	standby  *standby.Links
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -96,6 +100,8 @@ func New(config Config) (*Gateway, error) {
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.web = g.newWebServer()
+	// The other half is always left to links that are in use.
+	g.standby = standby.NewLinks(config.Settings.MaxLinks/2, g.Flush, g.metrics)
 	var publicErr, peersErr error
 	g.public, publicErr = g.takeOver(config.UDP, transport.MaxDatagram)
 	g.peers, peersErr = g.takeOver(config.Relay, relay.MaxFrame)
@@ -133,7 +139,23 @@ func (g *Gateway) Serve(router transport.Router, acceptor transport.Acceptor) {
 	if g.config.WS != nil {
 		g.running.Go(g.serveWeb)
 	}
+	g.running.Go(func() {
+		for wait.Sleep(g.ctx, standby.SweepEvery) {
+			g.standby.Sweep(time.Now(), router.Live)
+		}
+	})
 }
+
+// accept hands over a link whose first envelope has arrived.
+func (g *Gateway) accept(link transport.Link, isStandby bool) (transport.Sink, bool) {
+	if isStandby {
+		return g.standby.Add(link, g.acceptor, time.Now())
+	}
+	return g.acceptor.Accept(link)
+}
+
+// Announce tells the clients that keep standby links here that their match has come to this node.
+func (g *Gateway) Announce(matchID string, epoch uint64) { g.standby.Announce(matchID, epoch) }
 
 // Flush sends what all links have queued.
 func (g *Gateway) Flush() {

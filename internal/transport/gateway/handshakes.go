@@ -50,6 +50,7 @@ func (g *Gateway) receiveInit(now time.Time, from path, header datagram.Header, 
 		g.drop(dropHandshakeLimit)
 		return
 	}
+	pending.Standby = request.StandbyID != 0
 	packet = bytes.Clone(packet)
 	g.running.Go(func() {
 		g.answer(request, pending, packet)
@@ -64,7 +65,7 @@ func (g *Gateway) refuseStranger(to path, id datagram.ID, status wirev1.OpenStat
 
 func (g *Gateway) answer(request *handshake.Request, pending *handshake.Pending[path], init []byte) {
 	from := pending.Path
-	verdict := g.decide(request.Entitlement.MatchID, from.kind(), from.relayed())
+	verdict := g.decide(request.Entitlement.MatchID, request.StandbyID, from.kind(), from.relayed())
 	if verdict.owner.IsValid() {
 		// The owner remembers the reply. Here a repeat is routed afresh, in case the owner has changed.
 		g.forget(pending)
@@ -131,7 +132,7 @@ func (g *Gateway) establish(now time.Time, header datagram.Header, packet []byte
 	g.handshakeMu.Lock()
 	defer g.handshakeMu.Unlock()
 	pending := g.handshakes.Unused(now, header.ID)
-	// Only the actors time a link out, so none may begin with a datagram that they never see.
+	// Only its sink times a link out, so none may begin with a datagram that no sink sees.
 	if pending == nil || (header.Type != datagram.Envelope && header.Type != datagram.Close) {
 		g.drop(dropNoConnection)
 		return nil
@@ -147,7 +148,7 @@ func (g *Gateway) establish(now time.Time, header datagram.Header, packet []byte
 		g.drop(dropLinkLimit)
 		return nil
 	}
-	link := newUDPLink(g, header.ID, pending.Keys, pending.Path, pending.Entitlement)
+	link := newUDPLink(g, header.ID, pending)
 	g.links[header.ID] = link
 	g.handshakes.Use(pending)
 	return link

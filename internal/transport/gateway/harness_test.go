@@ -116,6 +116,22 @@ func (n *node) Route(_ context.Context, matchID string) transport.Route {
 	return route
 }
 
+// RouteStandby knows this node by its tag, and the one that it relays to.
+func (n *node) RouteStandby(matchID string, standbyID uint64) transport.Route {
+	if standbyID == n.id() {
+		return transport.Route{Place: transport.Here}
+	}
+	if _, known := n.RelayAddr(transport.NodeTag(standbyID)); known {
+		return n.Route(context.Background(), matchID)
+	}
+	return transport.Route{}
+}
+
+func (n *node) id() uint64 { return uint64(n.tag) }
+
+func (*node) Live(string) bool    { return true }
+func (*node) Epoch(string) uint64 { return 0 }
+
 func (n *node) RelayAddr(tag transport.NodeTag) (string, bool) {
 	found, _ := n.relays.Load(tag)
 	address, ok := found.(string)
@@ -246,7 +262,7 @@ type manual struct {
 
 func shakeHands(t *testing.T, address string, seat token.Token) *manual {
 	t.Helper()
-	client := must(handshake.NewClient(seat, rand.Reader))
+	client := must(handshake.NewClient(seat, 0, rand.Reader))
 	m := &manual{socket: newSocket(t, address), init: client.Init()}
 	m.send(m.init)
 	m.reply = m.next(t)

@@ -41,7 +41,7 @@ func TestANodeHolds16384RecentHandshakes(t *testing.T) {
 	}
 	n.handshakeMu.Unlock()
 	shakeHands(t, n.udp, mint(clusterKey, "here", 0))
-	n.expectDrop(t, newSocket(t, n.udp), must(handshake.NewClient(mint(clusterKey, "here", 1), rand.Reader)).Init(), dropHandshakeLimit)
+	n.expectDrop(t, newSocket(t, n.udp), must(handshake.NewClient(mint(clusterKey, "here", 1), 0, rand.Reader)).Init(), dropHandshakeLimit)
 }
 
 func TestANodeHolds16384WebSocketsWithoutAToken(t *testing.T) {
@@ -68,7 +68,7 @@ func TestANodeHolds65536UDPLinks(t *testing.T) {
 
 func TestANewAddressIsChallengedAtMostEvery50ms(t *testing.T) {
 	n := startNode(t, "a")
-	link, began := newUDPLink(n.Gateway, 1, datagram.Keys{}, path{}, token.Entitlement{}), time.Now()
+	link, began := newUDPLink(n.Gateway, 1, new(handshake.Pending[path])), time.Now()
 	var moved path
 	moved.client.Remote = netip.MustParseAddrPort(newSocket(t, n.udp).LocalAddr().String())
 	for ms := range 1000 {

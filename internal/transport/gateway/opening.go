@@ -14,6 +14,7 @@ import (
 type opening struct {
 	seat        token.Token
 	entitlement token.Entitlement
+	standbyID   uint64
 	// refusal is set, beside an error, if the frame deserves an answer.
 	refusal wirev1.OpenStatus
 }
@@ -34,7 +35,7 @@ func readOpening(keys *keyring.Ring, frame []byte) (opening, error) {
 	if err != nil {
 		return opening{refusal: wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN}, err
 	}
-	return opening{seat: seat, entitlement: entitlement}, nil
+	return opening{seat: seat, entitlement: entitlement, standbyID: open.StandbyId}, nil
 }
 
 // open answers a WebSocket's first frame, and serves the link if it is accepted.
@@ -56,13 +57,13 @@ func (g *Gateway) open(link *wsLink) {
 		return
 	}
 	link.entitlement = opened.entitlement
-	verdict := g.decide(link.entitlement.MatchID, transport.WebSocket, false)
+	verdict := g.decide(link.entitlement.MatchID, opened.standbyID, transport.WebSocket, false)
 	if verdict.owner.IsValid() {
-		g.relayWebSocket(link, opened.seat, verdict.owner)
+		g.relayWebSocket(link, opened, verdict.owner)
 		return
 	}
 	link.reply(verdict.reply)
 	if verdict.accepted() {
-		link.serve()
+		link.serve(opened.standbyID != 0)
 	}
 }

@@ -23,21 +23,22 @@ func replyWith(status wirev1.OpenStatus) verdict {
 }
 
 func (v verdict) accepted() bool {
-	return v.reply.GetStatus() == wirev1.OpenStatus_OPEN_STATUS_ACCEPTED
+	status := v.reply.GetStatus()
+	return status == wirev1.OpenStatus_OPEN_STATUS_ACCEPTED || status == wirev1.OpenStatus_OPEN_STATUS_STANDING_BY
 }
 
 // decide may block. A client that was relayed here goes no further, so stale routes cannot loop.
-func (g *Gateway) decide(matchID string, kind transport.Kind, relayed bool) verdict {
+func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, relayed bool) verdict {
 	ctx, cancel := context.WithTimeout(g.ctx, routeTimeout)
 	defer cancel()
-	route := g.router.Route(ctx, matchID)
+	route := g.route(ctx, matchID, standbyID)
 	theirs, ours := route.Public.UDP, g.config.Public.UDP
 	if kind == transport.WebSocket {
 		theirs, ours = route.Public.WS, g.config.Public.WS
 	}
 	switch {
 	case route.Place == transport.Here:
-		return replyWith(wirev1.OpenStatus_OPEN_STATUS_ACCEPTED)
+		return replyWith(transport.Accepted(standbyID))
 	case route.Place == transport.Ended:
 		g.countRefusal(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
 		over := replyWith(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
@@ -54,6 +55,13 @@ func (g *Gateway) decide(matchID string, kind transport.Kind, relayed bool) verd
 		}
 	}
 	return replyWith(wirev1.OpenStatus_OPEN_STATUS_UNAVAILABLE)
+}
+
+func (g *Gateway) route(ctx context.Context, matchID string, standbyID uint64) transport.Route {
+	if standbyID != 0 {
+		return g.router.RouteStandby(matchID, standbyID)
+	}
+	return g.router.Route(ctx, matchID)
 }
 
 func (g *Gateway) countRefusal(status wirev1.OpenStatus) {

@@ -14,7 +14,7 @@ type Settings struct {
 	CookieRate int `yaml:"cookieRate"`
 	// MaxPending bounds recent UDP handshakes, and WebSockets that have not yet shown a token.
 	MaxPending int `yaml:"maxPending"`
-	// MaxLinks bounds UDP connections, and WebSockets.
+	// MaxLinks bounds UDP connections, and WebSockets. Half as many may be standby links.
 	MaxLinks int `yaml:"maxLinks"`
 }
 

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
 	"github.com/rally/rally/internal/transport/refusal"
 	"github.com/rally/rally/internal/transport/relay"
@@ -19,7 +19,7 @@ import (
 const (
 	// tunnelTimeout is short, so that a client soon tries again if the owner has died.
 	tunnelTimeout = 600 * time.Millisecond
-	// tunnelSilence outlasts the heartbeats by which an owner shows that it is there.
+	// tunnelSilence outlasts an owner's heartbeats, and a standby's answers to keep-alives.
 	tunnelSilence = 15 * time.Second
 	// tunnelQueue bounds the datagrams that wait for a tunnel's goroutine. More are dropped.
 	tunnelQueue = 256
@@ -37,9 +37,9 @@ type tunnel struct {
 
 // relayWebSocket stands in for a WebSocket's client as a UDP client of the owner. The handshake
 // gives the stretch between the nodes fresh keys and a replay window.
-func (g *Gateway) relayWebSocket(link *wsLink, seat token.Token, owner netip.AddrPort) {
+func (g *Gateway) relayWebSocket(link *wsLink, opened opening, owner netip.AddrPort) {
 	ctx, cancel := context.WithTimeout(g.ctx, tunnelTimeout)
-	upstream, err := dial.Over(ctx, g.newTunnel(owner, link.remote), seat)
+	upstream, err := dial.Over(ctx, g.newTunnel(owner, link.remote), opened.seat, opened.standbyID)
 	cancel()
 	if err != nil {
 		status := wirev1.OpenStatus_OPEN_STATUS_UNAVAILABLE
@@ -50,7 +50,7 @@ func (g *Gateway) relayWebSocket(link *wsLink, seat token.Token, owner netip.Add
 		return
 	}
 	defer upstream.Close()
-	link.reply(&wirev1.OpenReply{Status: wirev1.OpenStatus_OPEN_STATUS_ACCEPTED})
+	link.reply(&wirev1.OpenReply{Status: transport.Accepted(opened.standbyID)})
 
 	g.running.Go(func() {
 		silent := time.AfterFunc(tunnelSilence, upstream.Close)

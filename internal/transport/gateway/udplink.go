@@ -9,6 +9,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/datagram"
+	"github.com/rally/rally/internal/transport/handshake"
 	"github.com/rally/rally/internal/transport/relay"
 )
 
@@ -35,6 +36,7 @@ type udpLink struct {
 
 	id          datagram.ID
 	kind        transport.Kind
+	standby     bool
 	entitlement token.Entitlement
 }
 
@@ -47,10 +49,10 @@ type candidate struct {
 	credit int
 }
 
-func newUDPLink(g *Gateway, id datagram.ID, keys datagram.Keys, proven path, entitlement token.Entitlement) *udpLink {
+func newUDPLink(g *Gateway, id datagram.ID, from *handshake.Pending[path]) *udpLink {
 	return &udpLink{
-		gateway: g, id: id, kind: proven.kind(), entitlement: entitlement, path: proven,
-		opener: datagram.NewOpener(keys.Receive), sealer: datagram.NewSealer(id, keys.Send),
+		gateway: g, id: id, kind: from.Path.kind(), standby: from.Standby, entitlement: from.Entitlement, path: from.Path,
+		opener: datagram.NewOpener(from.Keys.Receive), sealer: datagram.NewSealer(id, from.Keys.Send),
 	}
 }
 
@@ -82,7 +84,7 @@ func (l *udpLink) receive(now time.Time, from path, kind datagram.Type, packet [
 
 func (l *udpLink) deliver(now time.Time, envelope []byte) {
 	if l.sink == nil {
-		sink, ok := l.gateway.acceptor.Accept(l)
+		sink, ok := l.gateway.accept(l, l.standby)
 		if !ok {
 			l.Close()
 			return

@@ -28,14 +28,14 @@ func (l *wsLink) reply(reply *wirev1.OpenReply) {
 }
 
 // serve hands the link and its envelopes to the actors, until it ends.
-func (l *wsLink) serve() {
+func (l *wsLink) serve(isStandby bool) {
 	silent := time.AfterFunc(openTimeout, l.conn.Close)
 	envelope, ok := l.receive()
 	silent.Stop()
 	if !ok {
 		return
 	}
-	sink, ok := l.gateway.acceptor.Accept(l)
+	sink, ok := l.gateway.accept(l, isStandby)
 	if !ok {
 		return
 	}

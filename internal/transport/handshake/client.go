@@ -19,7 +19,7 @@ type Client struct {
 	id      datagram.ID
 	config  noise.Config
 	init    []byte
-	padding int
+	payload []byte
 }
 
 // Answer is what a datagram from the server means. The zero value means nothing.
@@ -33,8 +33,9 @@ type Answer struct {
 	Refused error
 }
 
-// NewClient starts an attempt, with its id and ephemeral key from random.
-func NewClient(seat token.Token, random io.Reader) (*Client, error) {
+// NewClient starts an attempt, with its id and ephemeral key from random. A standbyID other than 0
+// asks for a standby link.
+func NewClient(seat token.Token, standbyID uint64, random io.Reader) (*Client, error) {
 	if len(seat.Sealed) > token.MaxSealed {
 		return nil, token.ErrMalformed
 	}
@@ -49,7 +50,8 @@ func NewClient(seat token.Token, random io.Reader) (*Client, error) {
 	c.init = datagram.Header{Type: datagram.Init, ID: c.id}.Append(make([]byte, 0, InitSize))
 	c.init = append(c.init, make([]byte, cookieSize)...)
 	c.init = append(binary.BigEndian.AppendUint16(c.init, uint16(len(seat.Sealed))), seat.Sealed...)
-	c.padding = InitSize - len(c.init) - noiseOverhead
+	c.payload = make([]byte, InitSize-len(c.init)-noiseOverhead)
+	binary.BigEndian.PutUint64(c.payload, standbyID)
 	_, message, err := c.begin()
 	c.init = append(c.init, message...)
 	return c, err
@@ -61,7 +63,7 @@ func (c *Client) begin() (*noise.HandshakeState, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	message, _, _, err := state.WriteMessage(nil, make([]byte, c.padding))
+	message, _, _, err := state.WriteMessage(nil, c.payload)
 	return state, message, err
 }
 

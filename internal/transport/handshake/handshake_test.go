@@ -34,7 +34,7 @@ var (
 )
 
 func fixedClient() *Client {
-	return must(NewClient(must(token.Parse(token.Mint(ring, entitlement, nil))), strings.NewReader(strings.Repeat("client", 7))))
+	return must(NewClient(must(token.Parse(token.Mint(ring, entitlement, nil))), 0, strings.NewReader(strings.Repeat("client", 7))))
 }
 
 func parse(packet []byte) (Init, error) {

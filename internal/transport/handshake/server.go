@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 
@@ -18,8 +19,10 @@ var ErrLongReply = errors.New("handshake reply is too long")
 // Request is an Init that the holder of a genuine token made, though it may be a replay.
 type Request struct {
 	Entitlement token.Entitlement
-	id          datagram.ID
-	state       *noise.HandshakeState
+	// StandbyID is 0 unless the client asks for a standby link.
+	StandbyID uint64
+	id        datagram.ID
+	state     *noise.HandshakeState
 }
 
 // Verify checks an Init with symmetric cryptography alone. It fails with token.ErrForeign or
@@ -30,13 +33,15 @@ func Verify(ring *keyring.Ring, init Init, random io.Reader) (*Request, error) {
 		return nil, err
 	}
 	state, err := noise.NewHandshakeState(noiseConfig(init.ID, init.Sealed, secret, random))
+	var payload []byte
 	if err == nil {
-		_, _, _, err = state.ReadMessage(nil, init.noise)
+		payload, _, _, err = state.ReadMessage(nil, init.noise)
 	}
 	if err != nil {
 		return nil, datagram.ErrForged
 	}
-	return &Request{Entitlement: entitlement, id: init.ID, state: state}, nil
+	// An Init's least size leaves the payload over 50 bytes.
+	return &Request{Entitlement: entitlement, StandbyID: binary.BigEndian.Uint64(payload), id: init.ID, state: state}, nil
 }
 
 // Answer does the costly part, once: it makes the Reply datagram and the server's keys.

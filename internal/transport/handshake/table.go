@@ -45,6 +45,8 @@ type Pending[P comparable] struct {
 	// Reply is nil until the handshake is answered.
 	Reply []byte
 	Keys  datagram.Keys
+	// Standby marks the handshake of a standby link.
+	Standby bool
 
 	id      datagram.ID
 	digest  Digest

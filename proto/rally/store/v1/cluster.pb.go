@@ -32,6 +32,8 @@ const (
 	Feature_FEATURE_CHECKPOINT_PIECES Feature = 1
 	// It runs a log whose ticks have gaps, where the match slept.
 	Feature_FEATURE_SLEEP Feature = 2
+	// It keeps clients' standby links, and tells them when it takes their match over.
+	Feature_FEATURE_STANDBY_LINKS Feature = 20
 	// It reads a results cursor that has a check after its revision.
 	Feature_FEATURE_CHECKED_CURSORS Feature = 30
 )
@@ -42,12 +44,14 @@ var (
 		0:  "FEATURE_UNSPECIFIED",
 		1:  "FEATURE_CHECKPOINT_PIECES",
 		2:  "FEATURE_SLEEP",
+		20: "FEATURE_STANDBY_LINKS",
 		30: "FEATURE_CHECKED_CURSORS",
 	}
 	Feature_value = map[string]int32{
 		"FEATURE_UNSPECIFIED":       0,
 		"FEATURE_CHECKPOINT_PIECES": 1,
 		"FEATURE_SLEEP":             2,
+		"FEATURE_STANDBY_LINKS":     20,
 		"FEATURE_CHECKED_CURSORS":   30,
 	}
 )
@@ -1326,11 +1330,12 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*q\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*\x8c\x01\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x11\n" +
-	"\rFEATURE_SLEEP\x10\x02\x12\x1b\n" +
+	"\rFEATURE_SLEEP\x10\x02\x12\x19\n" +
+	"\x15FEATURE_STANDBY_LINKS\x10\x14\x12\x1b\n" +
 	"\x17FEATURE_CHECKED_CURSORS\x10\x1e*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +

@@ -38,6 +38,8 @@ const (
 	OpenStatus_OPEN_STATUS_WRONG_VERSION OpenStatus = 5
 	// Final: the match has ended, or the cluster has no record of it.
 	OpenStatus_OPEN_STATUS_MATCH_OVER OpenStatus = 6
+	// The standby link that was asked for is open. Any other answer to that request is a failure.
+	OpenStatus_OPEN_STATUS_STANDING_BY OpenStatus = 7
 )
 
 // Enum value maps for OpenStatus.
@@ -50,6 +52,7 @@ var (
 		4: "OPEN_STATUS_BAD_TOKEN",
 		5: "OPEN_STATUS_WRONG_VERSION",
 		6: "OPEN_STATUS_MATCH_OVER",
+		7: "OPEN_STATUS_STANDING_BY",
 	}
 	OpenStatus_value = map[string]int32{
 		"OPEN_STATUS_UNSPECIFIED":   0,
@@ -59,6 +62,7 @@ var (
 		"OPEN_STATUS_BAD_TOKEN":     4,
 		"OPEN_STATUS_WRONG_VERSION": 5,
 		"OPEN_STATUS_MATCH_OVER":    6,
+		"OPEN_STATUS_STANDING_BY":   7,
 	}
 )
 
@@ -95,7 +99,9 @@ type Open struct {
 	// The protocol version: 1.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// The token, as text.
-	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Token string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// 0 asks for a link to the match's owner. A Route's standby_id asks for a standby link to that node.
+	StandbyId     uint64 `protobuf:"fixed64,20,opt,name=standby_id,json=standbyId,proto3" json:"standby_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -144,13 +150,20 @@ func (x *Open) GetToken() string {
 	return ""
 }
 
+func (x *Open) GetStandbyId() uint64 {
+	if x != nil {
+		return x.StandbyId
+	}
+	return 0
+}
+
 // OpenReply is the server's first WebSocket frame, and the payload of its UDP handshake reply.
 type OpenReply struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Status OpenStatus             `protobuf:"varint,1,opt,name=status,proto3,enum=rally.wire.v1.OpenStatus" json:"status,omitempty"`
 	// Set with OPEN_STATUS_REDIRECT.
 	Redirect *Endpoint `protobuf:"bytes,2,opt,name=redirect,proto3" json:"redirect,omitempty"`
-	// Set with OPEN_STATUS_ACCEPTED over UDP.
+	// Set with OPEN_STATUS_ACCEPTED and OPEN_STATUS_STANDING_BY over UDP.
 	ConnectionId uint64 `protobuf:"fixed64,3,opt,name=connection_id,json=connectionId,proto3" json:"connection_id,omitempty"`
 	// Set with OPEN_STATUS_MATCH_OVER, if it is known: why the match ended, as in End.
 	EndReason     string `protobuf:"bytes,4,opt,name=end_reason,json=endReason,proto3" json:"end_reason,omitempty"`
@@ -220,16 +233,18 @@ var File_rally_wire_v1_handshake_proto protoreflect.FileDescriptor
 
 const file_rally_wire_v1_handshake_proto_rawDesc = "" +
 	"\n" +
-	"\x1drally/wire/v1/handshake.proto\x12\rrally.wire.v1\x1a\x19rally/wire/v1/token.proto\"6\n" +
+	"\x1drally/wire/v1/handshake.proto\x12\rrally.wire.v1\x1a\x19rally/wire/v1/token.proto\"U\n" +
 	"\x04Open\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
-	"\x05token\x18\x02 \x01(\tR\x05token\"\xb7\x01\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12\x1d\n" +
+	"\n" +
+	"standby_id\x18\x14 \x01(\x06R\tstandbyId\"\xb7\x01\n" +
 	"\tOpenReply\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.rally.wire.v1.OpenStatusR\x06status\x123\n" +
 	"\bredirect\x18\x02 \x01(\v2\x17.rally.wire.v1.EndpointR\bredirect\x12#\n" +
 	"\rconnection_id\x18\x03 \x01(\x06R\fconnectionId\x12\x1d\n" +
 	"\n" +
-	"end_reason\x18\x04 \x01(\tR\tendReason*\xd0\x01\n" +
+	"end_reason\x18\x04 \x01(\tR\tendReason*\xed\x01\n" +
 	"\n" +
 	"OpenStatus\x12\x1b\n" +
 	"\x17OPEN_STATUS_UNSPECIFIED\x10\x00\x12\x18\n" +
@@ -238,7 +253,8 @@ const file_rally_wire_v1_handshake_proto_rawDesc = "" +
 	"\x17OPEN_STATUS_UNAVAILABLE\x10\x03\x12\x19\n" +
 	"\x15OPEN_STATUS_BAD_TOKEN\x10\x04\x12\x1d\n" +
 	"\x19OPEN_STATUS_WRONG_VERSION\x10\x05\x12\x1a\n" +
-	"\x16OPEN_STATUS_MATCH_OVER\x10\x06B:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
+	"\x16OPEN_STATUS_MATCH_OVER\x10\x06\x12\x1b\n" +
+	"\x17OPEN_STATUS_STANDING_BY\x10\aB:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
 
 var (
 	file_rally_wire_v1_handshake_proto_rawDescOnce sync.Once

@@ -987,14 +987,16 @@ type Control struct {
 	Resume  *Resume                `protobuf:"bytes,2,opt,name=resume,proto3" json:"resume,omitempty"`
 	Welcome *Welcome               `protobuf:"bytes,3,opt,name=welcome,proto3" json:"welcome,omitempty"`
 	// The answer to resume.
-	Resumed       *Welcome     `protobuf:"bytes,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
-	Start         *Round       `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
-	Reset_        *Round       `protobuf:"bytes,6,opt,name=reset,proto3" json:"reset,omitempty"`
-	Status        *Status      `protobuf:"bytes,7,opt,name=status,proto3" json:"status,omitempty"`
-	End           *End         `protobuf:"bytes,8,opt,name=end,proto3" json:"end,omitempty"`
-	Redirect      *Redirect    `protobuf:"bytes,9,opt,name=redirect,proto3" json:"redirect,omitempty"`
-	Close         *Close       `protobuf:"bytes,10,opt,name=close,proto3" json:"close,omitempty"`
-	Schema        *SchemaPiece `protobuf:"bytes,15,opt,name=schema,proto3" json:"schema,omitempty"`
+	Resumed  *Welcome     `protobuf:"bytes,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
+	Start    *Round       `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
+	Reset_   *Round       `protobuf:"bytes,6,opt,name=reset,proto3" json:"reset,omitempty"`
+	Status   *Status      `protobuf:"bytes,7,opt,name=status,proto3" json:"status,omitempty"`
+	End      *End         `protobuf:"bytes,8,opt,name=end,proto3" json:"end,omitempty"`
+	Redirect *Redirect    `protobuf:"bytes,9,opt,name=redirect,proto3" json:"redirect,omitempty"`
+	Close    *Close       `protobuf:"bytes,10,opt,name=close,proto3" json:"close,omitempty"`
+	Schema   *SchemaPiece `protobuf:"bytes,15,opt,name=schema,proto3" json:"schema,omitempty"`
+	// Only on a standby link, in an envelope that has nothing else, not even a seq.
+	Takeover      *Takeover `protobuf:"bytes,20,opt,name=takeover,proto3" json:"takeover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1106,6 +1108,59 @@ func (x *Control) GetSchema() *SchemaPiece {
 	return nil
 }
 
+func (x *Control) GetTakeover() *Takeover {
+	if x != nil {
+		return x.Takeover
+	}
+	return nil
+}
+
+// Takeover says that the node at the end of a standby link now runs the match. A client that was
+// welcomed in an earlier epoch resumes on that link.
+type Takeover struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Takeover) Reset() {
+	*x = Takeover{}
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Takeover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Takeover) ProtoMessage() {}
+
+func (x *Takeover) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Takeover.ProtoReflect.Descriptor instead.
+func (*Takeover) Descriptor() ([]byte, []int) {
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Takeover) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 // Hello opens a session, and replaces any other that holds the seat. The seat is the one in the
 // token that the link was made with.
 type Hello struct {
@@ -1126,7 +1181,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1193,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[8]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1206,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{8}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Hello) GetVersion() uint32 {
@@ -1218,7 +1273,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1285,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[9]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1298,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{9}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Resume) GetVersion() uint32 {
@@ -1360,7 +1415,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1427,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[10]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1440,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{10}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Welcome) GetSession() uint64 {
@@ -1547,7 +1602,7 @@ type SchemaPiece struct {
 
 func (x *SchemaPiece) Reset() {
 	*x = SchemaPiece{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1614,7 @@ func (x *SchemaPiece) String() string {
 func (*SchemaPiece) ProtoMessage() {}
 
 func (x *SchemaPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[11]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1627,7 @@ func (x *SchemaPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchemaPiece.ProtoReflect.Descriptor instead.
 func (*SchemaPiece) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{11}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SchemaPiece) GetIndex() uint32 {
@@ -1613,7 +1668,7 @@ type Round struct {
 
 func (x *Round) Reset() {
 	*x = Round{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +1680,7 @@ func (x *Round) String() string {
 func (*Round) ProtoMessage() {}
 
 func (x *Round) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[12]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1638,7 +1693,7 @@ func (x *Round) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Round.ProtoReflect.Descriptor instead.
 func (*Round) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{12}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Round) GetMatchId() string {
@@ -1680,7 +1735,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1747,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[13]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1760,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{13}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Status) GetRevision() uint32 {
@@ -1744,14 +1799,16 @@ type Route struct {
 	// HOST:PORT.
 	Udp string `protobuf:"bytes,2,opt,name=udp,proto3" json:"udp,omitempty"`
 	// A ws or wss URL.
-	Ws            string `protobuf:"bytes,3,opt,name=ws,proto3" json:"ws,omitempty"`
+	Ws string `protobuf:"bytes,3,opt,name=ws,proto3" json:"ws,omitempty"`
+	// Names this run of the node, if it takes standby links. Otherwise 0.
+	StandbyId     uint64 `protobuf:"fixed64,20,opt,name=standby_id,json=standbyId,proto3" json:"standby_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1763,7 +1820,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[14]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1776,7 +1833,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{14}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
 }
 
 // Deprecated: Marked as deprecated in rally/wire/v1/wire.proto.
@@ -1801,6 +1858,13 @@ func (x *Route) GetWs() string {
 	return ""
 }
 
+func (x *Route) GetStandbyId() uint64 {
+	if x != nil {
+		return x.StandbyId
+	}
+	return 0
+}
+
 // End says that the match is over. The client hands the app the messages up to last_message, then
 // the end, and answers with close.
 type End struct {
@@ -1817,7 +1881,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1829,7 +1893,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[15]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1842,7 +1906,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{15}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *End) GetReason() string {
@@ -1884,7 +1948,7 @@ type Redirect struct {
 
 func (x *Redirect) Reset() {
 	*x = Redirect{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +1960,7 @@ func (x *Redirect) String() string {
 func (*Redirect) ProtoMessage() {}
 
 func (x *Redirect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[16]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +1973,7 @@ func (x *Redirect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redirect.ProtoReflect.Descriptor instead.
 func (*Redirect) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{16}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Redirect) GetTo() *Route {
@@ -1931,7 +1995,7 @@ type Close struct {
 
 func (x *Close) Reset() {
 	*x = Close{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1943,7 +2007,7 @@ func (x *Close) String() string {
 func (*Close) ProtoMessage() {}
 
 func (x *Close) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[17]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1956,7 +2020,7 @@ func (x *Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Close.ProtoReflect.Descriptor instead.
 func (*Close) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{17}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Close) GetReason() CloseReason {
@@ -1996,7 +2060,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2008,7 +2072,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[18]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2021,7 +2085,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{18}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Frame) GetTick() uint64 {
@@ -2111,7 +2175,7 @@ type FrameChange struct {
 
 func (x *FrameChange) Reset() {
 	*x = FrameChange{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2123,7 +2187,7 @@ func (x *FrameChange) String() string {
 func (*FrameChange) ProtoMessage() {}
 
 func (x *FrameChange) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[19]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2136,7 +2200,7 @@ func (x *FrameChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameChange.ProtoReflect.Descriptor instead.
 func (*FrameChange) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{19}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FrameChange) GetKind() uint32 {
@@ -2193,7 +2257,7 @@ type FrameCommand struct {
 
 func (x *FrameCommand) Reset() {
 	*x = FrameCommand{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2269,7 @@ func (x *FrameCommand) String() string {
 func (*FrameCommand) ProtoMessage() {}
 
 func (x *FrameCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[20]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2282,7 @@ func (x *FrameCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameCommand.ProtoReflect.Descriptor instead.
 func (*FrameCommand) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{20}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *FrameCommand) GetSeat() uint32 {
@@ -2257,7 +2321,7 @@ type FrameAnswer struct {
 
 func (x *FrameAnswer) Reset() {
 	*x = FrameAnswer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2269,7 +2333,7 @@ func (x *FrameAnswer) String() string {
 func (*FrameAnswer) ProtoMessage() {}
 
 func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[21]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2346,7 @@ func (x *FrameAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FrameAnswer.ProtoReflect.Descriptor instead.
 func (*FrameAnswer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{21}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FrameAnswer) GetCall() uint64 {
@@ -2333,7 +2397,7 @@ type CheckpointChunk struct {
 
 func (x *CheckpointChunk) Reset() {
 	*x = CheckpointChunk{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2345,7 +2409,7 @@ func (x *CheckpointChunk) String() string {
 func (*CheckpointChunk) ProtoMessage() {}
 
 func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[22]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2358,7 +2422,7 @@ func (x *CheckpointChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointChunk.ProtoReflect.Descriptor instead.
 func (*CheckpointChunk) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{22}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CheckpointChunk) GetIndex() uint32 {
@@ -2407,7 +2471,7 @@ type LockstepCheckpoint struct {
 
 func (x *LockstepCheckpoint) Reset() {
 	*x = LockstepCheckpoint{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2419,7 +2483,7 @@ func (x *LockstepCheckpoint) String() string {
 func (*LockstepCheckpoint) ProtoMessage() {}
 
 func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[23]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2432,7 +2496,7 @@ func (x *LockstepCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepCheckpoint.ProtoReflect.Descriptor instead.
 func (*LockstepCheckpoint) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{23}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LockstepCheckpoint) GetTick() uint64 {
@@ -2519,7 +2583,7 @@ type LockstepPlayer struct {
 
 func (x *LockstepPlayer) Reset() {
 	*x = LockstepPlayer{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2531,7 +2595,7 @@ func (x *LockstepPlayer) String() string {
 func (*LockstepPlayer) ProtoMessage() {}
 
 func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[24]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2544,7 +2608,7 @@ func (x *LockstepPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepPlayer.ProtoReflect.Descriptor instead.
 func (*LockstepPlayer) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{24}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LockstepPlayer) GetSeat() uint32 {
@@ -2593,7 +2657,7 @@ type HashReport struct {
 
 func (x *HashReport) Reset() {
 	*x = HashReport{}
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2605,7 +2669,7 @@ func (x *HashReport) String() string {
 func (*HashReport) ProtoMessage() {}
 
 func (x *HashReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_wire_proto_msgTypes[25]
+	mi := &file_rally_wire_v1_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2618,7 +2682,7 @@ func (x *HashReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HashReport.ProtoReflect.Descriptor instead.
 func (*HashReport) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{25}
+	return file_rally_wire_v1_wire_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *HashReport) GetTick() uint64 {
@@ -2694,7 +2758,7 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\x04body\x18\x06 \x01(\fR\x04body\x12\x1a\n" +
 	"\bfragment\x18\a \x01(\rR\bfragment\x12\x1c\n" +
 	"\tfragments\x18\b \x01(\rR\tfragments\x12\x1a\n" +
-	"\brevision\x18\t \x01(\rR\brevision\"\x8a\x04\n" +
+	"\brevision\x18\t \x01(\rR\brevision\"\xbf\x04\n" +
 	"\aControl\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.rally.wire.v1.HelloR\x05hello\x12-\n" +
 	"\x06resume\x18\x02 \x01(\v2\x15.rally.wire.v1.ResumeR\x06resume\x120\n" +
@@ -2707,7 +2771,10 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\bredirect\x18\t \x01(\v2\x17.rally.wire.v1.RedirectR\bredirect\x12*\n" +
 	"\x05close\x18\n" +
 	" \x01(\v2\x14.rally.wire.v1.CloseR\x05close\x122\n" +
-	"\x06schema\x18\x0f \x01(\v2\x1a.rally.wire.v1.SchemaPieceR\x06schema\"\xb0\x01\n" +
+	"\x06schema\x18\x0f \x01(\v2\x1a.rally.wire.v1.SchemaPieceR\x06schema\x123\n" +
+	"\btakeover\x18\x14 \x01(\v2\x17.rally.wire.v1.TakeoverR\btakeover\" \n" +
+	"\bTakeover\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\"\xb0\x01\n" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1e\n" +
@@ -2772,11 +2839,13 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12*\n" +
 	"\x05level\x18\x02 \x01(\x0e2\x14.rally.wire.v1.LevelR\x05level\x12.\n" +
 	"\astandby\x18\x03 \x01(\v2\x14.rally.wire.v1.RouteR\astandby\x12\x16\n" +
-	"\x06asleep\x18\x04 \x01(\bR\x06asleep\"A\n" +
+	"\x06asleep\x18\x04 \x01(\bR\x06asleep\"`\n" +
 	"\x05Route\x12\x16\n" +
 	"\x04node\x18\x01 \x01(\tB\x02\x18\x01R\x04node\x12\x10\n" +
 	"\x03udp\x18\x02 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x03 \x01(\tR\x02ws\"l\n" +
+	"\x02ws\x18\x03 \x01(\tR\x02ws\x12\x1d\n" +
+	"\n" +
+	"standby_id\x18\x14 \x01(\x06R\tstandbyId\"l\n" +
 	"\x03End\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12!\n" +
 	"\flast_message\x18\x02 \x01(\x04R\vlastMessage\x12\x12\n" +
@@ -2895,7 +2964,7 @@ func file_rally_wire_v1_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_wire_v1_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_rally_wire_v1_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(MessageKind)(0),           // 0: rally.wire.v1.MessageKind
 	(Feature)(0),               // 1: rally.wire.v1.Feature
@@ -2909,25 +2978,26 @@ var file_rally_wire_v1_wire_proto_goTypes = []any{
 	(*InputReport)(nil),        // 9: rally.wire.v1.InputReport
 	(*Snapshot)(nil),           // 10: rally.wire.v1.Snapshot
 	(*Control)(nil),            // 11: rally.wire.v1.Control
-	(*Hello)(nil),              // 12: rally.wire.v1.Hello
-	(*Resume)(nil),             // 13: rally.wire.v1.Resume
-	(*Welcome)(nil),            // 14: rally.wire.v1.Welcome
-	(*SchemaPiece)(nil),        // 15: rally.wire.v1.SchemaPiece
-	(*Round)(nil),              // 16: rally.wire.v1.Round
-	(*Status)(nil),             // 17: rally.wire.v1.Status
-	(*Route)(nil),              // 18: rally.wire.v1.Route
-	(*End)(nil),                // 19: rally.wire.v1.End
-	(*Redirect)(nil),           // 20: rally.wire.v1.Redirect
-	(*Close)(nil),              // 21: rally.wire.v1.Close
-	(*Frame)(nil),              // 22: rally.wire.v1.Frame
-	(*FrameChange)(nil),        // 23: rally.wire.v1.FrameChange
-	(*FrameCommand)(nil),       // 24: rally.wire.v1.FrameCommand
-	(*FrameAnswer)(nil),        // 25: rally.wire.v1.FrameAnswer
-	(*CheckpointChunk)(nil),    // 26: rally.wire.v1.CheckpointChunk
-	(*LockstepCheckpoint)(nil), // 27: rally.wire.v1.LockstepCheckpoint
-	(*LockstepPlayer)(nil),     // 28: rally.wire.v1.LockstepPlayer
-	(*HashReport)(nil),         // 29: rally.wire.v1.HashReport
-	nil,                        // 30: rally.wire.v1.LockstepCheckpoint.LabelsEntry
+	(*Takeover)(nil),           // 12: rally.wire.v1.Takeover
+	(*Hello)(nil),              // 13: rally.wire.v1.Hello
+	(*Resume)(nil),             // 14: rally.wire.v1.Resume
+	(*Welcome)(nil),            // 15: rally.wire.v1.Welcome
+	(*SchemaPiece)(nil),        // 16: rally.wire.v1.SchemaPiece
+	(*Round)(nil),              // 17: rally.wire.v1.Round
+	(*Status)(nil),             // 18: rally.wire.v1.Status
+	(*Route)(nil),              // 19: rally.wire.v1.Route
+	(*End)(nil),                // 20: rally.wire.v1.End
+	(*Redirect)(nil),           // 21: rally.wire.v1.Redirect
+	(*Close)(nil),              // 22: rally.wire.v1.Close
+	(*Frame)(nil),              // 23: rally.wire.v1.Frame
+	(*FrameChange)(nil),        // 24: rally.wire.v1.FrameChange
+	(*FrameCommand)(nil),       // 25: rally.wire.v1.FrameCommand
+	(*FrameAnswer)(nil),        // 26: rally.wire.v1.FrameAnswer
+	(*CheckpointChunk)(nil),    // 27: rally.wire.v1.CheckpointChunk
+	(*LockstepCheckpoint)(nil), // 28: rally.wire.v1.LockstepCheckpoint
+	(*LockstepPlayer)(nil),     // 29: rally.wire.v1.LockstepPlayer
+	(*HashReport)(nil),         // 30: rally.wire.v1.HashReport
+	nil,                        // 31: rally.wire.v1.LockstepCheckpoint.LabelsEntry
 }
 var file_rally_wire_v1_wire_proto_depIdxs = []int32{
 	5,  // 0: rally.wire.v1.Envelope.messages:type_name -> rally.wire.v1.Message
@@ -2936,34 +3006,35 @@ var file_rally_wire_v1_wire_proto_depIdxs = []int32{
 	9,  // 3: rally.wire.v1.Envelope.report:type_name -> rally.wire.v1.InputReport
 	11, // 4: rally.wire.v1.Envelope.control:type_name -> rally.wire.v1.Control
 	0,  // 5: rally.wire.v1.Message.kind:type_name -> rally.wire.v1.MessageKind
-	12, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
-	13, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
-	14, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
-	14, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
-	16, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
-	16, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
-	17, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
-	19, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
-	20, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
-	21, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
-	15, // 16: rally.wire.v1.Control.schema:type_name -> rally.wire.v1.SchemaPiece
-	1,  // 17: rally.wire.v1.Hello.features:type_name -> rally.wire.v1.Feature
-	1,  // 18: rally.wire.v1.Resume.features:type_name -> rally.wire.v1.Feature
-	1,  // 19: rally.wire.v1.Welcome.features:type_name -> rally.wire.v1.Feature
-	2,  // 20: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
-	18, // 21: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
-	18, // 22: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
-	3,  // 23: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
-	23, // 24: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
-	24, // 25: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
-	25, // 26: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
-	28, // 27: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
-	30, // 28: rally.wire.v1.LockstepCheckpoint.labels:type_name -> rally.wire.v1.LockstepCheckpoint.LabelsEntry
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	13, // 6: rally.wire.v1.Control.hello:type_name -> rally.wire.v1.Hello
+	14, // 7: rally.wire.v1.Control.resume:type_name -> rally.wire.v1.Resume
+	15, // 8: rally.wire.v1.Control.welcome:type_name -> rally.wire.v1.Welcome
+	15, // 9: rally.wire.v1.Control.resumed:type_name -> rally.wire.v1.Welcome
+	17, // 10: rally.wire.v1.Control.start:type_name -> rally.wire.v1.Round
+	17, // 11: rally.wire.v1.Control.reset:type_name -> rally.wire.v1.Round
+	18, // 12: rally.wire.v1.Control.status:type_name -> rally.wire.v1.Status
+	20, // 13: rally.wire.v1.Control.end:type_name -> rally.wire.v1.End
+	21, // 14: rally.wire.v1.Control.redirect:type_name -> rally.wire.v1.Redirect
+	22, // 15: rally.wire.v1.Control.close:type_name -> rally.wire.v1.Close
+	16, // 16: rally.wire.v1.Control.schema:type_name -> rally.wire.v1.SchemaPiece
+	12, // 17: rally.wire.v1.Control.takeover:type_name -> rally.wire.v1.Takeover
+	1,  // 18: rally.wire.v1.Hello.features:type_name -> rally.wire.v1.Feature
+	1,  // 19: rally.wire.v1.Resume.features:type_name -> rally.wire.v1.Feature
+	1,  // 20: rally.wire.v1.Welcome.features:type_name -> rally.wire.v1.Feature
+	2,  // 21: rally.wire.v1.Status.level:type_name -> rally.wire.v1.Level
+	19, // 22: rally.wire.v1.Status.standby:type_name -> rally.wire.v1.Route
+	19, // 23: rally.wire.v1.Redirect.to:type_name -> rally.wire.v1.Route
+	3,  // 24: rally.wire.v1.Close.reason:type_name -> rally.wire.v1.CloseReason
+	24, // 25: rally.wire.v1.Frame.changes:type_name -> rally.wire.v1.FrameChange
+	25, // 26: rally.wire.v1.Frame.commands:type_name -> rally.wire.v1.FrameCommand
+	26, // 27: rally.wire.v1.Frame.answers:type_name -> rally.wire.v1.FrameAnswer
+	29, // 28: rally.wire.v1.LockstepCheckpoint.players:type_name -> rally.wire.v1.LockstepPlayer
+	31, // 29: rally.wire.v1.LockstepCheckpoint.labels:type_name -> rally.wire.v1.LockstepCheckpoint.LabelsEntry
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_rally_wire_v1_wire_proto_init() }
@@ -2971,14 +3042,14 @@ func file_rally_wire_v1_wire_proto_init() {
 	if File_rally_wire_v1_wire_proto != nil {
 		return
 	}
-	file_rally_wire_v1_wire_proto_msgTypes[18].OneofWrappers = []any{}
+	file_rally_wire_v1_wire_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_wire_v1_wire_proto_rawDesc), len(file_rally_wire_v1_wire_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

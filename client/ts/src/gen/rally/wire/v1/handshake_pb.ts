@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/handshake.proto.
  */
 export const file_rally_wire_v1_handshake: GenFile = /*@__PURE__*/
-  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSImCgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkijAEKCU9wZW5SZXBseRIpCgZzdGF0dXMYASABKA4yGS5yYWxseS53aXJlLnYxLk9wZW5TdGF0dXMSKQoIcmVkaXJlY3QYAiABKAsyFy5yYWxseS53aXJlLnYxLkVuZHBvaW50EhUKDWNvbm5lY3Rpb25faWQYAyABKAYSEgoKZW5kX3JlYXNvbhgEIAEoCSrQAQoKT3BlblN0YXR1cxIbChdPUEVOX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFE9QRU5fU1RBVFVTX0FDQ0VQVEVEEAESGAoUT1BFTl9TVEFUVVNfUkVESVJFQ1QQAhIbChdPUEVOX1NUQVRVU19VTkFWQUlMQUJMRRADEhkKFU9QRU5fU1RBVFVTX0JBRF9UT0tFThAEEh0KGU9QRU5fU1RBVFVTX1dST05HX1ZFUlNJT04QBRIaChZPUEVOX1NUQVRVU19NQVRDSF9PVkVSEAZCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw", [file_rally_wire_v1_token]);
+  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSI6CgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkSEgoKc3RhbmRieV9pZBgUIAEoBiKMAQoJT3BlblJlcGx5EikKBnN0YXR1cxgBIAEoDjIZLnJhbGx5LndpcmUudjEuT3BlblN0YXR1cxIpCghyZWRpcmVjdBgCIAEoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSFQoNY29ubmVjdGlvbl9pZBgDIAEoBhISCgplbmRfcmVhc29uGAQgASgJKu0BCgpPcGVuU3RhdHVzEhsKF09QRU5fU1RBVFVTX1VOU1BFQ0lGSUVEEAASGAoUT1BFTl9TVEFUVVNfQUNDRVBURUQQARIYChRPUEVOX1NUQVRVU19SRURJUkVDVBACEhsKF09QRU5fU1RBVFVTX1VOQVZBSUxBQkxFEAMSGQoVT1BFTl9TVEFUVVNfQkFEX1RPS0VOEAQSHQoZT1BFTl9TVEFUVVNfV1JPTkdfVkVSU0lPThAFEhoKFk9QRU5fU1RBVFVTX01BVENIX09WRVIQBhIbChdPUEVOX1NUQVRVU19TVEFORElOR19CWRAHQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM", [file_rally_wire_v1_token]);
 
 /**
  * Open is a client's first WebSocket frame.
@@ -33,6 +33,13 @@ export type Open = Message<"rally.wire.v1.Open"> & {
    * @generated from field: string token = 2;
    */
   token: string;
+
+  /**
+   * 0 asks for a link to the match's owner. A Route's standby_id asks for a standby link to that node.
+   *
+   * @generated from field: fixed64 standby_id = 20;
+   */
+  standbyId: bigint;
 };
 
 /**
@@ -61,7 +68,7 @@ export type OpenReply = Message<"rally.wire.v1.OpenReply"> & {
   redirect?: Endpoint | undefined;
 
   /**
-   * Set with OPEN_STATUS_ACCEPTED over UDP.
+   * Set with OPEN_STATUS_ACCEPTED and OPEN_STATUS_STANDING_BY over UDP.
    *
    * @generated from field: fixed64 connection_id = 3;
    */
@@ -134,6 +141,13 @@ export enum OpenStatus {
    * @generated from enum value: OPEN_STATUS_MATCH_OVER = 6;
    */
   MATCH_OVER = 6,
+
+  /**
+   * The standby link that was asked for is open. Any other answer to that request is a failure.
+   *
+   * @generated from enum value: OPEN_STATUS_STANDING_BY = 7;
+   */
+  STANDING_BY = 7,
 }
 
 /**

@@ -14,7 +14,7 @@ import type { Message as Message$1 } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/wire.proto.
  */
 export const file_rally_wire_v1_wire: GenFile = /*@__PURE__*/
-  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEijgMKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sEh0KFXNuYXBzaG90X2Fja19yZXZpc2lvbhgOIAEoDSKHAQoHTWVzc2FnZRIOCgZudW1iZXIYASABKAQSKAoEa2luZBgCIAEoDjIaLnJhbGx5LndpcmUudjEuTWVzc2FnZUtpbmQSDwoHcGF5bG9hZBgDIAEoDBIQCghmcmFnbWVudBgEIAEoDRIRCglmcmFnbWVudHMYBSABKA0SDAoEdGljaxgGIAEoBCI6CgVSZXBseRIPCgdjb21tYW5kGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDwoHcmVmdXNlZBgDIAEoCCIuCghSZWplY3RlZBIQCgR0aWNrGAEgASgEQgIYARIQCghjb21tYW5kcxgCIAMoBCJiCgZJbnB1dHMSDAoEdGljaxgBIAEoBBIMCgRkYXRhGAIgAygMEgwKBGFnZXMYAyABKAwSEQoJdmlld19sYWdzGAQgASgMEg0KBXJvdW5kGAUgASgNEgwKBHNhbWUYBiABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQingEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDRIQCghyZXZpc2lvbhgJIAEoDSK1AwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZRIqCgZzY2hlbWEYDyABKAsyGi5yYWxseS53aXJlLnYxLlNjaGVtYVBpZWNlInwKBUhlbGxvEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEigKCGZlYXR1cmVzGAkgAygOMhYucmFsbHkud2lyZS52MS5GZWF0dXJlEhMKC3NjaGVtYV9oYXNoGAogASgHIvgBCgZSZXN1bWUSDwoHdmVyc2lvbhgBIAEoDRIPCgdzZXNzaW9uGAIgASgGEhIKCmdlbmVyYXRpb24YAyABKAQSEAoIcG9zaXRpb24YBCABKAQSGgoOc25hcHNob3RfZXBvY2gYBSABKARCAhgBEhkKDXNuYXBzaG90X3RpY2sYBiABKARCAhgBEhUKDWZpcnN0X3BlbmRpbmcYByABKAQSGQoNcGVuZGluZ19jb3VudBgIIAEoDUICGAESKAoIZmVhdHVyZXMYCSADKA4yFi5yYWxseS53aXJlLnYxLkZlYXR1cmUSEwoLc2NoZW1hX2hhc2gYCiABKAcingMKB1dlbGNvbWUSDwoHc2Vzc2lvbhgBIAEoBhISCgpnZW5lcmF0aW9uGAIgASgEEhQKDG5leHRfY29tbWFuZBgDIAEoBBIUCgxuZXh0X21lc3NhZ2UYBCABKAQSDgoGcmVzeW5jGAUgASgIEhAKCG1hdGNoX2lkGAYgASgJEgwKBGdhbWUYByABKAkSFAoMZ2FtZV92ZXJzaW9uGAggASgNEhEKCXBsYXllcl9pZBgJIAEoCRIMCgRzZWF0GAogASgNEgwKBHRlYW0YCyABKA0SEQoJc3BlY3RhdG9yGAwgASgIEhEKCXRpY2tfcmF0ZRgNIAEoDRIVCg1zbmFwc2hvdF9yYXRlGA4gASgNEhAKCGxvY2tzdGVwGA8gASgIEhQKDHNlYXRfaG9sZF9tcxgQIAEoDRIMCgRub2RlGBEgASgJEg0KBWVwb2NoGBIgASgEEgwKBHRpY2sYEyABKAQSKAoIZmVhdHVyZXMYGSADKA4yFi5yYWxseS53aXJlLnYxLkZlYXR1cmUSEwoLc2NoZW1hX2hhc2gYGiABKAciOQoLU2NoZW1hUGllY2USDQoFaW5kZXgYASABKA0SDQoFY291bnQYAiABKA0SDAoEZGF0YRgDIAEoDCI6CgVSb3VuZBIQCghtYXRjaF9pZBgBIAEoCRINCgVyb3VuZBgCIAEoDRIQCgR0aWNrGAMgASgEQgIYASJ2CgZTdGF0dXMSEAoIcmV2aXNpb24YASABKA0SIwoFbGV2ZWwYAiABKA4yFC5yYWxseS53aXJlLnYxLkxldmVsEiUKB3N0YW5kYnkYAyABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlEg4KBmFzbGVlcBgEIAEoCCIyCgVSb3V0ZRIQCgRub2RlGAEgASgJQgIYARILCgN1ZHAYAiABKAkSCgoCd3MYAyABKAkiSQoDRW5kEg4KBnJlYXNvbhgBIAEoCRIUCgxsYXN0X21lc3NhZ2UYAiABKAQSDAoEdGljaxgDIAEoBBIOCgZyZXN1bHQYBCABKAwiLAoIUmVkaXJlY3QSIAoCdG8YASABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlIkMKBUNsb3NlEioKBnJlYXNvbhgBIAEoDjIaLnJhbGx5LndpcmUudjEuQ2xvc2VSZWFzb24SDgoGZGV0YWlsGAIgASgJIqQCCgVGcmFtZRIMCgR0aWNrGAEgASgEEisKB2NoYW5nZXMYAiADKAsyGi5yYWxseS53aXJlLnYxLkZyYW1lQ2hhbmdlEi0KCGNvbW1hbmRzGAMgAygLMhsucmFsbHkud2lyZS52MS5GcmFtZUNvbW1hbmQSKwoHYW5zd2VycxgEIAMoCzIaLnJhbGx5LndpcmUudjEuRnJhbWVBbnN3ZXISEwoLaW5wdXRfZGVsYXkYBSABKA0SEQoJd2FudF9oYXNoGAYgASgIEg0KBXJvdW5kGAcgASgNEhcKCm9wZW5fY2FsbHMYCCABKA1IAIgBARIUCgxvcGVuX3JlcG9ydHMYCSABKA0SDwoHcmV3b3VuZBgKIAEoCEINCgtfb3Blbl9jYWxscyJnCgtGcmFtZUNoYW5nZRIMCgRraW5kGAEgASgNEgwKBHNlYXQYAiABKA0SEQoJcGxheWVyX2lkGAMgASgJEgwKBHRlYW0YBCABKA0SDAoEZGF0YRgFIAEoCRINCgVjYXVzZRgGIAEoDSI5CgxGcmFtZUNvbW1hbmQSDAoEc2VhdBgBIAEoDRIPCgdwYXlsb2FkGAIgASgMEgoKAmlkGAMgASgEIl8KC0ZyYW1lQW5zd2VyEgwKBGNhbGwYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIPCgdmYWlsdXJlGAMgASgJEg8KB3NlcnZpY2UYBCABKAkSDwoHcmVxdWVzdBgFIAEoDCI9Cg9DaGVja3BvaW50Q2h1bmsSDQoFaW5kZXgYASABKA0SDQoFY291bnQYAiABKA0SDAoEZGF0YRgDIAEoDCK7AgoSTG9ja3N0ZXBDaGVja3BvaW50EgwKBHRpY2sYASABKAQSEQoFcm91bmQYAiABKA1CAhgBEgwKBHNhdmUYAyABKAwSFAoMZ2FtZV92ZXJzaW9uGAQgASgNEgwKBHNlZWQYBSABKAYSDgoGcGFyYW1zGAYgASgMEhEKCW1heF9zZWF0cxgHIAEoDRIuCgdwbGF5ZXJzGAggAygLMh0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcFBsYXllchIRCglsYXN0X2NhbGwYCSABKAQSPQoGbGFiZWxzGAogAygLMi0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcENoZWNrcG9pbnQuTGFiZWxzRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJgCg5Mb2Nrc3RlcFBsYXllchIMCgRzZWF0GAEgASgNEhEKCXBsYXllcl9pZBgCIAEoCRIMCgR0ZWFtGAMgASgNEhEKCWNvbm5lY3RlZBgEIAEoCBIMCgRkYXRhGAUgASgJIigKCkhhc2hSZXBvcnQSDAoEdGljaxgBIAEoBBIMCgRoYXNoGAIgASgHKugBCgtNZXNzYWdlS2luZBIcChhNRVNTQUdFX0tJTkRfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX0tJTkRfUkVKRUNURUQQARIWChJNRVNTQUdFX0tJTkRfRlJBTUUQAhIcChhNRVNTQUdFX0tJTkRfRlJBTUVfUElFQ0UQAxIbChdNRVNTQUdFX0tJTkRfQ0hFQ0tQT0lOVBAEEhwKGE1FU1NBR0VfS0lORF9IQVNIX1JFUE9SVBAFEhYKEk1FU1NBR0VfS0lORF9SRVBMWRAGEhcKE01FU1NBR0VfS0lORF9SRVNVTFQQByp2CgdGZWF0dXJlEhcKE0ZFQVRVUkVfVU5TUEVDSUZJRUQQABIRCg1GRUFUVVJFX1NMRUVQEAESEgoORkVBVFVSRV9ERUxUQVMQAhISCg5GRUFUVVJFX1NDSEVNQRADEhcKE0ZFQVRVUkVfTE9OR19SRVNVTFQQBCpNCgVMZXZlbBIVChFMRVZFTF9VTlNQRUNJRklFRBAAEg4KCkxFVkVMX0ZBSVIQARIOCgpMRVZFTF9QT09SEAISDQoJTEVWRUxfQkFEEAMqpwIKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhYKEkNMT1NFX1JFQVNPTl9MRUFWRRABEhsKF0NMT1NFX1JFQVNPTl9TVVBFUlNFREVEEAISGgoWQ0xPU0VfUkVBU09OX0JBRF9UT0tFThADEh4KGkNMT1NFX1JFQVNPTl9UT0tFTl9FWFBJUkVEEAQSGgoWQ0xPU0VfUkVBU09OX1NFQVRfR09ORRAFEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBAGEhsKF0NMT1NFX1JFQVNPTl9NQVRDSF9PVkVSEAcSHgoaQ0xPU0VfUkVBU09OX1dST05HX1ZFUlNJT04QCBIVChFDTE9TRV9SRUFTT05fRlVMTBAJQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM");
+  fileDesc("ChhyYWxseS93aXJlL3YxL3dpcmUucHJvdG8SDXJhbGx5LndpcmUudjEijgMKCEVudmVsb3BlEgsKA3NlcRgBIAEoBBILCgNhY2sYAiABKAQSEAoIYWNrX2JpdHMYAyABKAcSFAoMYWNrX2RlbGF5X3VzGAQgASgNEhAKCHBvc2l0aW9uGAUgASgEEigKCG1lc3NhZ2VzGAYgAygLMhYucmFsbHkud2lyZS52MS5NZXNzYWdlEgwKBHBpbmcYByABKAgSJQoGaW5wdXRzGAggASgLMhUucmFsbHkud2lyZS52MS5JbnB1dHMSFAoMc25hcHNob3RfYWNrGAkgASgEEhoKEndhbnRfZnVsbF9zbmFwc2hvdBgKIAEoCBIpCghzbmFwc2hvdBgLIAEoCzIXLnJhbGx5LndpcmUudjEuU25hcHNob3QSKgoGcmVwb3J0GAwgASgLMhoucmFsbHkud2lyZS52MS5JbnB1dFJlcG9ydBInCgdjb250cm9sGA0gASgLMhYucmFsbHkud2lyZS52MS5Db250cm9sEh0KFXNuYXBzaG90X2Fja19yZXZpc2lvbhgOIAEoDSKHAQoHTWVzc2FnZRIOCgZudW1iZXIYASABKAQSKAoEa2luZBgCIAEoDjIaLnJhbGx5LndpcmUudjEuTWVzc2FnZUtpbmQSDwoHcGF5bG9hZBgDIAEoDBIQCghmcmFnbWVudBgEIAEoDRIRCglmcmFnbWVudHMYBSABKA0SDAoEdGljaxgGIAEoBCI6CgVSZXBseRIPCgdjb21tYW5kGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDwoHcmVmdXNlZBgDIAEoCCIuCghSZWplY3RlZBIQCgR0aWNrGAEgASgEQgIYARIQCghjb21tYW5kcxgCIAMoBCJiCgZJbnB1dHMSDAoEdGljaxgBIAEoBBIMCgRkYXRhGAIgAygMEgwKBGFnZXMYAyABKAwSEQoJdmlld19sYWdzGAQgASgMEg0KBXJvdW5kGAUgASgNEgwKBHNhbWUYBiABKA0igQEKC0lucHV0UmVwb3J0EgwKBHRpY2sYASABKAQSFAoMbmV3ZXN0X2lucHV0GAIgASgEEhAKCGVhcmx5X3VzGAMgASgREhMKB3BhY2tldHMYBCABKARCAhgBEhAKBGdhcHMYBSABKARCAhgBEhUKDW1pc3NlZF9pbnB1dHMYBiABKAQingEKCFNuYXBzaG90Eg0KBWVwb2NoGAEgASgEEgwKBHRpY2sYAiABKAQSEQoJYmFzZV90aWNrGAMgASgEEgwKBGhhc2gYBCABKAcSDwoHcGFydGlhbBgFIAEoCBIMCgRib2R5GAYgASgMEhAKCGZyYWdtZW50GAcgASgNEhEKCWZyYWdtZW50cxgIIAEoDRIQCghyZXZpc2lvbhgJIAEoDSLgAwoHQ29udHJvbBIjCgVoZWxsbxgBIAEoCzIULnJhbGx5LndpcmUudjEuSGVsbG8SJQoGcmVzdW1lGAIgASgLMhUucmFsbHkud2lyZS52MS5SZXN1bWUSJwoHd2VsY29tZRgDIAEoCzIWLnJhbGx5LndpcmUudjEuV2VsY29tZRInCgdyZXN1bWVkGAQgASgLMhYucmFsbHkud2lyZS52MS5XZWxjb21lEiMKBXN0YXJ0GAUgASgLMhQucmFsbHkud2lyZS52MS5Sb3VuZBIjCgVyZXNldBgGIAEoCzIULnJhbGx5LndpcmUudjEuUm91bmQSJQoGc3RhdHVzGAcgASgLMhUucmFsbHkud2lyZS52MS5TdGF0dXMSHwoDZW5kGAggASgLMhIucmFsbHkud2lyZS52MS5FbmQSKQoIcmVkaXJlY3QYCSABKAsyFy5yYWxseS53aXJlLnYxLlJlZGlyZWN0EiMKBWNsb3NlGAogASgLMhQucmFsbHkud2lyZS52MS5DbG9zZRIqCgZzY2hlbWEYDyABKAsyGi5yYWxseS53aXJlLnYxLlNjaGVtYVBpZWNlEikKCHRha2VvdmVyGBQgASgLMhcucmFsbHkud2lyZS52MS5UYWtlb3ZlciIZCghUYWtlb3ZlchINCgVlcG9jaBgBIAEoBCJ8CgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEg8KB3Nlc3Npb24YAiABKAYSEgoKZ2VuZXJhdGlvbhgDIAEoBBIoCghmZWF0dXJlcxgJIAMoDjIWLnJhbGx5LndpcmUudjEuRmVhdHVyZRITCgtzY2hlbWFfaGFzaBgKIAEoByL4AQoGUmVzdW1lEg8KB3ZlcnNpb24YASABKA0SDwoHc2Vzc2lvbhgCIAEoBhISCgpnZW5lcmF0aW9uGAMgASgEEhAKCHBvc2l0aW9uGAQgASgEEhoKDnNuYXBzaG90X2Vwb2NoGAUgASgEQgIYARIZCg1zbmFwc2hvdF90aWNrGAYgASgEQgIYARIVCg1maXJzdF9wZW5kaW5nGAcgASgEEhkKDXBlbmRpbmdfY291bnQYCCABKA1CAhgBEigKCGZlYXR1cmVzGAkgAygOMhYucmFsbHkud2lyZS52MS5GZWF0dXJlEhMKC3NjaGVtYV9oYXNoGAogASgHIp4DCgdXZWxjb21lEg8KB3Nlc3Npb24YASABKAYSEgoKZ2VuZXJhdGlvbhgCIAEoBBIUCgxuZXh0X2NvbW1hbmQYAyABKAQSFAoMbmV4dF9tZXNzYWdlGAQgASgEEg4KBnJlc3luYxgFIAEoCBIQCghtYXRjaF9pZBgGIAEoCRIMCgRnYW1lGAcgASgJEhQKDGdhbWVfdmVyc2lvbhgIIAEoDRIRCglwbGF5ZXJfaWQYCSABKAkSDAoEc2VhdBgKIAEoDRIMCgR0ZWFtGAsgASgNEhEKCXNwZWN0YXRvchgMIAEoCBIRCgl0aWNrX3JhdGUYDSABKA0SFQoNc25hcHNob3RfcmF0ZRgOIAEoDRIQCghsb2Nrc3RlcBgPIAEoCBIUCgxzZWF0X2hvbGRfbXMYECABKA0SDAoEbm9kZRgRIAEoCRINCgVlcG9jaBgSIAEoBBIMCgR0aWNrGBMgASgEEigKCGZlYXR1cmVzGBkgAygOMhYucmFsbHkud2lyZS52MS5GZWF0dXJlEhMKC3NjaGVtYV9oYXNoGBogASgHIjkKC1NjaGVtYVBpZWNlEg0KBWluZGV4GAEgASgNEg0KBWNvdW50GAIgASgNEgwKBGRhdGEYAyABKAwiOgoFUm91bmQSEAoIbWF0Y2hfaWQYASABKAkSDQoFcm91bmQYAiABKA0SEAoEdGljaxgDIAEoBEICGAEidgoGU3RhdHVzEhAKCHJldmlzaW9uGAEgASgNEiMKBWxldmVsGAIgASgOMhQucmFsbHkud2lyZS52MS5MZXZlbBIlCgdzdGFuZGJ5GAMgASgLMhQucmFsbHkud2lyZS52MS5Sb3V0ZRIOCgZhc2xlZXAYBCABKAgiRgoFUm91dGUSEAoEbm9kZRgBIAEoCUICGAESCwoDdWRwGAIgASgJEgoKAndzGAMgASgJEhIKCnN0YW5kYnlfaWQYFCABKAYiSQoDRW5kEg4KBnJlYXNvbhgBIAEoCRIUCgxsYXN0X21lc3NhZ2UYAiABKAQSDAoEdGljaxgDIAEoBBIOCgZyZXN1bHQYBCABKAwiLAoIUmVkaXJlY3QSIAoCdG8YASABKAsyFC5yYWxseS53aXJlLnYxLlJvdXRlIkMKBUNsb3NlEioKBnJlYXNvbhgBIAEoDjIaLnJhbGx5LndpcmUudjEuQ2xvc2VSZWFzb24SDgoGZGV0YWlsGAIgASgJIqQCCgVGcmFtZRIMCgR0aWNrGAEgASgEEisKB2NoYW5nZXMYAiADKAsyGi5yYWxseS53aXJlLnYxLkZyYW1lQ2hhbmdlEi0KCGNvbW1hbmRzGAMgAygLMhsucmFsbHkud2lyZS52MS5GcmFtZUNvbW1hbmQSKwoHYW5zd2VycxgEIAMoCzIaLnJhbGx5LndpcmUudjEuRnJhbWVBbnN3ZXISEwoLaW5wdXRfZGVsYXkYBSABKA0SEQoJd2FudF9oYXNoGAYgASgIEg0KBXJvdW5kGAcgASgNEhcKCm9wZW5fY2FsbHMYCCABKA1IAIgBARIUCgxvcGVuX3JlcG9ydHMYCSABKA0SDwoHcmV3b3VuZBgKIAEoCEINCgtfb3Blbl9jYWxscyJnCgtGcmFtZUNoYW5nZRIMCgRraW5kGAEgASgNEgwKBHNlYXQYAiABKA0SEQoJcGxheWVyX2lkGAMgASgJEgwKBHRlYW0YBCABKA0SDAoEZGF0YRgFIAEoCRINCgVjYXVzZRgGIAEoDSI5CgxGcmFtZUNvbW1hbmQSDAoEc2VhdBgBIAEoDRIPCgdwYXlsb2FkGAIgASgMEgoKAmlkGAMgASgEIl8KC0ZyYW1lQW5zd2VyEgwKBGNhbGwYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIPCgdmYWlsdXJlGAMgASgJEg8KB3NlcnZpY2UYBCABKAkSDwoHcmVxdWVzdBgFIAEoDCI9Cg9DaGVja3BvaW50Q2h1bmsSDQoFaW5kZXgYASABKA0SDQoFY291bnQYAiABKA0SDAoEZGF0YRgDIAEoDCK7AgoSTG9ja3N0ZXBDaGVja3BvaW50EgwKBHRpY2sYASABKAQSEQoFcm91bmQYAiABKA1CAhgBEgwKBHNhdmUYAyABKAwSFAoMZ2FtZV92ZXJzaW9uGAQgASgNEgwKBHNlZWQYBSABKAYSDgoGcGFyYW1zGAYgASgMEhEKCW1heF9zZWF0cxgHIAEoDRIuCgdwbGF5ZXJzGAggAygLMh0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcFBsYXllchIRCglsYXN0X2NhbGwYCSABKAQSPQoGbGFiZWxzGAogAygLMi0ucmFsbHkud2lyZS52MS5Mb2Nrc3RlcENoZWNrcG9pbnQuTGFiZWxzRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJgCg5Mb2Nrc3RlcFBsYXllchIMCgRzZWF0GAEgASgNEhEKCXBsYXllcl9pZBgCIAEoCRIMCgR0ZWFtGAMgASgNEhEKCWNvbm5lY3RlZBgEIAEoCBIMCgRkYXRhGAUgASgJIigKCkhhc2hSZXBvcnQSDAoEdGljaxgBIAEoBBIMCgRoYXNoGAIgASgHKugBCgtNZXNzYWdlS2luZBIcChhNRVNTQUdFX0tJTkRfVU5TUEVDSUZJRUQQABIZChVNRVNTQUdFX0tJTkRfUkVKRUNURUQQARIWChJNRVNTQUdFX0tJTkRfRlJBTUUQAhIcChhNRVNTQUdFX0tJTkRfRlJBTUVfUElFQ0UQAxIbChdNRVNTQUdFX0tJTkRfQ0hFQ0tQT0lOVBAEEhwKGE1FU1NBR0VfS0lORF9IQVNIX1JFUE9SVBAFEhYKEk1FU1NBR0VfS0lORF9SRVBMWRAGEhcKE01FU1NBR0VfS0lORF9SRVNVTFQQByp2CgdGZWF0dXJlEhcKE0ZFQVRVUkVfVU5TUEVDSUZJRUQQABIRCg1GRUFUVVJFX1NMRUVQEAESEgoORkVBVFVSRV9ERUxUQVMQAhISCg5GRUFUVVJFX1NDSEVNQRADEhcKE0ZFQVRVUkVfTE9OR19SRVNVTFQQBCpNCgVMZXZlbBIVChFMRVZFTF9VTlNQRUNJRklFRBAAEg4KCkxFVkVMX0ZBSVIQARIOCgpMRVZFTF9QT09SEAISDQoJTEVWRUxfQkFEEAMqpwIKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhYKEkNMT1NFX1JFQVNPTl9MRUFWRRABEhsKF0NMT1NFX1JFQVNPTl9TVVBFUlNFREVEEAISGgoWQ0xPU0VfUkVBU09OX0JBRF9UT0tFThADEh4KGkNMT1NFX1JFQVNPTl9UT0tFTl9FWFBJUkVEEAQSGgoWQ0xPU0VfUkVBU09OX1NFQVRfR09ORRAFEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBAGEhsKF0NMT1NFX1JFQVNPTl9NQVRDSF9PVkVSEAcSHgoaQ0xPU0VfUkVBU09OX1dST05HX1ZFUlNJT04QCBIVChFDTE9TRV9SRUFTT05fRlVMTBAJQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM");
 
 /**
  * Envelope is one packet, of at most 1,120 bytes. Any mix of its parts may be present.
@@ -503,6 +503,13 @@ export type Control = Message$1<"rally.wire.v1.Control"> & {
    * @generated from field: rally.wire.v1.SchemaPiece schema = 15;
    */
   schema?: SchemaPiece | undefined;
+
+  /**
+   * Only on a standby link, in an envelope that has nothing else, not even a seq.
+   *
+   * @generated from field: rally.wire.v1.Takeover takeover = 20;
+   */
+  takeover?: Takeover | undefined;
 };
 
 /**
@@ -511,6 +518,26 @@ export type Control = Message$1<"rally.wire.v1.Control"> & {
  */
 export const ControlSchema: GenMessage<Control> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_wire, 7);
+
+/**
+ * Takeover says that the node at the end of a standby link now runs the match. A client that was
+ * welcomed in an earlier epoch resumes on that link.
+ *
+ * @generated from message rally.wire.v1.Takeover
+ */
+export type Takeover = Message$1<"rally.wire.v1.Takeover"> & {
+  /**
+   * @generated from field: uint64 epoch = 1;
+   */
+  epoch: bigint;
+};
+
+/**
+ * Describes the message rally.wire.v1.Takeover.
+ * Use `create(TakeoverSchema)` to create a new message.
+ */
+export const TakeoverSchema: GenMessage<Takeover> = /*@__PURE__*/
+  messageDesc(file_rally_wire_v1_wire, 8);
 
 /**
  * Hello opens a session, and replaces any other that holds the seat. The seat is the one in the
@@ -559,7 +586,7 @@ export type Hello = Message$1<"rally.wire.v1.Hello"> & {
  * Use `create(HelloSchema)` to create a new message.
  */
 export const HelloSchema: GenMessage<Hello> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 8);
+  messageDesc(file_rally_wire_v1_wire, 9);
 
 /**
  * Resume moves a session that was welcomed to this link. Its envelope may carry the first of the
@@ -635,7 +662,7 @@ export type Resume = Message$1<"rally.wire.v1.Resume"> & {
  * Use `create(ResumeSchema)` to create a new message.
  */
 export const ResumeSchema: GenMessage<Resume> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 9);
+  messageDesc(file_rally_wire_v1_wire, 10);
 
 /**
  * Welcome answers hello and resume, once the claim on the seat has committed.
@@ -773,7 +800,7 @@ export type Welcome = Message$1<"rally.wire.v1.Welcome"> & {
  * Use `create(WelcomeSchema)` to create a new message.
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 10);
+  messageDesc(file_rally_wire_v1_wire, 11);
 
 /**
  * SchemaPiece is up to 900 bytes of an encoded Schema. There are at most 19.
@@ -802,7 +829,7 @@ export type SchemaPiece = Message$1<"rally.wire.v1.SchemaPiece"> & {
  * Use `create(SchemaPieceSchema)` to create a new message.
  */
 export const SchemaPieceSchema: GenMessage<SchemaPiece> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 11);
+  messageDesc(file_rally_wire_v1_wire, 12);
 
 /**
  * Round is the body of start (the game is being stepped; sent on each link) and of reset (a later
@@ -837,7 +864,7 @@ export type Round = Message$1<"rally.wire.v1.Round"> & {
  * Use `create(RoundSchema)` to create a new message.
  */
 export const RoundSchema: GenMessage<Round> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 12);
+  messageDesc(file_rally_wire_v1_wire, 13);
 
 /**
  * Status is sent after welcome and resumed, and whenever it changes.
@@ -879,7 +906,7 @@ export type Status = Message$1<"rally.wire.v1.Status"> & {
  * Use `create(StatusSchema)` to create a new message.
  */
 export const StatusSchema: GenMessage<Status> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 13);
+  messageDesc(file_rally_wire_v1_wire, 14);
 
 /**
  * Route is the public addresses of a node. Either may be empty.
@@ -906,6 +933,13 @@ export type Route = Message$1<"rally.wire.v1.Route"> & {
    * @generated from field: string ws = 3;
    */
   ws: string;
+
+  /**
+   * Names this run of the node, if it takes standby links. Otherwise 0.
+   *
+   * @generated from field: fixed64 standby_id = 20;
+   */
+  standbyId: bigint;
 };
 
 /**
@@ -913,7 +947,7 @@ export type Route = Message$1<"rally.wire.v1.Route"> & {
  * Use `create(RouteSchema)` to create a new message.
  */
 export const RouteSchema: GenMessage<Route> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 14);
+  messageDesc(file_rally_wire_v1_wire, 15);
 
 /**
  * End says that the match is over. The client hands the app the messages up to last_message, then
@@ -952,7 +986,7 @@ export type End = Message$1<"rally.wire.v1.End"> & {
  * Use `create(EndSchema)` to create a new message.
  */
 export const EndSchema: GenMessage<End> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 15);
+  messageDesc(file_rally_wire_v1_wire, 16);
 
 /**
  * Redirect ends this link and asks the client to resume at once on another.
@@ -973,7 +1007,7 @@ export type Redirect = Message$1<"rally.wire.v1.Redirect"> & {
  * Use `create(RedirectSchema)` to create a new message.
  */
 export const RedirectSchema: GenMessage<Redirect> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 16);
+  messageDesc(file_rally_wire_v1_wire, 17);
 
 /**
  * Close ends a link. From a client, it needs no answer.
@@ -999,7 +1033,7 @@ export type Close = Message$1<"rally.wire.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 17);
+  messageDesc(file_rally_wire_v1_wire, 18);
 
 /**
  * Frame is one committed tick of a lockstep match. Step the game with exactly this.
@@ -1070,7 +1104,7 @@ export type Frame = Message$1<"rally.wire.v1.Frame"> & {
  * Use `create(FrameSchema)` to create a new message.
  */
 export const FrameSchema: GenMessage<Frame> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 18);
+  messageDesc(file_rally_wire_v1_wire, 19);
 
 /**
  * @generated from message rally.wire.v1.FrameChange
@@ -1118,7 +1152,7 @@ export type FrameChange = Message$1<"rally.wire.v1.FrameChange"> & {
  * Use `create(FrameChangeSchema)` to create a new message.
  */
 export const FrameChangeSchema: GenMessage<FrameChange> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 19);
+  messageDesc(file_rally_wire_v1_wire, 20);
 
 /**
  * @generated from message rally.wire.v1.FrameCommand
@@ -1147,7 +1181,7 @@ export type FrameCommand = Message$1<"rally.wire.v1.FrameCommand"> & {
  * Use `create(FrameCommandSchema)` to create a new message.
  */
 export const FrameCommandSchema: GenMessage<FrameCommand> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 20);
+  messageDesc(file_rally_wire_v1_wire, 21);
 
 /**
  * FrameAnswer is the outcome of a call that the game made to the outside world.
@@ -1188,7 +1222,7 @@ export type FrameAnswer = Message$1<"rally.wire.v1.FrameAnswer"> & {
  * Use `create(FrameAnswerSchema)` to create a new message.
  */
 export const FrameAnswerSchema: GenMessage<FrameAnswer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 21);
+  messageDesc(file_rally_wire_v1_wire, 22);
 
 /**
  * CheckpointChunk is a piece of an encoded LockstepCheckpoint. Chunks come in order, and index 0
@@ -1218,7 +1252,7 @@ export type CheckpointChunk = Message$1<"rally.wire.v1.CheckpointChunk"> & {
  * Use `create(CheckpointChunkSchema)` to create a new message.
  */
 export const CheckpointChunkSchema: GenMessage<CheckpointChunk> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 22);
+  messageDesc(file_rally_wire_v1_wire, 23);
 
 /**
  * LockstepCheckpoint replaces a lockstep client's state with that after `tick`. Frames up to that
@@ -1292,7 +1326,7 @@ export type LockstepCheckpoint = Message$1<"rally.wire.v1.LockstepCheckpoint"> &
  * Use `create(LockstepCheckpointSchema)` to create a new message.
  */
 export const LockstepCheckpointSchema: GenMessage<LockstepCheckpoint> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 23);
+  messageDesc(file_rally_wire_v1_wire, 24);
 
 /**
  * @generated from message rally.wire.v1.LockstepPlayer
@@ -1329,7 +1363,7 @@ export type LockstepPlayer = Message$1<"rally.wire.v1.LockstepPlayer"> & {
  * Use `create(LockstepPlayerSchema)` to create a new message.
  */
 export const LockstepPlayerSchema: GenMessage<LockstepPlayer> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 24);
+  messageDesc(file_rally_wire_v1_wire, 25);
 
 /**
  * HashReport gives the CRC-32C of the game's save after a tick. A wrong one earns a checkpoint.
@@ -1353,7 +1387,7 @@ export type HashReport = Message$1<"rally.wire.v1.HashReport"> & {
  * Use `create(HashReportSchema)` to create a new message.
  */
 export const HashReportSchema: GenMessage<HashReport> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_wire, 25);
+  messageDesc(file_rally_wire_v1_wire, 26);
 
 /**
  * MessageKind says what a payload holds. An unknown kind takes its number and is skipped.

@@ -1,0 +1,142 @@
+package link
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// keepAliveEvery is well within the 30 s for which most NATs keep an idle UDP mapping, and within
+	// the 15 s for which a node relays a silent WebSocket.
+	keepAliveEvery = 10 * time.Second
+	// A keep-alive that is not answered is sent keepAliveTries times, keepAliveRetry apart. That is
+	// enough for a link to move to a new address.
+	keepAliveRetry = 500 * time.Millisecond
+	keepAliveTries = 6
+
+	// The pause before a dial doubles with each failure. Even the first dial waits, so that the
+	// handshakes after a failover do not get in the way of the resumes.
+	firstStandbyPause   = 500 * time.Millisecond
+	longestStandbyPause = time.Minute
+
+	// takeoverWait is how long a client that is redirected to its standby waits for the notice, before
+	// it dials as well.
+	takeoverWait = 100 * time.Millisecond
+)
+
+// standbyLink keeps an idle link to the match's standby, on which that says when it has taken over.
+// Nothing that goes wrong with it is the app's concern.
+type standbyLink struct {
+	network Network
+	newID   func() ID
+	margin  *margin
+	backoff backoff
+
+	// standbyID is 0 while there is no standby that takes such links.
+	standbyID uint64
+	// link has the target in any case, and an id other than 0 from the dial until it is closed or taken.
+	link dialing
+	open bool
+	// roundTrip is how long the handshake took.
+	roundTrip time.Duration
+	// failures counts the links to this standby that have not outlasted a keepAliveEvery.
+	failures int
+	// unanswered counts the keep-alives since the standby was last heard.
+	unanswered int
+	// deadline is when advance is next needed.
+	deadline time.Duration
+}
+
+func newStandbyLink(network Network, newID func() ID, margin *margin, seed uint64) standbyLink {
+	random := rand.New(rand.NewPCG(seed, 1)) //nolint:gosec // It is only jitter.
+	return standbyLink{
+		network: network, newID: newID, margin: margin, deadline: never,
+		backoff: backoff{first: firstStandbyPause, longest: longestStandbyPause, random: random},
+	}
+}
+
+func (s *standbyLink) is(id ID) bool { return id != 0 && id == s.link.id }
+
+// leadsTo reports whether there is a link to a node that seems to work.
+func (s *standbyLink) leadsTo(standbyID uint64) bool {
+	return s.open && s.standbyID == standbyID && s.unanswered <= 1
+}
+
+// aim says which node stands by now.
+func (s *standbyLink) aim(target Target, standbyID uint64, now time.Duration) {
+	if standbyID == s.standbyID {
+		return
+	}
+	s.stop()
+	if standbyID != 0 && target.Address() != "" {
+		s.standbyID, s.link.target = standbyID, target
+		s.pause(now)
+	}
+}
+
+// stop closes the link, and opens no other until aim is called.
+func (s *standbyLink) stop() {
+	s.close()
+	s.standbyID, s.failures, s.deadline = 0, 0, never
+}
+
+// take hands on the open link, which is then the caller's to close.
+func (s *standbyLink) take() dialing {
+	taken := s.link
+	s.link.id = 0
+	s.stop()
+	return taken
+}
+
+func (s *standbyLink) close() {
+	if s.link.id != 0 {
+		s.network.Close(s.link.id)
+	}
+	s.link.id, s.open, s.unanswered = 0, false, 0
+}
+
+func (s *standbyLink) pause(now time.Duration) {
+	// Two of the back-off's steps are a doubling.
+	s.deadline = now + s.backoff.after(2*s.failures) + s.margin.at(now)
+}
+
+// advance does what is due. A client that has no working link has better things to dial.
+func (s *standbyLink) advance(connected bool, now time.Duration) {
+	switch {
+	case now < s.deadline:
+	case s.link.id == 0 && !connected:
+		s.pause(now)
+	case s.link.id == 0:
+		s.link.id, s.link.started, s.deadline = s.newID(), now, now+dialTimeout
+		s.network.DialStandby(s.link.id, s.link.target, s.standbyID)
+	case s.open && s.unanswered < keepAliveTries:
+		s.keepAlive(now)
+	default:
+		s.failed(now)
+	}
+}
+
+// opened sends the first keep-alive, with which the link begins at the standby's end.
+func (s *standbyLink) opened(now time.Duration) {
+	s.open, s.roundTrip = true, now-s.link.started
+	s.keepAlive(now)
+}
+
+func (s *standbyLink) keepAlive(now time.Duration) {
+	s.unanswered++
+	s.deadline = now + keepAliveRetry
+	s.network.Send(s.link.id, nil)
+}
+
+func (s *standbyLink) answered(now time.Duration) {
+	s.unanswered, s.deadline = 0, now+keepAliveEvery
+	if now-s.link.started >= keepAliveEvery {
+		s.failures = 0
+	}
+}
+
+func (s *standbyLink) failed(now time.Duration) {
+	s.close()
+	s.failures++
+	s.pause(now)
+}
