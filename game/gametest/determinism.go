@@ -3,6 +3,7 @@ package gametest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,7 +37,8 @@ func (m *Match) checkDeterminism() error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s is not deterministic: at tick %d %w. %s", m.def.Name, tick, err, m.diagnose(m.history[:tick]))
+	failed := max(slices.IndexFunc(m.history, func(past pastTick) bool { return past.entry.Tick == tick }), 0)
+	return fmt.Errorf("%s is not deterministic: at tick %d %w. %s", m.def.Name, tick, err, m.diagnose(m.history[:failed+1]))
 }
 
 // diagnose takes away one suspect at a time, from ticks that are known to go wrong.
@@ -63,7 +65,7 @@ func (m *Match) rerunUnderFakeClock(ticks []pastTick, reload bool) (tick uint64,
 
 // rerun returns the first tick that differs, and how.
 func (m *Match) rerun(ticks []pastTick, reload bool, wait func()) (uint64, error) {
-	match, err := sim.New(m.def, m.sim.Start())
+	match, err := m.original()
 	if err != nil {
 		return 1, err
 	}

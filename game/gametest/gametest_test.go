@@ -152,7 +152,7 @@ func TestWhatIsTooLargeIsReportedWithItsLimit(t *testing.T) {
 			panic(tick.Emit(game.Everyone(), make([]byte, game.MaxMessage+1)))
 		}, nil), game.MaxMessage},
 	} {
-		got := fmt.Sprint(NewMatch(t, test.def, Options{}).step())
+		got := fmt.Sprint(NewMatch(t, test.def, Options{}).step(1))
 		if !strings.Contains(got, name) || !strings.Contains(got, fmt.Sprint("limit of ", test.limit)) {
 			t.Errorf("%s: got %q", name, got)
 		}

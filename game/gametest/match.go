@@ -7,9 +7,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
@@ -25,10 +26,17 @@ type Options struct {
 	MaxSeats int
 	// Params is a JSON object, as given to CreateMatch.
 	Params string
+	// SeatHold, SeatClaim and KeepEmpty override the Definition's, as CreateMatch can. Where neither gives
+	// a SeatHold or SeatClaim, a node would use its own setting, and a Match waits for ever.
+	SeatHold, SeatClaim, KeepEmpty time.Duration
+	// SurvivePanics has the match do as a node does when the game fails: leave out the command, input or
+	// answer behind that, and in the end remove its sender. A failure that none of them caused ends the match.
+	SurvivePanics bool
 }
 
 // Match is a match that steps only when told to. What players do takes effect at the next step.
-// A panic in the game, or a view, save or result over its limit, fails the test.
+// It begins, sleeps and ends by a node's rules. A panic in the game, or a view, save or result over its
+// limit, fails the test, unless the options say otherwise.
 type Match struct {
 	t      *testing.T
 	def    game.Definition
@@ -39,7 +47,18 @@ type Match struct {
 	controls []controls
 	events   map[game.Seat][][]byte
 	view     *view.View
-	history  []pastTick
+	replies  map[commandKey]*Reply
+	reports  []json.RawMessage
+	// history has the ticks since origin, which is a checkpoint, or nil for the start.
+	history []pastTick
+	origin  []byte
+	options Options
+	// stored is the checkpoint that Rewind goes back to, and rewinds how often it has.
+	stored  []byte
+	rewinds uint64
+	// faults are those of each seat's holder, and banned has the seats that the last tick found one too many of.
+	faults map[uint32]sim.Faults
+	banned []uint32
 }
 
 type pastTick struct {
@@ -50,68 +69,28 @@ type pastTick struct {
 // NewMatch creates a match with no players.
 func NewMatch(t *testing.T, def game.Definition, options Options) *Match {
 	t.Helper()
-	m := &Match{t: t, random: rand.New(rand.NewPCG(options.Seed, 0)), next: new(logv1.Entry), events: map[game.Seat][][]byte{}}
+	m := &Match{
+		t: t, random: rand.New(rand.NewPCG(options.Seed, 0)), next: new(logv1.Entry), options: options,
+		events: map[game.Seat][][]byte{}, replies: map[commandKey]*Reply{}, faults: map[uint32]sim.Faults{},
+	}
 	var err error
 	m.def, err = sim.Normalize(def)
 	m.must(err)
 	m.sim, err = sim.New(def, &logv1.Start{
 		MatchId: "test", Game: def.Name, Seed: options.Seed, Params: []byte(options.Params),
 		MaxSeats: uint32(cmp.Or(options.MaxSeats, def.MaxSeats)),
+		Lifetime: &logv1.Lifetime{SeatHoldMs: override(options.SeatHold), SeatClaimMs: override(options.SeatClaim), KeepEmptyMs: override(options.KeepEmpty)},
 	})
 	m.must(err)
 	m.controls = make([]controls, len(m.sim.Seats()))
 	return m
 }
 
-// Step runs a number of ticks, or fewer if the game ends the match.
-func (m *Match) Step(ticks int) {
-	m.t.Helper()
-	for ; ticks > 0 && !m.Ended(); ticks-- {
-		m.must(m.step())
+func override(d time.Duration) *uint64 {
+	if d <= 0 {
+		return nil
 	}
-}
-
-func (m *Match) step() error {
-	entry := m.next
-	m.next = new(logv1.Entry)
-	entry.Tick, entry.Hash, entry.Begin = m.sim.Tick()+1, new(uint32), m.begins()
-	m.gatherInputs(entry)
-	err := m.sim.Advance(entry)
-	if err == nil {
-		m.view, err = m.sim.View()
-	}
-	if err != nil {
-		return fmt.Errorf("tick %d: %w", entry.Tick, err)
-	}
-	m.history = append(m.history, pastTick{entry, hashView(m.view)})
-	m.deliver(entry.Outcome.GetEvents())
-	return nil
-}
-
-func (m *Match) begins() bool {
-	waited := m.sim.Tick() >= m.sim.Ticks(m.def.WaitForPlayers)
-	return !m.sim.Begun() && (waited || len(m.sim.Grants()) >= m.def.MinSeats)
-}
-
-func (m *Match) deliver(events []*logv1.Event) {
-	for _, event := range events {
-		seats := [2]uint64{event.SeatsLow, event.SeatsHigh}
-		for seat := range game.Seat(len(m.controls)) {
-			if seats[seat/64]>>(seat%64)&1 == 1 {
-				m.events[seat] = append(m.events[seat], event.Payload)
-			}
-		}
-		if event.Spectators {
-			m.events[game.Spectator] = append(m.events[game.Spectator], event.Payload)
-		}
-	}
-	for _, seat := range m.sim.Seats() {
-		if seat != nil && seat.Outbox.Last() > seat.Outbox.Position {
-			position := &logv1.Position{Seat: seat.Grant.Seat, Position: seat.Outbox.Last()}
-			m.sim.Acknowledge(position)
-			m.next.Positions = append(m.next.Positions, position)
-		}
-	}
+	return new(uint64(d.Milliseconds()))
 }
 
 // Events returns what a seat, or game.Spectator, has been sent since it was last asked.
@@ -160,16 +139,36 @@ func (m *Match) Answer(answer game.Answer) {
 	m.next.Answers = append(m.next.Answers, &logv1.Answer{Call: uint64(answer.Call), Payload: answer.Payload, Failure: answer.Failure})
 }
 
-// Tick is the number of the last tick that ran.
+// Tick is the number of the last tick.
 func (m *Match) Tick() uint64 { return m.sim.Tick() }
 
 // State is the game itself. A test that changes it cannot then check determinism.
 func (m *Match) State() game.State { return m.sim.State() }
 
-// Ended tells whether the game has called Tick.End.
+// Ended tells whether the match has ended: by Tick.End, by End, or because no player is left.
 func (m *Match) Ended() bool { return m.sim.Ending() != nil }
 
-// Result is what the game gave to Tick.End.
+// Reason is why the match ended, or empty.
+func (m *Match) Reason() game.EndReason {
+	if !m.Ended() {
+		return ""
+	}
+	return game.EndReason(sim.ReasonName(m.sim.Ending().Reason))
+}
+
+// Asleep tells whether the game has said that it needs no step in the next tick, or has yet to begin.
+func (m *Match) Asleep() bool { return m.sim.Asleep() }
+
+// Open tells whether the match takes more players.
+func (m *Match) Open() bool { return !m.sim.Locked() }
+
+// Labels are the match's.
+func (m *Match) Labels() map[string]string { return maps.Clone(m.sim.Labels()) }
+
+// Reports lists all that the game has given to Tick.Report.
+func (m *Match) Reports() []json.RawMessage { return m.reports }
+
+// Result is the data of the match's result.
 func (m *Match) Result() json.RawMessage { return m.sim.Ending().GetData() }
 
 func (m *Match) must(err error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/sim/step"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -23,19 +24,31 @@ func (m *Match) Join(playerID string) game.Seat {
 // JoinTeam is Join for a given team.
 func (m *Match) JoinTeam(playerID string, team int) game.Seat {
 	m.t.Helper()
-	grants := m.sim.Offer([]*logv1.Grant{{PlayerId: playerID, Team: uint32(team)}})
-	if grants == nil {
+	return m.JoinWith(playerID, team, "")
+}
+
+// JoinWith is JoinTeam for a seat that has data, which is a JSON object.
+func (m *Match) JoinWith(playerID string, team int, data string) game.Seat {
+	m.t.Helper()
+	grants := m.sim.Offer([]*logv1.Grant{{PlayerId: playerID, Team: uint32(team), Data: data}})
+	switch {
+	case grants == nil:
 		m.t.Fatalf("no seat is free for %q", playerID)
+	case !m.Open():
+		m.t.Fatalf("the game has locked the match, so %q cannot join", playerID)
+	case len(data) > game.MaxSeatData || step.CheckResult([]byte(data)) != nil:
+		m.t.Fatalf("a seat's data must be a JSON object of at most %d bytes", game.MaxSeatData)
 	}
 	seat := game.Seat(grants[0].Seat)
 	m.controls[seat] = controls{}
 	delete(m.events, seat)
+	delete(m.faults, grants[0].Seat)
 	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Add{Add: &logv1.Receipt{Seats: grants}}})
 	m.Return(seat)
 	return seat
 }
 
-// Drop cuts a player's link. Inputs stop until Return, and the seat is held for ever.
+// Drop cuts a player's link. Inputs stop until Return, and the seat is held for the match's SeatHold.
 func (m *Match) Drop(seat game.Seat) {
 	m.t.Helper()
 	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Drop{Drop: m.taken(seat).Grant.Seat}})
@@ -47,10 +60,20 @@ func (m *Match) Return(seat game.Seat) {
 	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Attach{Attach: &logv1.Attach{Seat: m.taken(seat).Grant.Seat, Session: 1}}})
 }
 
-// Leave frees a seat.
+// Leave frees a seat, as when its player quits.
 func (m *Match) Leave(seat game.Seat) {
 	m.t.Helper()
-	m.change(&logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: m.taken(seat).Grant.Seat}}})
+	m.change(vacate(m.taken(seat), game.Quit))
+}
+
+// Remove frees a seat, as RemoveSeat does.
+func (m *Match) Remove(seat game.Seat) {
+	m.t.Helper()
+	m.change(vacate(m.taken(seat), game.Removed))
+}
+
+func vacate(seat *sim.Seat, cause game.LeaveCause) *logv1.SeatChange {
+	return &logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: seat.Grant.Seat, Cause: uint32(cause)}}}
 }
 
 // SetInput sets a seat's input for every tick from now on. With nil, inputs stop coming: the last
@@ -74,15 +97,6 @@ func (m *Match) SetLag(seat game.Seat, ticks int) {
 	m.t.Helper()
 	m.taken(seat)
 	m.controls[seat].lag = max(ticks, 0)
-}
-
-// Send sends a reliable command.
-func (m *Match) Send(seat game.Seat, command []byte) {
-	m.t.Helper()
-	if len(command) > game.MaxMessage {
-		m.t.Fatalf("the command has %d bytes, over the limit of %d", len(command), game.MaxMessage)
-	}
-	m.next.Commands = append(m.next.Commands, &logv1.Command{Seat: m.taken(seat).Grant.Seat, Payload: bytes.Clone(command)})
 }
 
 func (m *Match) gatherInputs(entry *logv1.Entry) {

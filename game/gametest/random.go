@@ -27,8 +27,9 @@ const (
 	answerEvery  = 5
 )
 
-// Play runs a number of ticks, or fewer if the game ends the match, with a random player in every
-// seat. They also lag, drop and return, and now and then one leaves and another takes the seat.
+// Play runs a number of ticks, or fewer if the match ends, with a random player in every
+// seat. They also lag, drop and return, and now and then one leaves and another takes the seat, if the
+// match is open.
 func (m *Match) Play(ticks int, players Random) {
 	m.t.Helper()
 	for ; ticks > 0 && !m.Ended(); ticks-- {
@@ -51,6 +52,9 @@ func (m *Match) act(seat game.Seat, players Random) {
 	}
 	// Lower seats have been filled by now, so Join takes this one.
 	if m.sim.Seat(uint32(seat)) == nil {
+		if !m.Open() {
+			return
+		}
 		m.Join(fmt.Sprintf("random-%d-%d", seat, m.Tick()))
 	}
 	if !m.taken(seat).Connected {

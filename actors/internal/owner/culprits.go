@@ -2,7 +2,6 @@ package owner
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/rally/rally/game"
@@ -11,22 +10,13 @@ import (
 )
 
 // culprits deals with whatever made a tick fail. Each fault costs the match several runs of that
-// tick, so a player who causes maxFaults of them within faultWindow loses the seat.
+// tick, so a player who causes too many loses the seat.
 type culprits struct {
 	seats   *seats
 	intents *intents
 	report  *reporter
 	// strikes has the times of each holder's recent faults.
-	strikes map[Holder]faults
-}
-
-// faults are the times of those within faultWindow.
-type faults []time.Duration
-
-// add notes a fault, and reports whether that is one too many.
-func (f *faults) add(now time.Duration) (tooMany bool) {
-	*f = append(slices.DeleteFunc(*f, func(at time.Duration) bool { return now-at > faultWindow }), now)
-	return len(*f) >= maxFaults
+	strikes map[Holder]sim.Faults
 }
 
 // convict reports whether the culprit's seat is to be taken away.
@@ -57,11 +47,11 @@ func (c *culprits) convict(tick uint64, culprit sim.Culprit, now time.Duration) 
 
 func (c *culprits) strike(who Holder, now time.Duration) (tooMany bool) {
 	if c.strikes == nil {
-		c.strikes = map[Holder]faults{}
+		c.strikes = map[Holder]sim.Faults{}
 	}
-	maps.DeleteFunc(c.strikes, func(former Holder, _ faults) bool { return c.seats.of(former) == nil })
+	maps.DeleteFunc(c.strikes, func(former Holder, _ sim.Faults) bool { return c.seats.of(former) == nil })
 	recent := c.strikes[who]
-	tooMany = recent.add(now)
+	tooMany = recent.Add(now)
 	c.strikes[who] = recent
 	return tooMany
 }

@@ -12,13 +12,8 @@ import (
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
-const (
-	// This many faults within the window end a match, or cost the player who caused them the seat.
-	maxFaults   = 3
-	faultWindow = 10 * time.Second
-	// maxDetail bounds how much of a game's error goes into a result.
-	maxDetail = 512
-)
+// maxDetail bounds how much of a game's error goes into a result.
+const maxDetail = 512
 
 // stepper moves the sim on, and takes it back when the game fails.
 type stepper struct {
@@ -31,7 +26,7 @@ type stepper struct {
 	sleeper  *sleeper
 	report   *reporter
 	// faults are those that no player or answer caused.
-	faults faults
+	faults sim.Faults
 }
 
 // stepResult is what game code made besides the entry. Either part may be nil.
@@ -87,7 +82,7 @@ func (s *stepper) mend(entry *draft, watched bool, fault error, now time.Duratio
 				return result, err
 			}
 		}
-		if s.faults.add(now) {
+		if s.faults.Add(now) {
 			entry.Ending, entry.Hash = GameError(fault), nil
 		}
 	}
