@@ -15,23 +15,23 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net/http"
 	"os"
 	"strings"
 	"time"
 
 	"connectrpc.com/connect"
 
+	"github.com/rally/rally/api"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
 func main() {
-	api := flag.String("api", "http://127.0.0.1:7400", "the control API of any node")
+	url := flag.String("api", "http://127.0.0.1:7400", "the control API of any node")
 	game := flag.String("game", "arena", "the game")
 	size := flag.Int("size", 4, "the seats of a match")
 	flag.Parse()
-	d := newDirector(*api, os.Getenv("RALLY_API_KEY"), *game, *size, os.Stdout)
+	d := newDirector(*url, os.Getenv("RALLY_API_KEY"), *game, *size, os.Stdout)
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			if err := d.seat(context.Background(), strings.Fields(lines.Text())); err != nil {
@@ -49,16 +49,8 @@ type director struct {
 	out     io.Writer
 }
 
-// bearer is an HTTP client that sends an API key.
-type bearer string
-
-func (key bearer) Do(request *http.Request) (*http.Response, error) {
-	request.Header.Set("Authorization", "Bearer "+string(key))
-	return http.DefaultClient.Do(request)
-}
-
-func newDirector(api, key, game string, size int, out io.Writer) *director {
-	return &director{rallyv1connect.NewMatchServiceClient(bearer(key), api), game, int32(size), out}
+func newDirector(url, key, game string, size int, out io.Writer) *director {
+	return &director{api.New(url, key).Matches, game, int32(size), out}
 }
 
 // seat backfills a running match if one takes the whole party, and otherwise creates one.
