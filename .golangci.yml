@@ -32,11 +32,6 @@ linters:
           <<: *layer
           files: ["${base-path}/game/**", "!${base-path}/game/{gametest,typed}/**"]
           allow: [&game github.com/rally/rally/game$]
-        # The one example that is in every binary.
-        probe:
-          <<: *layer
-          files: ["${base-path}/examples/probe/**"]
-          allow: [&probe github.com/rally/rally/examples/probe$, *game]
         base:
           <<: *layer
           files: ["${base-path}/internal/base/**"]
@@ -49,6 +44,10 @@ linters:
           <<: *layer
           files: ["${base-path}/internal/api/apiclient/**"]
           allow: [&apiclient github.com/rally/rally/internal/api/apiclient, *proto]
+        public-api:
+          <<: *layer
+          files: ["${base-path}/api/**"]
+          allow: [&public-api github.com/rally/rally/api, *proto, *apiclient]
         telemetry:
           <<: *layer
           files: ["${base-path}/internal/telemetry/**"]
@@ -81,6 +80,11 @@ linters:
           <<: *layer
           files: ["${base-path}/client/**"]
           allow: [&client github.com/rally/rally/client, *proto, *game, *typed, *base, *auth, *sim, *netcode, *transport]
+        # The one example that is in every binary.
+        probe:
+          <<: *layer
+          files: ["${base-path}/examples/probe/**"]
+          allow: [&probe github.com/rally/rally/examples/probe$, *game, *client]
         store:
           <<: *layer
           files: ["${base-path}/internal/store/**"]
@@ -108,7 +112,7 @@ linters:
         cli:
           <<: *layer
           files: ["${base-path}/internal/cli/**"]
-          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
+          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
         root:
           <<: *layer
           files: ["${base-path}/*.go"]
@@ -124,7 +128,7 @@ linters:
         programs:
           <<: *layer
           files: ["${base-path}/{cmd,examples}/**"]
-          allow: [github.com/rally/rally/examples/, github.com/rally/rally/internal/cli/bots, *proto, *game, *typed, *client, *root]
+          allow: [github.com/rally/rally/examples/, *public-api, *proto, *game, *typed, *client, *root]
         # A folder that has no layer may import nothing, and no layer may import it.
         no-layer:
           list-mode: strict
@@ -132,7 +136,7 @@ linters:
           files:
             - $all
             - "!${base-path}/*.go"
-            - "!${base-path}/{actors,client,cluster,cmd,examples,game,proto}/**"
+            - "!${base-path}/{actors,api,client,cluster,cmd,examples,game,proto}/**"
             - "!${base-path}/internal/{api,auth,base,cli,lab,matchmaker,netcode,node,sim,store,telemetry,testcluster,transport,version}/**"
             - "!${base-path}/{bench,compat,deploy,e2e}/**" # Tests and tools, above every layer.
 

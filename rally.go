@@ -6,6 +6,8 @@
 package rally
 
 import (
+	"context"
+	"flag"
 	"slices"
 
 	"github.com/rally/rally/examples/probe"
@@ -15,7 +17,20 @@ import (
 
 // Main runs the rally command line with the given games, and exits. It adds the probe game, which
 // `rally load` tests a cluster with.
-func Main(games ...game.Definition) { cli.Main(withProbe(games)) }
+func Main(games ...game.Definition) { Program{Games: games}.Main() }
+
+// Program is a binary that has flags of its own, such as the address of a database for its games' Services.
+type Program struct {
+	Games []game.Definition
+	// Flags are taken by every command, as --name or as the variable RALLY_NAME. `rally dev` hands them on
+	// to its nodes. None may have the name of one of Rally's.
+	Flags *flag.FlagSet
+	// Setup, if set, runs once the flags are set, before a command such as "node". An error ends the program.
+	Setup func(ctx context.Context, command string) error
+}
+
+// Main is [Main] for the program.
+func (p Program) Main() { cli.Main(withProbe(p.Games), cli.Own{Flags: p.Flags, Setup: p.Setup}) }
 
 func withProbe(games []game.Definition) []game.Definition {
 	if slices.ContainsFunc(games, func(given game.Definition) bool { return given.Name == probe.Game.Name }) {

@@ -170,6 +170,9 @@ func (c *Client) pop() (Update, error) {
 		err = cmp.Or(c.machine.Status().Err, io.EOF)
 	}
 	c.mu.Unlock()
+	if event, ok := update.(Event); ok && c.updates.trace.Event != nil {
+		c.updates.trace.Event(event.Payload)
+	}
 	if busy {
 		c.machine.Deliver(c.lock())
 		c.unlock()

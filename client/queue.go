@@ -34,7 +34,7 @@ type updates struct {
 	recent []*Snapshot
 	// now is the time of the call to the machine that is under way.
 	now   time.Time
-	trace func(time.Time)
+	trace snapshot.Tracer
 
 	requests   requests
 	translator translator
@@ -145,15 +145,15 @@ func (u *updates) Checkpoint(checkpoint *wirev1.LockstepCheckpoint) {
 }
 
 func (u *updates) Frame(frame *wirev1.Frame) {
-	if u.trace != nil {
-		u.trace(u.now)
+	if u.trace.Snapshot != nil {
+		u.trace.Snapshot(u.now)
 	}
 	u.push(Frame{Tick: frame.Tick, frame: frame})
 }
 
 func (u *updates) Snapshot(epoch, tick uint64, entities []snapshot.Entity) {
-	if u.trace != nil {
-		u.trace(u.now)
+	if u.trace.Snapshot != nil {
+		u.trace.Snapshot(u.now)
 	}
 	s := &Snapshot{Epoch: epoch, Tick: tick, Received: u.now, Entities: make([]Entity, 0, len(entities))}
 	for _, entity := range entities {

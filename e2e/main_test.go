@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"github.com/rally/rally/examples/arena"
+	"github.com/rally/rally/examples/cards"
 	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/examples/skirmish"
+	"github.com/rally/rally/examples/swarm"
 	"github.com/rally/rally/internal/testcluster"
 )
 
@@ -16,6 +18,6 @@ func TestMain(m *testing.M) {
 	if os.Getenv(startVariable) != "" {
 		serveThroughStart()
 	}
-	testcluster.Main(probe.Game, arena.Game, skirmish.Game)
+	testcluster.Main(probe.Game, arena.Game, skirmish.Game, cards.Game, swarm.Game)
 	os.Exit(m.Run())
 }

@@ -54,7 +54,13 @@ type Definition struct {
 	ValidateInput func(input []byte) error
 	// Services are the calls to the outside world that Tick.Call can make, by name.
 	Services map[string]Service
+
+	// Bot, if set, plays the game for `rally load` and `rally dev --bots`.
+	Bot Bot
 }
+
+// Bot plays one seat, as a client. Make one of a function with client.Bot. Only Rally implements it.
+type Bot interface{ IsBot() }
 
 // Schema describes a game's entities, input, commands and events. Only Rally implements it.
 type Schema interface {

@@ -22,6 +22,7 @@ const (
 var crowdGame = game.Definition{
 	Name: "crowd", TickRate: tickRate, SnapshotRate: 30, MaxSeats: 100,
 	New: func(game.Setup) (game.State, error) { return new(crowd), nil },
+	Bot: client.Bot(crowdBot),
 }
 
 type crowd [crowdSize * entitySize]byte

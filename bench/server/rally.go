@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
 )
@@ -34,7 +35,7 @@ func (b *bench) measureRally(t testcluster.T, s setup) sample {
 		nodes.Binary, err = os.Executable()
 		check(t, err)
 		play.MatchSize, play.SnapshotHz = s.players, crowdGame.SnapshotRate
-		play.Bots = map[string]load.Bot{crowdGame.Name: crowdBot}
+		play.Games = []game.Definition{crowdGame}
 	}
 	cluster, pids := b.startCluster(t, nodes)
 	finish := func() load.Report { return load.Report{} }

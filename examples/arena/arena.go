@@ -21,10 +21,10 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/rally/rally/client"
 	"github.com/rally/rally/examples/arena/arenabot"
 	"github.com/rally/rally/examples/arena/internal/model"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/cli/bots"
 )
 
 // Game is the arena.
@@ -35,9 +35,8 @@ var Game = game.Definition{
 	MaxSeats:      model.MaxFighters,
 	New:           newState,
 	ValidateInput: model.ValidateInput,
+	Bot:           client.Bot(arenabot.Play),
 }
-
-func init() { bots.ByGame[Game.Name] = arenabot.Play }
 
 type state struct {
 	saved

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rally/rally/client"
 	"github.com/rally/rally/game"
 )
 
@@ -30,6 +31,7 @@ var Game = game.Definition{
 	TickRate: tickRate,
 	MaxSeats: 100,
 	New:      newState,
+	Bot:      client.Bot(play),
 	ValidateInput: func(input []byte) error {
 		if len(input) != InputSize {
 			return fmt.Errorf("a probe input is %d bytes, not %d", InputSize, len(input))

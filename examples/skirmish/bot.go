@@ -9,13 +9,13 @@ import (
 
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/cli/bots"
 )
 
 // orderTicks is the time between two of the bot's orders.
 const orderTicks = 10
 
-func init() { bots.ByGame[Game.Name] = playBot }
+// The bot refers to Game, so Game's own declaration cannot name it.
+func init() { Game.Bot = client.Bot(playBot) }
 
 // playBot shows how a Go client takes part in a lockstep match.
 func playBot(ctx context.Context, c *client.Client) error {

@@ -22,6 +22,7 @@ type Env struct {
 	Context context.Context
 	// Games are those linked into the binary, probe among them.
 	Games          []game.Definition
+	Own            Own
 	Stdout, Stderr io.Writer
 }
 
@@ -39,6 +40,7 @@ func Run(env *Env, args []string) int {
 	options := []kong.Option{
 		kong.Name("rally"),
 		kong.Description("Rally hosts real-time matches that outlive a bad link, a deploy and a dead node. Start with `rally dev`."),
+		env.Own.option(),
 		kong.DefaultEnvars("RALLY"),
 		kong.Writers(env.Stdout, env.Stderr),
 		kong.Exit(func(int) { helped = true }),
@@ -52,15 +54,32 @@ func Run(env *Env, args []string) int {
 	} else if args[0] == "--version" {
 		args = []string{"version"}
 	}
-	parsed, err := kong.Must(&struct{}{}, options...).Parse(args)
+	parser, err := kong.New(&struct{}{}, options...)
+	if err == nil {
+		err = env.Own.clash(parser)
+	}
+	if err != nil {
+		report(env, fmt.Errorf("a flag of this program's own clashes with one of Rally's: %w", err))
+		return 2
+	}
+	parsed, err := parser.Parse(args)
 	if helped {
 		return 0
+	}
+	if err == nil {
+		err = env.Own.set()
 	}
 	if err != nil {
 		report(env, fmt.Errorf("%w (see `%s --help`)", err, helpTopic(err)))
 		return 2
 	}
-	if err := parsed.Run(env); err != nil {
+	if env.Own.Setup != nil {
+		err = env.Own.Setup(env.Context, strings.Fields(parsed.Command())[0])
+	}
+	if err == nil {
+		err = parsed.Run(env)
+	}
+	if err != nil {
 		report(env, err)
 		return 1
 	}

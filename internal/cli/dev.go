@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,12 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 
-	"github.com/rally/rally/client"
-	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/cli/bots"
 	"github.com/rally/rally/internal/cli/dev"
 	"github.com/rally/rally/internal/cli/dev/devfile"
 	"github.com/rally/rally/internal/node/config"
@@ -26,6 +21,7 @@ func init() { register[devCommand]("dev", "Run a whole cluster on this machine, 
 
 const (
 	maxDevNodes = 32
+	maxDevBots  = 1000
 	// arenaGame is the game of the play page.
 	arenaGame = "arena"
 )
@@ -38,12 +34,17 @@ type devCommand struct {
 	Config    string   `placeholder:"FILE" help:"YAML file of queues and tuning, in place of the built-in queues."`
 	ReplayDir string   `placeholder:"DIR" help:"Keep replays here. The default is a folder that is removed on exit."`
 	LogLevel  string   `default:"warn" enum:"debug,info,warn,error" help:"Least level of the nodes' logs."`
+	Bots      int      `placeholder:"N" help:"Keep this many bots playing, in as few matches as hold them."`
+	Game      string   `placeholder:"NAME" help:"Game for --bots. The default is the first that has a bot."`
 	NodeFlags []string `arg:"" optional:"" help:"Flags for every node, after --."`
 }
 
 func (c *devCommand) Validate() error {
 	if c.Nodes < 1 || c.Nodes > maxDevNodes {
 		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
+	}
+	if c.Bots < 0 || c.Bots > maxDevBots {
+		return fmt.Errorf("--bots must be from 0 to %d", maxDevBots)
 	}
 	if c.Port < 0 || c.Port > 65000 {
 		return errors.New("--port must be from 0 to 65000")
@@ -55,15 +56,23 @@ func (c *devCommand) Run(env *Env) error {
 	options := dev.Options{
 		Nodes: c.Nodes, Port: c.Port, APIKey: strings.TrimSpace(c.APIKey), ConfigFile: c.Config, ReplayDir: c.ReplayDir,
 		NodeArgs:   append([]string{"--log-level", c.LogLevel}, c.NodeFlags...),
+		NodeEnv:    env.Own.environment(),
 		NodeOutput: env.Stderr,
 		Log:        export.Logger(env.Stderr, "text", slog.LevelInfo),
 	}
-	hasArena := bots.ByGame[arenaGame] != nil &&
-		slices.ContainsFunc(env.Games, func(linked game.Definition) bool { return linked.Name == arenaGame })
+	arena, err := gameWithBot(env.Games, arenaGame)
+	hasArena := err == nil
 	if hasArena {
-		options.DefaultConfig, options.ArenaBot = config.DevYAML, playArena
+		options.DefaultConfig, options.ArenaBot = config.DevYAML, playerOf(arena)
+	}
+	played, err := gameWithBot(env.Games, c.Game)
+	if err != nil && c.Bots > 0 {
+		return fmt.Errorf("--bots: %w", err)
 	}
 	return dev.Run(env.Context, options, func(cluster devfile.Cluster) {
+		if c.Bots > 0 {
+			go keepPlaying(env.Context, cluster, played, c.Bots, options.Log)
+		}
 		if c.JSON {
 			encoder := json.NewEncoder(env.Stdout)
 			encoder.SetEscapeHTML(false)
@@ -72,15 +81,6 @@ func (c *devCommand) Run(env *Env) error {
 			printGuide(env.Stdout, cluster, hasArena)
 		}
 	})
-}
-
-func playArena(ctx context.Context, token string) error {
-	bot, err := client.Join(ctx, token)
-	if err != nil {
-		return err
-	}
-	defer bot.Close()
-	return bots.ByGame[arenaGame](ctx, bot)
 }
 
 func printGuide(w io.Writer, cluster devfile.Cluster, hasArena bool) {

@@ -7,8 +7,9 @@ import (
 	"os"
 	"time"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/internal/cli/bots"
 	"github.com/rally/rally/internal/cli/load"
 )
 
@@ -20,7 +21,8 @@ var transports = map[string]client.Transport{"auto": client.Auto, "udp": client.
 
 type loadCommand struct {
 	APIFlags
-	Game       string        `default:"probe" help:"Game to play. Bots play probe, and arena and skirmish if this binary has them. They only watch any other."`
+	Game       string        `default:"probe" help:"Game to play. If this binary has no bot for it, the clients only watch."`
+	Params     string        `placeholder:"JSON" help:"Params of each match, as a JSON object."`
 	Queue      string        `placeholder:"NAME" help:"Go through this matchmaker queue, which sets the game and the match size."`
 	Players    int           `default:"200" help:"Number of bots."`
 	MatchSize  int           `default:"4" help:"Bots in each match."`
@@ -38,7 +40,13 @@ func (c *loadCommand) Run(env *Env) error {
 	}
 	options := load.Options{
 		APIs: target.URLs, HTTP: target.HTTP, Game: c.Game, Queue: c.Queue, Players: c.Players, MatchSize: c.MatchSize,
-		Duration: c.Duration, Transport: transports[c.Transport], CommandsHz: c.CommandsHz, SnapshotHz: c.SnapshotHz, Bots: bots.ByGame,
+		Duration: c.Duration, Transport: transports[c.Transport], CommandsHz: c.CommandsHz, SnapshotHz: c.SnapshotHz, Games: env.Games,
+	}
+	if c.Params != "" {
+		options.Params = new(structpb.Struct)
+		if err := options.Params.UnmarshalJSON([]byte(c.Params)); err != nil {
+			return fmt.Errorf("--params must be a JSON object: %w", err)
+		}
 	}
 	const clearLine = "\r\x1b[K"
 	if !c.JSON && showsProgress(env.Stderr) {

@@ -41,7 +41,7 @@ func Main(games ...game.Definition) {
 		os.Exit(1)
 	}
 	if set, isChild := os.LookupEnv(gamesVariable); isChild {
-		cli.Main(gameSets[set])
+		cli.Main(gameSets[set], cli.Own{})
 	}
 }
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/examples/skirmish"
-	"github.com/rally/rally/internal/cli/bots"
 )
 
 // Play plays the seat that c has joined. It returns nil when the match or ctx ends.
 func Play(ctx context.Context, c *client.Client) error {
-	return bots.ByGame[skirmish.Game.Name](ctx, c)
+	play, _ := skirmish.Game.Bot.(client.Bot)
+	return play(ctx, c)
 }

@@ -39,6 +39,8 @@ type Options struct {
 	ConfigFile, DefaultConfig, ReplayDir string
 	// NodeArgs are added to every `rally node`.
 	NodeArgs []string
+	// NodeEnv is added to the environment of each.
+	NodeEnv []string
 	// ArenaBot plays one seat. Without it there is no arena page, and the play URL leads to the console.
 	ArenaBot func(ctx context.Context, token string) error
 	// NodeOutput takes the nodes' logs.
@@ -125,7 +127,7 @@ func newCluster(options Options, dir, etcd string) (*cluster, error) {
 			n.args = append(n.args, flag, address)
 			n.api = cmp.Or(n.api, "http://"+address)
 		}
-		n.args = append(n.args, options.NodeArgs...)
+		n.args, n.env = append(n.args, options.NodeArgs...), slices.Concat(n.env, options.NodeEnv)
 		c.nodes = append(c.nodes, n)
 	}
 	return c, nil

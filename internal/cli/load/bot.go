@@ -35,8 +35,12 @@ type bot struct {
 
 func (b *bot) join(ctx context.Context) {
 	r := b.run
-	options := append([]client.Option{client.WithTransport(r.Transport)}, r.Join...)
-	c, err := client.Join(snapshot.WithTrace(ctx, b.sawSnapshot), b.token, options...)
+	options := append([]client.Option{client.WithTransport(r.Transport), client.WithSchema(r.definition().Schema)}, r.Join...)
+	tracer := snapshot.Tracer{Snapshot: b.sawSnapshot}
+	if r.Game == probeGame {
+		tracer.Event = b.check
+	}
+	c, err := client.Join(snapshot.WithTrace(ctx, tracer), b.token, options...)
 	switch {
 	case err == nil:
 		b.client = c
@@ -76,10 +80,8 @@ func (b *bot) closeGap() {
 // play runs until ctx or the match ends.
 func (b *bot) play(ctx context.Context) {
 	defer b.done.Store(true)
-	play := b.run.Bots[b.run.Game]
-	if b.run.Game == probeGame {
-		play = b.playProbe
-	} else if play == nil {
+	play, _ := b.run.definition().Bot.(client.Bot)
+	if play == nil {
 		play = watch
 	}
 	err := play(ctx, b.client)

@@ -151,7 +151,7 @@ func (r *run) play(ctx context.Context, report *Report) {
 	report.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
 	report.InputsSent, report.InputsMissed = after.InputsSent-before.InputsSent, after.InputsMissed-before.InputsMissed
 	report.BytesUp, report.BytesDown = after.BytesSent-before.BytesSent, after.BytesReceived-before.BytesReceived
-	report.Snapshots = after.Snapshots - before.Snapshots
+	report.Snapshots, report.EntityUpdates = after.Snapshots-before.Snapshots, after.EntityUpdates-before.EntityUpdates
 	senders.Wait()
 }
 
@@ -217,6 +217,7 @@ func (r *run) stats() (total client.Stats) {
 		total.InputsSent += stats.InputsSent
 		total.InputsMissed += stats.InputsMissed
 		total.Snapshots += stats.Snapshots
+		total.EntityUpdates += stats.EntityUpdates
 		total.BytesSent += stats.BytesSent
 		total.BytesReceived += stats.BytesReceived
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"connectrpc.com/connect"
@@ -22,10 +23,11 @@ type match struct {
 
 // createMatches gives every bot a token. It lists the matches that it made even if it fails.
 func (r *run) createMatches(ctx context.Context) error {
-	var params *structpb.Struct
+	params := &structpb.Struct{Fields: map[string]*structpb.Value{}}
 	if r.Game == probeGame && r.SnapshotHz > 0 {
-		params = &structpb.Struct{Fields: map[string]*structpb.Value{"snapshotHz": structpb.NewNumberValue(float64(r.SnapshotHz))}}
+		params.Fields["snapshotHz"] = structpb.NewNumberValue(float64(r.SnapshotHz))
 	}
+	maps.Copy(params.Fields, r.Params.GetFields())
 	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCalls)
 	for bots := range slices.Chunk(r.bots, r.MatchSize) {

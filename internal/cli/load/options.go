@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/game"
-	"github.com/rally/rally/internal/cli/bots"
 )
 
 const (
@@ -17,9 +20,6 @@ const (
 	maxPlayers    = 50_000
 	maxCommandsHz = 1000
 )
-
-// Bot plays one seat until ctx or the match ends.
-type Bot = bots.Bot
 
 // Options describe a run.
 type Options struct {
@@ -40,8 +40,10 @@ type Options struct {
 	// CommandsHz and SnapshotHz apply to probe. A zero SnapshotHz keeps its default.
 	CommandsHz float64
 	SnapshotHz int
-	// Bots play the games other than probe, by name. In a game without one, the clients only watch.
-	Bots map[string]Bot
+	// Params are those of each match. They may be nil.
+	Params *structpb.Struct
+	// Games have the bots, beside probe's. In a game without one, the clients only watch.
+	Games []game.Definition
 	// Join is passed to every client.
 	Join []client.Option
 
@@ -59,6 +61,16 @@ type Progress struct {
 	CommandsSent, Snapshots uint64
 }
 
+// definition is zero for a game that is not among Games.
+func (o *Options) definition() game.Definition {
+	for _, def := range append(slices.Clip(o.Games), probe.Game) {
+		if def.Name == o.Game {
+			return def
+		}
+	}
+	return game.Definition{}
+}
+
 func (o *Options) validate() error {
 	switch {
 	case len(o.APIs) == 0:
@@ -71,6 +83,8 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--duration must be positive, not %v", o.Duration)
 	case !(o.CommandsHz >= 0 && o.CommandsHz <= maxCommandsHz):
 		return fmt.Errorf("--commands-hz must be from 0 to %d, not %v", maxCommandsHz, o.CommandsHz)
+	case o.Queue != "" && o.Params != nil:
+		return errors.New("--params cannot go with --queue, whose matches have the queue's own")
 	case o.SnapshotHz < 0:
 		return fmt.Errorf("--snapshot-hz must not be negative, but is %d", o.SnapshotHz)
 	}

@@ -14,28 +14,7 @@ import (
 // A probe command is the run's id, the sender, the command's number, and when it was sent.
 const commandSize = 4 + 4 + 4 + 8
 
-// playProbe is the Bot for the probe game. It keeps the input changing and checks every event.
-func (b *bot) playProbe(ctx context.Context, c *client.Client) error {
-	var input [8]byte
-	for {
-		if err := c.SetInput(input[:]); err != nil {
-			return err
-		}
-		update, err := c.Next(ctx)
-		if err != nil {
-			return err
-		}
-		switch update := update.(type) {
-		case *client.Snapshot:
-			binary.LittleEndian.PutUint64(input[:], update.Tick)
-		case client.Event:
-			b.check(update.Payload)
-		case client.Rejected:
-			b.run.problem(errors.New("the probe game rejected a command"))
-		}
-	}
-}
-
+// check takes each event that a probe bot reads.
 func (b *bot) check(event []byte) {
 	r := b.run
 	// A queue may seat others in the same match.

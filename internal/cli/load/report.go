@@ -32,6 +32,8 @@ type Report struct {
 	InputsSent     uint64 `json:"inputs_sent"`
 	InputsMissed   uint64 `json:"inputs_missed"`
 	Snapshots      uint64 `json:"snapshots"`
+	// EntityUpdates counts the entities that those added or changed.
+	EntityUpdates uint64 `json:"entity_updates"`
 
 	EchoMS        Quantiles `json:"echo_ms"`
 	SnapshotGapMS Quantiles `json:"snapshot_gap_ms"`
@@ -73,7 +75,7 @@ func (r Report) WriteTable(w io.Writer) error {
 		fmt.Fprintf(table, "echo\t%v\n", r.EchoMS)
 	}
 	fmt.Fprintf(table, "inputs\t%d sent, %d missed (%.2f%%)\n", r.InputsSent, r.InputsMissed, 100*float64(r.InputsMissed)/float64(max(r.InputsSent, 1)))
-	fmt.Fprintf(table, "snapshots\t%d, with %d hash mismatches\n", r.Snapshots, r.HashMismatches)
+	fmt.Fprintf(table, "snapshots\t%d, with %d entity updates and %d hash mismatches\n", r.Snapshots, r.EntityUpdates, r.HashMismatches)
 	fmt.Fprintf(table, "snapshot gap\t%v\n", r.SnapshotGapMS)
 	fmt.Fprintf(table, "resumes\t%d, with %d resyncs\n", r.Resumes, r.Resyncs)
 	fmt.Fprintf(table, "bytes\t%d up, %d down\n", r.BytesUp, r.BytesDown)

@@ -5,17 +5,23 @@ import (
 	"time"
 )
 
-type traceKey struct{}
-
-// WithTrace returns a context that makes a client, joined under it, call f with the arrival
-// time of each snapshot or frame. It lets a load test time a client whose updates a bot consumes.
-// The client is locked during the call.
-func WithTrace(ctx context.Context, f func(time.Time)) context.Context {
-	return context.WithValue(ctx, traceKey{}, f)
+// Tracer lets a load test time and check a client whose updates a game's bot consumes. Either may be nil.
+type Tracer struct {
+	// Snapshot is given the arrival time of each snapshot or frame. The client is locked meanwhile.
+	Snapshot func(time.Time)
+	// Event is given each event as the app reads it.
+	Event func(payload []byte)
 }
 
-// Trace returns the function given to WithTrace, or nil.
-func Trace(ctx context.Context) func(time.Time) {
-	f, _ := ctx.Value(traceKey{}).(func(time.Time))
-	return f
+type traceKey struct{}
+
+// WithTrace returns a context that traces a client which is joined under it.
+func WithTrace(ctx context.Context, tracer Tracer) context.Context {
+	return context.WithValue(ctx, traceKey{}, tracer)
+}
+
+// Trace returns what was given to WithTrace, if anything was.
+func Trace(ctx context.Context) Tracer {
+	tracer, _ := ctx.Value(traceKey{}).(Tracer)
+	return tracer
 }

@@ -29,7 +29,7 @@ func (g *grid) build(entities []*Entity, side float64) {
 		switch x, y, placed := e.Position.XY(); {
 		case !placed:
 			g.unplaced = append(g.unplaced, int32(i))
-		case x-x == 0 && y-y == 0: //nolint:staticcheck // Only a finite number less itself is zero.
+		case x-x == 0 && y-y == 0: // Only a finite number less itself is zero.
 			spots = append(spots, spot{x, y, int32(i)})
 			left, top, right, bottom = lesser(left, x), lesser(top, y), -lesser(-right, -x), -lesser(-bottom, -y)
 		}
