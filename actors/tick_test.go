@@ -162,7 +162,8 @@ func TestAStepIsTakenForAHangSoonAfterThreeSeconds(t *testing.T) {
 			want(r.t, "ended by a step of "+took.String(), m.ended() != nil, ends)
 			want(r.t, "wanting a restart after it returned", r.host.WantsRestart(), false)
 		}, scripted(func(_ *script, t game.Tick) {
-			if t.Number() == 20 {
+			// This step begins just after one of the watchdog's rounds, which is the worst case.
+			if t.Number() == 32 {
 				time.Sleep(took)
 			}
 		}))

@@ -102,11 +102,11 @@ func TestReportSaysHowEarlyAnInputCame(t *testing.T) {
 	}
 }
 
-func TestTickingMatchIsNeverSilentForLong(t *testing.T) {
+func TestTickingMatchIsNeverSilentForOver100ms(t *testing.T) {
 	w := newWorld(t)
 	_, l := w.join(1)
 	for range 600 {
-		if w.step(); w.now-l.client.Heard() > reportInterval {
+		if w.step(); w.now-l.client.Heard() > 100*ms {
 			t.Fatalf("silent for %v", w.now-l.client.Heard())
 		}
 	}

@@ -21,6 +21,9 @@ type match struct {
 	log   *ownertest.Log
 	// lag is the ticks that a commit takes.
 	lag uint64
+	// commandDelay is the ticks that a command waits, as in lockstep. So some from an old link are
+	// still waiting after a resume.
+	commandDelay uint64
 	// claimant is the link whose claim the channel is handling.
 	claimant *wire
 
@@ -136,6 +139,10 @@ func (l *wire) push(first uint64, messages []*sim.Message) {
 // Update takes two hops, as a notice does, so that it does not overtake the delivery that rides with it.
 func (l *wire) Update(u owner.Update) {
 	w := l.world
+	if w.match.view == nil {
+		// Empty snapshots would hide what a link does without any, as in lockstep.
+		u.View = nil
+	}
 	w.post(func() {
 		w.tell(l, func() { l.server.Tick(Tick{Number: u.Tick, Due: w.now, View: u.View}, w.now) })
 	})
@@ -154,7 +161,8 @@ func (p channelPort) Detach(session uint64, leave bool) {
 }
 
 func (p channelPort) Command(session uint64, m reliable.Message) {
-	p.match.Command(&owner.Command{Holder: theSeat, Session: session, Number: m.Number, Kind: m.Kind, Tick: m.Tick, Payload: m.Payload})
+	tick := p.match.tick() + p.match.commandDelay
+	p.match.Command(&owner.Command{Holder: theSeat, Session: session, Number: m.Number, Kind: m.Kind, Tick: tick, Payload: m.Payload})
 }
 
 func (p channelPort) Close(l *wire, reason wirev1.CloseReason) {

@@ -41,7 +41,7 @@ type storm struct {
 
 func newStorm(t *testing.T, seed uint64) *storm {
 	s := &storm{world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)), player: &sessiontest.Player{Session: 7}}
-	s.seed, s.match.lag = seed<<20, s.random.Uint64N(8)
+	s.seed, s.match.lag, s.match.commandDelay = seed<<20, s.random.Uint64N(8), s.random.Uint64N(7)
 	s.reconnect()
 	return s
 }
@@ -139,7 +139,6 @@ func (s *storm) fault() {
 	case 8:
 		s.match.Suspend(s.now)
 	case 9:
-		// Commands pile up, so some from an old link are still waiting after a resume.
 		_, _, err := s.match.Freeze()
 		s.must(err)
 	}

@@ -58,6 +58,7 @@ type wire struct {
 	captured [][]byte
 	inputs   []Input
 	level    quality.Level
+	measured int
 	// confirmed is the last message that the match has heard the client has.
 	confirmed uint64
 }
@@ -157,7 +158,10 @@ func (l *wire) Claim(claim Claim) {
 
 func (l *wire) Ended(leave bool) { l.world.post(func() { l.world.channel.Ended(l, leave) }) }
 
-func (l *wire) Measured(_ quality.Reading, level quality.Level, _ bool) { l.level = level }
+func (l *wire) Measured(_ quality.Reading, level quality.Level, _ bool) {
+	l.level = level
+	l.measured++
+}
 
 func (l *wire) Offer(batch Batch) {
 	l.world.post(func() {

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -91,6 +92,26 @@ func TestARecordOver256MiBIsCorrupt(t *testing.T) {
 		must(t, err)
 		if _, err := r.next(); !errors.Is(err, want) {
 			t.Errorf("a length of %d gave %v", length, err)
+		}
+	}
+}
+
+func TestASegmentHoldsOnTo16KiBBetweenWrites(t *testing.T) {
+	for size, kept := range map[int]int{16 << 10: 16 << 10, 16<<10 + 1: 0} {
+		segment := newRecorder(t, DefaultSettings()).Record(matchID, 1)
+		segment.pending = make([]byte, 0, size)
+		must(t, segment.flush())
+		if cap(segment.spare) != kept {
+			t.Errorf("of a buffer of %d bytes, %d are kept", size, cap(segment.spare))
+		}
+	}
+}
+
+func TestAnIDOfUpTo100CharactersNamesItsFolder(t *testing.T) {
+	for length, plain := range map[int]bool{100: true, 101: false} {
+		id := strings.Repeat("x", length)
+		if folder := matchFolder("", id); (folder == id) != plain {
+			t.Errorf("an id of %d characters has the folder %s", length, folder)
 		}
 	}
 }
