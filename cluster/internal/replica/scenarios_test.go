@@ -83,6 +83,17 @@ func TestOwnStallIsNotThePeersSilence(t *testing.T) {
 	w.wantRecord(t, id, 1, w.nodes[0], w.nodes[1])
 }
 
+func TestAnOverloadedOwnerMayBeSilentFourTimesAsLong(t *testing.T) {
+	w := calmWorld(t, 2, func(m *storev1.Member) { m.Overloaded = true })
+	owner, standby := w.nodes[0], w.nodes[1]
+	id := w.start(owner)
+	owner.crash(false)
+	w.run(1900 * ms)
+	w.wantRecord(t, id, 1, owner, standby)
+	w.run(200 * ms)
+	w.wantRecord(t, id, 2, standby, nil)
+}
+
 func TestOverloadedNodesAreGivenTime(t *testing.T) {
 	w := calmWorld(t, 2, func(m *storev1.Member) { m.Overloaded = true })
 	id := w.start(w.nodes[0])

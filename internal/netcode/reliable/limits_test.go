@@ -132,3 +132,24 @@ func TestAQueueOf60msCutsTheBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageIsRepeatedUntilItIsLostUnderOnceIn2000Times(t *testing.T) {
+	// The square root of 0.05% lies between these.
+	for rate, want := range map[float64]int{0.0223: 2, 0.0224: 3} {
+		e := newEnd(t)
+		e.loss.rate = rate
+		if e.Copies() != want {
+			t.Errorf("%d copies at a loss of %v", e.Copies(), rate)
+		}
+	}
+}
+
+func TestARepeatWaits20msForAPacketToRideIn(t *testing.T) {
+	e := newEnd(t)
+	e.loss.rate = 0.1
+	e.push([]byte("x"))
+	e.flush(0)
+	if e.Deadline() != 20*ms {
+		t.Errorf("it waits %v", e.Deadline())
+	}
+}
