@@ -138,7 +138,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/actors/internal/{owner,session}/**"
-            - "${base-path}/{client/internal,internal/netcode,internal/transport/refusal}/**"
+            - "${base-path}/{client/internal,cluster/internal/replica,internal/netcode,internal/transport/refusal}/**"
             - "${base-path}/internal/{sim,sim/step,sim/view,matchmaker/matching}/*.go"
             - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
           deny:
