@@ -37,7 +37,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	settings := DefaultSettings()
 	// A starved machine must not look like a fault.
-	settings.Failover.Silence, settings.Failover.Stall, settings.Lease = time.Minute, time.Minute, 10*time.Second
+	settings.Lease = 10 * time.Second
 	settings.CallTimeout, settings.MaxLateness, settings.MaxCPU = time.Minute, time.Minute, 10
 	settings.DrainTimeout = time.Minute
 	return &rig{T: t, etcd: etcdtest.Start(t), settings: settings}
