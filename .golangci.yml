@@ -146,7 +146,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/actors/internal/{owner,session}/**"
-            - "${base-path}/cluster/internal/balance/**"
+            - "${base-path}/cluster/internal/{balance,replica}/**"
             - "${base-path}/{client/internal,internal/netcode,internal/transport/refusal}/**"
             - "${base-path}/internal/{sim,sim/schema,sim/step,sim/view,matchmaker/matching}/*.go"
             - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
