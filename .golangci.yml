@@ -146,7 +146,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/actors/internal/{owner,session}/**"
-            - "${base-path}/cluster/internal/{balance,replica}/**"
+            - "${base-path}/cluster/internal/{balance,delta,replica}/**"
             - "${base-path}/{client/internal,internal/netcode,internal/transport/refusal}/**"
             - "${base-path}/internal/{sim,sim/schema,sim/step,sim/view,matchmaker/matching}/*.go"
             - "${base-path}/{game,internal/base/ring,internal/telemetry,internal/auth/keyring,internal/auth/token,internal/transport}/*.go"
@@ -172,6 +172,7 @@ linters:
             - github.com/rally/rally/client/internal/
             - github.com/rally/rally/cluster/internal/balance
             - github.com/rally/rally/cluster/internal/replica
+            - github.com/rally/rally/cluster/internal/delta
             - github.com/rally/rally/internal/auth/keyring
             - github.com/rally/rally/internal/auth/token
             - github.com/rally/rally/internal/base/ring
