@@ -12,11 +12,13 @@ type draft struct {
 	logv1.Entry
 	// grantsChanged tells that a seat was granted or freed in this tick.
 	grantsChanged bool
+	// admits tells that a player's claim was granted in this tick.
+	admits bool
 }
 
 func (d *draft) reset(tick uint64) {
 	d.Entry = logv1.Entry{Tick: tick, Inputs: d.Inputs[:0], Positions: d.Positions[:0], Commands: d.Commands[:0]}
-	d.grantsChanged = false
+	d.grantsChanged, d.admits = false, false
 }
 
 // end makes this tick the last, unless something else already has.

@@ -105,7 +105,7 @@ type Attached struct {
 	Standby *wirev1.Route
 	// Schema is nil unless the game declares its types.
 	Schema *schema.Schema
-	// Last is the update of a match that is asleep, which the client has missed, and nil otherwise.
+	// Last is the newest view, or the update with which the match fell asleep, if the client has missed it.
 	Last *Update
 }
 

@@ -49,8 +49,9 @@ func TestSnapshotsAreSpreadEvenlyOverTheTicks(t *testing.T) {
 			shown = append(shown, update.Tick)
 		}
 	}
-	want(t, "updates", len(ann.updates), 10)
-	wantList(t, "those with a view", shown, 3, 5, 8, 10)
+	// The first view comes with the welcome, beside its tick's own update.
+	want(t, "updates", len(ann.updates), 11)
+	wantList(t, "those with a view", shown, 1, 3, 5, 8, 10)
 }
 
 func TestTheLastStepIsAlwaysShown(t *testing.T) {

@@ -3,6 +3,7 @@ package owner
 import (
 	"time"
 
+	"github.com/rally/rally/internal/sim/view"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -12,7 +13,8 @@ type recipients struct {
 	channels Channels
 	// bySeat has the zero recipient where no client is attached.
 	bySeat []recipient
-	// last is the newest update if the match then went to sleep, and otherwise zero.
+	// last is the newest update that has a view or began a sleep. It spares a client that is attached
+	// the wait for the next, and is zero while one is about to follow.
 	last Update
 }
 
@@ -50,7 +52,7 @@ func (r *recipients) attach(claim *Claim, answer *Attached) {
 		*to = recipient{holder: claim.Holder, session: claim.Session}
 	}
 	to.connection = claim.Connection
-	if r.last.Asleep {
+	if r.last.Asleep || r.last.View != nil && r.last.Tick >= answer.Welcome.Tick {
 		answer.Last = new(r.last)
 	}
 	r.channels.Tell(claim.Holder, answer)
@@ -86,9 +88,18 @@ func (r *recipients) tellAll(notice Notice) {
 	}
 }
 
+// expect comes before the claims that are granted just ahead of an update.
+func (r *recipients) expect(u Update, firstView *view.View) {
+	if firstView != nil {
+		r.last, r.last.View = u, firstView
+	} else if u.Asleep || u.View != nil || r.last.Asleep {
+		r.last = Update{}
+	}
+}
+
 // update sends a tick to each client, with the count of its own missed inputs.
 func (r *recipients) update(u Update, missedInputs func(seat int) uint64) {
-	if u.Asleep {
+	if u.Asleep || u.View != nil {
 		r.last = u
 	}
 	for i := range r.bySeat {

@@ -163,6 +163,9 @@ func (c *client) attached(n *owner.Attached) {
 		c.note("standby ", n.Standby.Udp)
 	}
 	c.take(n.Welcome.NextMessage, n.Outbox)
+	if n.Last != nil {
+		c.Update(*n.Last)
+	}
 }
 
 // take fails the test on a gap, in whichever test it happens.

@@ -63,6 +63,7 @@ func (s *sessions) admit(claim *Claim) {
 			s.lockstep.repair(state)
 		}
 	}
+	s.seats.draft.admits = true
 	state.inputs.Clear()
 	state.claimed, state.claim, state.missedBefore = true, claim, state.inputs.Missed()
 }

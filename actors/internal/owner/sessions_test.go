@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/owner/ownertest"
 	"github.com/rally/rally/game"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -14,6 +15,28 @@ func TestAPlayerGetsASnapshotFromTheTickThatLetsItIn(t *testing.T) {
 	m := start(t)
 	m.tick()
 	want(t, "a snapshot", m.join("ann").lastUpdate().View != nil, true)
+}
+
+func TestAResumeBringsOneSnapshotAtOnceHoweverRareTheyAre(t *testing.T) {
+	for name, waits := range map[string]int{"at once": -1, "after its tick": 0, "three ticks later": 3} {
+		t.Run("committed "+name, func(t *testing.T) {
+			m := start(t, func(m *match) { m.config.Game.SnapshotRate = 1 })
+			ann, bob := m.join("ann"), m.join("bob")
+			m.failOver()
+			bob.resume()
+			m.tick()
+			ann.updates, bob.updates, m.log.Held = nil, nil, waits >= 0
+			ann.resume()
+			m.ticks(1 + max(waits, 0))
+			m.commitAll()
+			m.ticks(2)
+			views := func(c *client) int {
+				return len(slices.DeleteFunc(c.updates, func(u owner.Update) bool { return u.View == nil }))
+			}
+			want(t, "its snapshots", views(ann), 1)
+			want(t, "another player's", views(bob), 0)
+		})
+	}
 }
 
 func TestARestartedAppReplacesItsOldSession(t *testing.T) {

@@ -29,9 +29,11 @@ type stepper struct {
 	faults sim.Faults
 }
 
-// stepResult is what game code made besides the entry. Either part may be nil.
+// stepResult is what game code made besides the entry. Any part may be nil.
 type stepResult struct {
-	view       *view.View
+	view *view.View
+	// firstView is for the players that the tick lets in, when no view is due.
+	firstView  *view.View
 	checkpoint []byte
 }
 
@@ -96,18 +98,21 @@ func (s *stepper) observe(entry *draft, watched bool) (result stepResult, err er
 	if entry.Hash != nil {
 		result.checkpoint, err = s.sim.Checkpoint()
 	}
-	// Whoever is let in before the match wakes gets this view.
-	if err == nil && (watched || s.sleeper.asleep) && entry.Ending == nil && s.viewDue(entry) {
+	switch {
+	case err != nil || entry.Ending != nil || s.sim.Definition().Lockstep:
+	case (watched || s.sleeper.asleep) && s.viewDue(entry):
+		// Whoever is let in before the match wakes gets this view.
 		result.view, err = s.sim.View()
+	case entry.admits:
+		result.firstView, err = s.sim.View()
 	}
 	return result, err
 }
 
 // viewDue spreads the views evenly over the ticks, and adds one of each tick that no other follows soon.
 func (s *stepper) viewDue(entry *draft) bool {
-	def := s.sim.Definition()
-	tick, rate, tickRate := s.sim.Tick(), uint64(s.sim.SnapshotRate()), uint64(def.TickRate)
-	return !def.Lockstep && (tick*rate/tickRate != (tick-1)*rate/tickRate || s.sim.Ending() != nil || s.sleeper.asleep || entry.Slept > 0)
+	tick, rate, tickRate := s.sim.Tick(), uint64(s.sim.SnapshotRate()), uint64(s.sim.Definition().TickRate)
+	return tick*rate/tickRate != (tick-1)*rate/tickRate || s.sim.Ending() != nil || s.sleeper.asleep || entry.Slept > 0
 }
 
 func (s *stepper) reportFault(tick uint64, err error) {

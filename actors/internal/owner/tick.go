@@ -1,6 +1,10 @@
 package owner
 
-import "time"
+import (
+	"time"
+
+	"github.com/rally/rally/internal/sim/view"
+)
 
 // maxUncommitted stops a match whose log has gone quiet, so that what awaits a commit stays
 // bounded. The cluster suspends such a match long before.
@@ -46,8 +50,7 @@ func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
 	due := o.pacer.due()
 
 	o.gather(slept)
-	// A client that is let in by this tick gets its first snapshot without waiting for the next.
-	watched := !o.recipients.empty() || !o.spectators.empty() || len(o.draft.SeatChanges) > 0
+	watched := !o.recipients.empty() || !o.spectators.empty() || o.draft.admits
 	o.log.Stepping(&o.draft.Entry)
 	result, err := o.stepper.step(&o.draft, watched, now)
 	if err != nil || o.watchdog.Halted() {
@@ -62,7 +65,7 @@ func (o *Owner) Tick(now time.Duration) (ran bool, err error) {
 		// An alarm that was long overdue leaves ticks behind it that were never this node's to run.
 		o.pacer.skipStall(now)
 	}
-	o.send(update)
+	o.send(update, result.firstView)
 	return true, nil
 }
 
@@ -147,8 +150,8 @@ func (o *Owner) logTick(checkpoint []byte) {
 }
 
 // send releases what has committed ahead of the update, so that one packet can carry both.
-func (o *Owner) send(update Update) {
-	o.recipients.last = Update{}
+func (o *Owner) send(update Update, firstView *view.View) {
+	o.recipients.expect(update, firstView)
 	o.commits.release(update.Tick)
 	o.recipients.update(update, o.seats.missedInputs)
 	o.spectators.play(update.Now, update.Asleep)
