@@ -62,6 +62,7 @@ func (n *Node) Tick(now time.Time) {
 	n.clock += max(0, min(now.Sub(n.wall), 2*TickEvery))
 	n.wall = now
 	for _, p := range n.peers.values() {
+		p.silent = n.timedOut(p)
 		n.ping(p)
 		p.lane.tick(n)
 	}
@@ -84,7 +85,7 @@ func (n *Node) advanceAll() {
 // replication, which still shows that the peer is alive.
 func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 	p := n.peer(from)
-	p.heard, p.disconnected = n.clock, false
+	p.heard, p.disconnected, p.silent = n.clock, false, false
 	switch m.GetKind() {
 	case peerv1.Kind_KIND_HELLO, peerv1.Kind_KIND_PONG:
 	case peerv1.Kind_KIND_PING:

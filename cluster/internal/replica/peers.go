@@ -16,6 +16,8 @@ const (
 	// overloadFactor stretches the silence allowed when either side is overloaded. Moving
 	// matches off a slow node would only overload the next one.
 	overloadFactor = 4
+	// tickJitter keeps a Tick that comes a moment early from leaving a failover to the next.
+	tickJitter = TickEvery / 5
 )
 
 // peer is what a node knows of another.
@@ -29,6 +31,9 @@ type peer struct {
 	closedUntil time.Duration
 	// disconnected means that it refuses connections, as when its process has died.
 	disconnected bool
+	// silent lasts from a time-out until the peer is heard. Losing its duties makes it idle, and
+	// the longer time-out must not make it seem fit for new ones.
+	silent bool
 	// sending and receiving count the streams to and from the peer.
 	sending, receiving int
 
@@ -125,10 +130,12 @@ func (n *Node) Silent(id NodeID) bool {
 // Doubts reports whether a peer is at least halfway to being suspected.
 func (n *Node) Doubts(id NodeID) bool {
 	p := n.peers.get(id)
-	return p != nil && (p.disconnected || n.clock-p.heard >= n.timeout(p)/2)
+	return p != nil && (n.suspects(p) || n.clock-p.heard >= n.timeout(p)/2)
 }
 
-func (n *Node) suspects(p *peer) bool { return p.disconnected || n.clock-p.heard >= n.timeout(p) }
+func (n *Node) suspects(p *peer) bool { return p.disconnected || n.timedOut(p) }
+
+func (n *Node) timedOut(p *peer) bool { return p.silent || n.clock-p.heard >= n.timeout(p)-tickJitter }
 
 // timeout is how long a peer may be silent before it is suspected.
 func (n *Node) timeout(p *peer) time.Duration {
