@@ -34,7 +34,7 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 	defer cancel()
 	var fresh store.Match
 	var result *storev1.Result
-	if r.placeHere(id) == transport.Elsewhere {
+	if r.placeHere(id) == transport.Elsewhere && !r.takingOver(id) {
 		fresh, result = r.freshRecord(ctx, id)
 	}
 	r.matches.changes.until(ctx, id, func() bool {
@@ -87,6 +87,13 @@ func (r *router) RouteStandby(id string, standby uint64) transport.Route {
 
 // Live reports whether a match had a record when this node last heard from etcd.
 func (r *router) Live(id string) bool { return r.directory.Match(id).Match != nil }
+
+// takingOver reports whether a match seems about to fail over to this node. Its clients all come at
+// once then, and reads for each would only hold up the swap, whose outcome says all that they could.
+func (r *router) takingOver(id string) bool {
+	record := r.directory.Match(id)
+	return record.GetStandby() == r.self && r.replication.doubts(record.GetOwner())
+}
 
 // freshRecord asks etcd, since a client that was redirected can arrive ahead of the watch and must
 // not be sent back. The revision is 0 if etcd did not answer.

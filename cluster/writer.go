@@ -108,6 +108,9 @@ func (w *writer) void(n *replica.Node) {
 }
 
 func (w *writer) work(queue *writeQueue) {
+	// The first write was added under the replica's lock. Waiting for that lets all the swaps of a
+	// failover share one transaction, where most would queue behind the first two.
+	w.replication.do(func(*replica.Node) {})
 	for w.tasks.ctx.Err() == nil {
 		w.mu.Lock()
 		batch, era := queue.take(), w.era
