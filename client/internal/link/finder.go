@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 )
 
 const (
 	// widenAfter is how long the likely endpoints are tried alone, while one may yet answer.
 	widenAfter = 250 * time.Millisecond
+	// leadTime is how long a lead is followed alone. When a node dies or drains, needless handshakes
+	// from all of its clients would slow the node that is taking them in.
+	leadTime = 150 * time.Millisecond
 	// claimRepeats is how many repeats of a claim go unanswered before other links are dialled. It
 	// doubles each time, up to maxDoublings, so that a slow server gets to answer one of them.
 	claimRepeats = 2
@@ -44,6 +48,8 @@ type search struct {
 	// The last of the attempts began at attemptedAt, and the next is due at attemptAt.
 	attempts               int
 	attemptedAt, attemptAt time.Duration
+	// lead, if set, is the only endpoint of the first attempt, and the second waits for leadTime.
+	lead token.Endpoint
 	// overdueClaims counts the claims that went unanswered.
 	overdueClaims int
 	// failure is why the last dial failed.
@@ -143,7 +149,13 @@ func (f *finder) attempt(limit int, now time.Duration) (attempted bool, err erro
 	}
 	widen := s.attempts > 0 && (!f.dialer.busy() || now >= s.began+widenAfter)
 	fallBack := now >= s.began+f.settings.WebSocketAfter
-	dialled := f.dialer.attempt(f.routes.candidates(widen, fallBack, now), now)
+	targets := f.routes.ways(s.lead)
+	if s.attempts == 0 && len(targets) > 0 {
+		s.attemptAt = now + leadTime
+	} else {
+		targets = f.routes.candidates(widen, fallBack, now)
+	}
+	dialled := f.dialer.attempt(targets, now)
 	// The repeats of handshakes under way make an attempt too, in the end.
 	if latest := s.attemptedAt + f.settings.MaxBackoff; dialled || now >= latest {
 		s.attempts, s.attemptedAt = s.attempts+1, now
@@ -175,6 +187,13 @@ func (f *finder) adopt(open dialing, roundTrip time.Duration, reason string, now
 	f.dialer.closeAll()
 	f.routes.setRedirect(open.target.Endpoint)
 	f.claim(open, roundTrip, now)
+}
+
+// follow has a search begin at one endpoint, unless that is empty or every attempt has to count.
+func (f *finder) follow(lead token.Endpoint) {
+	if f.search != nil && f.settings.MaxAttempts == 0 {
+		f.search.lead = lead
+	}
 }
 
 // hold puts off a search's first attempt.

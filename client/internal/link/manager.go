@@ -369,6 +369,7 @@ func (m *Manager) redirected(l *Link, route *wirev1.Route, now time.Duration) {
 		m.finder.hurry(now)
 	}
 	m.ended(l, "the match is moving to another node", now)
+	m.finder.follow(to)
 	if m.standby.leadsTo(route.GetStandbyId()) {
 		m.finder.hold(now + takeoverWait)
 	}
@@ -467,6 +468,10 @@ func (m *Manager) reconnect(reason string, now time.Duration) {
 		return
 	}
 	m.lifecycle.disconnect(Reconnecting, reason, now)
+	if m.standby.works() {
+		// Either the owner is still there, or the standby is about to speak.
+		m.finder.follow(m.Target().Endpoint)
+	}
 	// A first attempt that is due will tell it.
 	if s := m.finder.search; s.attempts > 0 || s.attemptAt > now {
 		m.lifecycle.attempting(s.attempt(), reason)

@@ -85,6 +85,11 @@ func (r *routes) candidates(widen, fallBack bool, now time.Duration) []Target {
 	return targets
 }
 
+// ways lists the targets of one endpoint, on the transports that have been needed so far.
+func (r *routes) ways(endpoint token.Endpoint) []Target {
+	return r.targets([]token.Endpoint{endpoint}, r.last.Kind == transport.WebSocket)
+}
+
 // likely lists where the owner most likely is, best first. Some may be empty.
 func (r *routes) likely() []token.Endpoint {
 	if r.last == (Target{}) {

@@ -57,10 +57,10 @@ func newStandbyLink(network Network, newID func() ID, margin *margin, seed uint6
 
 func (s *standbyLink) is(id ID) bool { return id != 0 && id == s.link.id }
 
-// leadsTo reports whether there is a link to a node that seems to work.
-func (s *standbyLink) leadsTo(standbyID uint64) bool {
-	return s.open && s.standbyID == standbyID && s.unanswered <= 1
-}
+// works allows for one keep-alive that is still on its way.
+func (s *standbyLink) works() bool { return s.open && s.unanswered <= 1 }
+
+func (s *standbyLink) leadsTo(standbyID uint64) bool { return s.works() && s.standbyID == standbyID }
 
 // aim says which node stands by now.
 func (s *standbyLink) aim(target Target, standbyID uint64, now time.Duration) {

@@ -63,6 +63,22 @@ func TestANoticeEndsASearchAndOverrulesItsClaim(t *testing.T) {
 	}
 }
 
+func TestAStandbyThatHasALinkIsDialledOnlyIfItSaysNothing(t *testing.T) {
+	// With a limit on attempts, none can be spared.
+	for maxAttempts, want := range map[int]time.Duration{0: 150 * ms, 1: 0} {
+		r := withStandby()
+		r.settings.MaxAttempts = maxAttempts
+		r.Opened(r.newest(), r.now)
+		r.dialled = nil
+		r.Lost(r.Current().id, nil, r.now)
+		lostAt := r.now
+		r.runUntil(func() bool { return slices.Contains(r.dialled, udp("b")) })
+		if r.now-lostAt != want || !slices.Contains(r.dialled, udp("a")) {
+			t.Errorf("dialled %v after %v", r.dialled, r.now-lostAt)
+		}
+	}
+}
+
 func TestTheSearchGoesOnIfAClaimOnTheStandbyLinkFails(t *testing.T) {
 	r := withStandby()
 	standby := r.newest()

@@ -67,9 +67,19 @@ func TestARedirectIsFollowedAtOnce(t *testing.T) {
 		a.send()
 		w.handOver(2)
 		a.expect(a.sent)
-		if a.longestGap > 150*ms || a.Welcome().Node != "c" {
-			t.Errorf("a gap of %v, and now on %s", a.longestGap, a.Welcome().Node)
+		if a.longestGap > 120*ms || a.Welcome().Node != "c" || a.dials != 2 {
+			t.Errorf("a gap of %v, and now on %s after %d dials", a.longestGap, a.Welcome().Node, a.dials)
 		}
+	})
+}
+
+func TestARedirectToANodeThatHasDiedIsSoonGivenUp(t *testing.T) {
+	inWorld(t, `{}`, func(w *world) {
+		a := w.join(0)
+		w.nodes[2].dead = true
+		w.freeze().Close(w.nodes[2].route())
+		w.takeOver(1)
+		w.until("the move", 250*ms, func() bool { return a.Welcome().Node == "b" })
 	})
 }
 

@@ -41,8 +41,8 @@ func TestTheNewOwnerBringsItsClientsOverAtOnce(t *testing.T) {
 					w.takeOver(heir)
 					w.run(200 * ms)
 					told := slices.DeleteFunc(a.told, func(s string) bool { return s == "resync" && client.seat == game.Spectator })
-					// That is the takeover, three crossings, the wait for a tick, and the usual gap at each end.
-					if a.longestGap > (20+30+17+2*34)*ms || a.Welcome().Epoch != w.epoch || !slices.Equal(told, []string{"reconnecting 1", "resumed"}) {
+					// That is the takeover, three crossings, the wait for a tick, and the usual gap.
+					if a.longestGap > (20+30+17+34)*ms || a.Welcome().Epoch != w.epoch || !slices.Equal(told, []string{"reconnecting 1", "resumed"}) {
 						t.Errorf("a gap of %v, and now in epoch %d; told %q", a.longestGap, a.Welcome().Epoch, a.told)
 					}
 				}
