@@ -33,15 +33,15 @@ type fault struct {
 
 var faults = []fault{
 	{"none", 0, func(testcluster.T, *testcluster.Cluster) {}},
-	{"sigterm", 250 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) { c.Nodes[0].Drain() }},
-	{"rolling", 250 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) {
+	{"sigterm", 150 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) { c.Nodes[0].Drain() }},
+	{"rolling", 150 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) {
 		for _, node := range c.Nodes {
 			node.Drain()
 			node.Restart()
 		}
 	}},
-	{"kill", time.Second, func(_ testcluster.T, c *testcluster.Cluster) { c.Nodes[0].Kill() }},
-	{"freeze", 1500 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) {
+	{"kill", 150 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) { c.Nodes[0].Kill() }},
+	{"freeze", 600 * time.Millisecond, func(_ testcluster.T, c *testcluster.Cluster) {
 		c.Nodes[0].Pause()
 		time.Sleep(8 * time.Second)
 		c.Nodes[0].Resume()
