@@ -41,21 +41,29 @@ func liveHeap() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// freshLiveHeap does not wait for the heap to double, which may be too late.
-func freshLiveHeap() uint64 {
+// unexplained is the live heap, less the checkpoints.
+func (f *leakFinder) unexplained() uint64 {
+	var checkpoints uint64
+	f.replication.do(func(n *replica.Node) { checkpoints = n.HeldBytes() })
+	live := liveHeap()
+	return live - min(live, checkpoints)
+}
+
+// freshlyUnexplained does not wait for the heap to double, which may be too late.
+func (f *leakFinder) freshlyUnexplained() uint64 {
 	runtime.GC()
-	return liveHeap()
+	return f.unexplained()
 }
 
 // sample is called once a second.
 func (f *leakFinder) sample() {
-	switch live := liveHeap(); {
+	switch live := f.unexplained(); {
 	case f.samples == leakSamples:
 		f.endRound()
 	case f.samples > 0:
 		f.samples++
 	case live > f.floor+leakGrowth:
-		f.samples, f.start = 1, freshLiveHeap()
+		f.samples, f.start = 1, f.freshlyUnexplained()
 		f.meter(true)
 	default:
 		f.floor = min(f.floor, live)
@@ -63,7 +71,7 @@ func (f *leakFinder) sample() {
 }
 
 func (f *leakFinder) endRound() {
-	live := freshLiveHeap()
+	live := f.freshlyUnexplained()
 	growth := live - min(f.start, live)
 	growing := growth >= leakRoundGrowth
 	var suspects []*hosted

@@ -100,8 +100,28 @@ func (o *Owner) SetLeaking(leaking bool) {
 	o.advance()
 }
 
-// markLeak puts what the owner has found in a record that it is about to write.
-func (o *Owner) markLeak(next *storev1.Match) {
+// HeldBytes is the memory in checkpoints, its own and copies. It comes and goes with matches, and is no leak.
+func (n *Node) HeldBytes() uint64 {
+	bytes := uint64(n.Counts().CheckpointBytes)
+	for _, c := range n.copies.items {
+		bytes += uint64(len(c.log.Checkpoint))
+	}
+	for _, p := range n.peers.items {
+		bytes += p.assembling
+	}
+	return bytes
+}
+
+// acquitted reports whether the record counts a death that was none: the former owner has spoken since.
+func (o *Owner) acquitted() bool {
+	return o.record.GetSuspicion().GetDeaths() > 0 && o.former != nil && !o.former.disconnected
+}
+
+// updateSuspicion puts what the owner has found in a record that it is about to write.
+func (o *Owner) updateSuspicion(next *storev1.Match) {
+	if o.acquitted() {
+		next.Suspicion.Deaths, next.Suspicion.Strikes = 0, 0
+	}
 	if next.GetSuspicion().GetLeaking() == o.leaking {
 		return
 	}
@@ -134,7 +154,7 @@ func (n *Node) startRestored() {
 func (o *Owner) startRestored() {
 	suspicion := o.record.GetSuspicion()
 	switch {
-	case o.standby != nil || !isSuspect(suspicion):
+	case o.standby != nil || !isSuspect(suspicion) || o.acquitted():
 		o.setMode(Running)
 	case o.node.clock-o.since < suspectWait:
 	case suspicion.GetStrikes() > 0:

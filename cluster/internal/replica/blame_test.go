@@ -190,3 +190,30 @@ func TestMatchWhoseNodesAreBothGoneIsUnreachableAndThenLost(t *testing.T) {
 		t.Errorf("the result is %v", w.results[id])
 	}
 }
+
+func TestSuspicionFallsWhenTheFormerOwnerTurnsOutToLive(t *testing.T) {
+	w, m := crowdedWorld(t, 2)
+	former, heir := m.node, w.node(w.records[m.id].Standby)
+	w.link(former, heir).stalledUntil = w.now + 200*ms
+	w.run(20 * ms)
+	heir.after(0, func() { heir.Disconnected(former.member.Id) })
+	w.run(100 * ms)
+	if record := w.records[m.id]; record.Owner != heir.member.Id || record.GetSuspicion().GetDeaths() != 1 {
+		t.Fatalf("the record is %v", record)
+	}
+	w.run(time.Second)
+	if suspicion := w.records[m.id].GetSuspicion(); suspicion.GetDeaths() != 0 {
+		t.Errorf("the suspicion is %v", suspicion)
+	}
+}
+
+func TestHeldBytesCountOwnLogsAndCopies(t *testing.T) {
+	w := calmWorld(t, 3)
+	record := w.records[w.start(w.nodes[0])]
+	for _, n := range w.nodes {
+		holds := n.member.Id == record.Owner || n.member.Id == record.Standby
+		if bytes := n.HeldBytes(); holds != (bytes > 0) {
+			t.Errorf("a node holds %d bytes, and the record is %v", bytes, record)
+		}
+	}
+}

@@ -53,6 +53,8 @@ type Owner struct {
 	summaryDue, wroteAt time.Duration
 	result              *storev1.Result
 	leaking             bool
+	// former is the owner that this one took the match from, if any.
+	former *peer
 }
 
 // Create begins to own a new match, whose id this node does not own already. The record is written

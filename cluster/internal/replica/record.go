@@ -50,7 +50,7 @@ func (o *Owner) plan() {
 }
 
 func (o *Owner) recordIsStale() bool {
-	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking()
+	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking() || o.acquitted()
 }
 
 // transfer changes a record to begin the next epoch, unprotected and under no suspicion.
@@ -72,7 +72,7 @@ func (o *Owner) draft() *storev1.Match {
 	if o.summary != nil {
 		next.Summary = o.summary
 	}
-	o.markLeak(next)
+	o.updateSuspicion(next)
 	return next
 }
 

@@ -212,6 +212,7 @@ func (c *logCopy) inherit(takeover Takeover) {
 		former.observe(c.record)
 	}
 	o := n.own(c.record)
+	o.former = c.owner
 	o.ledger.log, o.restUntil = c.log.clone(), n.clock+n.rebalancer.restAfter(takeover)
 	if c.record.GetStandby() != 0 {
 		o.standby = o.follow(c.owner, stream{id: c.nextStream, named: true, hasLog: true, confirmed: c.log.Head()})

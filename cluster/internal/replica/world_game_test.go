@@ -170,8 +170,10 @@ func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 		}
 		m.apply(entry)
 	}
-	// A node may hear late that it was the owner, of an epoch that is over.
-	if committed := uint64(len(w.history[m.id])); m.tick() < committed && w.records[m.id].GetEpoch() == record.Epoch {
+	// A node may hear late that it was the owner, of an epoch that is over. A record from before a
+	// restore may be such a one, and then the standby that it names confirms nothing.
+	mayBeOver := w.records[m.id].GetEpoch() != record.Epoch || record.origin() < w.era && record.Standby != 0
+	if committed := uint64(len(w.history[m.id])); m.tick() < committed && !mayBeOver {
 		w.failf("promise broken: %s was restored at tick %d, and %d had committed", m.id, m.tick(), committed)
 	}
 	if record.GameVersion != n.version() {
