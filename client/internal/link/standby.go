@@ -14,9 +14,10 @@ const (
 	keepAliveRetry = 500 * time.Millisecond
 	keepAliveTries = 6
 
-	// The pause before a dial doubles with each failure. Even the first dial waits, so that the
-	// handshakes after a failover do not get in the way of the resumes.
-	firstStandbyPause   = 500 * time.Millisecond
+	// The pause before a dial doubles with each failure, and jitter takes up to two thirds off it. Even
+	// the first dial waits: when a node goes, the clients of two nodes need a new link at once, and
+	// their handshakes must not get in the way of the resumes.
+	firstStandbyPause   = 1500 * time.Millisecond
 	longestStandbyPause = time.Minute
 
 	// takeoverWait is how long a client that is redirected to its standby waits for the notice, before
@@ -30,7 +31,7 @@ type standbyLink struct {
 	network Network
 	newID   func() ID
 	margin  *margin
-	backoff backoff
+	random  *rand.Rand
 
 	// standbyID is 0 while there is no standby that takes such links.
 	standbyID uint64
@@ -49,10 +50,7 @@ type standbyLink struct {
 
 func newStandbyLink(network Network, newID func() ID, margin *margin, seed uint64) standbyLink {
 	random := rand.New(rand.NewPCG(seed, 1)) //nolint:gosec // It is only jitter.
-	return standbyLink{
-		network: network, newID: newID, margin: margin, deadline: never,
-		backoff: backoff{first: firstStandbyPause, longest: longestStandbyPause, random: random},
-	}
+	return standbyLink{network: network, newID: newID, margin: margin, random: random, deadline: never}
 }
 
 func (s *standbyLink) is(id ID) bool { return id != 0 && id == s.link.id }
@@ -96,8 +94,8 @@ func (s *standbyLink) close() {
 }
 
 func (s *standbyLink) pause(now time.Duration) {
-	// Two of the back-off's steps are a doubling.
-	s.deadline = now + s.backoff.after(2*s.failures) + s.margin.at(now)
+	longest := min(firstStandbyPause<<min(s.failures, 8), longestStandbyPause)
+	s.deadline = now + longest - time.Duration(s.random.Int64N(int64(longest*2/3))) + s.margin.at(now)
 }
 
 // advance does what is due. A client that has no working link has better things to dial.

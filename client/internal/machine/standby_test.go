@@ -174,7 +174,7 @@ func TestTheStandbyLinkFollowsTheStandby(t *testing.T) {
 		// The same address, after a restart.
 		w.nodes[2].id = 7
 		w.match.SetStandby(w.nodes[2].route())
-		w.run(time.Second)
+		w.run(2 * time.Second)
 		w.kill()
 		w.takeOver(2)
 		w.until("the move", 60*ms, func() bool { return a.Welcome().Node == "c" })
@@ -211,7 +211,7 @@ func TestAStandbyLinkThatStopsAnsweringIsReplaced(t *testing.T) {
 		w.standBy(1, 1)
 		first := a.links[len(a.links)-1]
 		a.drop, a.told = func(p packet) bool { return p.link == first }, nil
-		w.until("another link", 15*time.Second, func() bool { return w.nodes[1].standbyLinks() == 2 })
+		w.until("another link", 17*time.Second, func() bool { return w.nodes[1].standbyLinks() == 2 })
 		if len(a.told) > 0 {
 			t.Errorf("the app was told %q", a.told)
 		}
