@@ -98,20 +98,21 @@ func (c *creator) draft(ctx context.Context, id string, request *peerv1.Create, 
 		Epoch: 1, Owner: c.membership.id, OwnerName: c.membership.self().GetName(), OwnerAddress: c.membership.self().GetPeerAddress(),
 		Region:   request.GetRegion(),
 		MaxSeats: cmp.Or(request.GetMaxSeats(), game.GetMaxSeats()), Params: request.GetParams(),
-		Queue: request.GetQueue(), Skill: request.GetSkill(),
+		Queue: request.GetQueue(), Skill: request.GetSkill(), Attributes: request.GetAttributes(), Needs: needsOf(request),
 		CreatedUnixMs: time.Now().UnixMilli(), Traceparent: telemetry.Traceparent(ctx), Summary: new(storev1.Summary),
 	}
 	for _, definition := range c.games {
 		if definition.Name == game.GetName() {
 			record.Summary.Running = definition.WaitForPlayers == 0
+			record.Lifetime = sim.LifetimeOf(request.GetLifetime(), &definition, 0, 0).Message()
 		}
 	}
 	start := &logv1.Start{
 		MatchId: id, Game: record.GetGame(), Seed: rand.Uint64(), MaxSeats: record.GetMaxSeats(),
-		Params: record.GetParams(), Traceparent: record.GetTraceparent(),
+		Params: record.GetParams(), Traceparent: record.GetTraceparent(), Lifetime: request.GetLifetime(),
 	}
 	for i, seat := range request.GetSeats() {
-		grant := &logv1.Grant{Seat: uint32(i), Grant: sim.FirstGrant(uint32(i)), PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam())}
+		grant := &logv1.Grant{Seat: uint32(i), Grant: sim.FirstGrant(uint32(i)), PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam()), Data: seat.GetData()}
 		start.Seats, record.Summary.Seats = append(start.Seats, grant), append(record.Summary.Seats, seatOf(grant))
 	}
 	return record, start

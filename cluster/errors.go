@@ -19,6 +19,8 @@ var (
 	ErrUnknownGame = errors.New("no node hosts the game")
 	// ErrNoRoom means that every node that has the game is full, overloaded or draining.
 	ErrNoRoom = errors.New("no node has room for another match")
+	// ErrNeedsUpgrade means that the nodes which would have to carry out a call lack a feature.
+	ErrNeedsUpgrade = errors.New("a node must be upgraded first")
 	// ErrConflict means that a condition of the side writes failed, or the match id was taken.
 	ErrConflict = errors.New("a condition of the transaction failed")
 )
@@ -28,6 +30,7 @@ var (
 	ErrEnded         = actors.ErrEnded
 	ErrInvalid       = actors.ErrRefused
 	ErrMatchFull     = actors.ErrFull
+	ErrLocked        = actors.ErrLocked
 	ErrKeyReused     = actors.ErrKeyReused
 	ErrAlreadySeated = actors.ErrSeated
 	ErrNoSeat        = actors.ErrNoSeat
@@ -38,6 +41,7 @@ var (
 	errNotOwner      = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
 	errUnreachable   = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
 	errStillCreating = fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)
+	errClosing       = fmt.Errorf("%w: the match has ended, and its result waits for the calls of the game's last step; ask again", ErrUnavailable)
 	errUnknownCall   = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
 )
 
@@ -51,11 +55,13 @@ var failures = []struct {
 	{peerv1.Failure_FAILURE_NOT_OWNER, errNotOwner},
 	{peerv1.Failure_FAILURE_NOT_OWNER, actors.ErrClosed},
 	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall},
+	{peerv1.Failure_FAILURE_CLOSING, errClosing},
 	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom},
 	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict},
 	{peerv1.Failure_FAILURE_INVALID, ErrInvalid},
 	{peerv1.Failure_FAILURE_ENDED, ErrEnded},
 	{peerv1.Failure_FAILURE_MATCH_FULL, ErrMatchFull},
+	{peerv1.Failure_FAILURE_MATCH_FULL, ErrLocked},
 	{peerv1.Failure_FAILURE_KEY_REUSED, ErrKeyReused},
 	{peerv1.Failure_FAILURE_ALREADY_SEATED, ErrAlreadySeated},
 	{peerv1.Failure_FAILURE_NO_SEAT, ErrNoSeat},
@@ -63,7 +69,7 @@ var failures = []struct {
 
 // failed makes the reply to a call that was not carried out.
 func failed(err error) *peerv1.Reply {
-	reply := &peerv1.Reply{Failure: peerv1.Failure_FAILURE_UNAVAILABLE, Detail: strings.ToValidUTF8(err.Error(), "?")}
+	reply := &peerv1.Reply{Failure: peerv1.Failure_FAILURE_UNAVAILABLE, Detail: strings.ToValidUTF8(err.Error(), "?"), Locked: errors.Is(err, ErrLocked)}
 	for _, known := range failures {
 		if errors.Is(err, known.err) {
 			reply.Failure = known.failure
@@ -77,6 +83,9 @@ func failed(err error) *peerv1.Reply {
 func errorOf(reply *peerv1.Reply) error {
 	if reply.GetFailure() == peerv1.Failure_FAILURE_UNSPECIFIED {
 		return nil
+	}
+	if reply.GetLocked() {
+		return remoteError{ErrLocked, reply.GetDetail()}
 	}
 	for _, known := range failures {
 		if known.failure == reply.GetFailure() {

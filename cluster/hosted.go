@@ -7,6 +7,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -56,6 +57,8 @@ type hostedState struct {
 	// result is set when the match has ended here, at endedAt.
 	result  *storev1.Result
 	endedAt uint64
+	// reports have committed, and have yet to be passed to the owner.
+	reports []*logv1.Report
 	// summary is the last that the owner was given. It reflects the first summarized of seatChanges.
 	summary                 *storev1.Summary
 	seatChanges, summarized int

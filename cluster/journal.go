@@ -67,9 +67,12 @@ func (j *journal) Checkpoint(tick uint64, checkpoint []byte) {
 
 func (j *journal) SeatsChanged() { j.match.seatsChanged() }
 
-func (j *journal) Report(*logv1.Report) {}
-func (j *journal) Resting(bool)         {}
-func (j *journal) CanSkip() bool        { return j.nodes.allSleep.Load() }
+func (j *journal) Report(report *logv1.Report) {
+	j.match.leaveWord(func(s *hostedState) { s.reports = append(s.reports, report) })
+}
+
+func (j *journal) Resting(bool)  {}
+func (j *journal) CanSkip() bool { return j.nodes.allSleep.Load() }
 
 func (j *journal) Ended(tick uint64, ending *logv1.Ending) {
 	// The two enums have the same numbers.

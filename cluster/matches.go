@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rally/rally/internal/base/wait"
@@ -113,9 +114,17 @@ func (c *matchCalls) AddSeats(ctx context.Context, matchID, key string, party []
 		// The call is repeated if the owner changes under it.
 		key = rand.Text()
 	}
-	reply, _, err := c.callOwner(ctx, &peerv1.Call{MatchId: matchID, Kind: &peerv1.Call_AddSeats{AddSeats: &peerv1.AddSeats{Key: key, Seats: party}}})
-	if reply.GetResult() != nil {
+	request := &peerv1.AddSeats{Key: key, Seats: party}
+	call := &peerv1.Call{MatchId: matchID, Kind: &peerv1.Call_AddSeats{AddSeats: request}}
+	if hasData(party) {
+		call.Kind = &peerv1.Call_AddSeatsWithData{AddSeatsWithData: request}
+	}
+	reply, _, err := c.callOwner(ctx, call)
+	switch {
+	case reply.GetResult() != nil:
 		return nil, ErrEnded
+	case errors.Is(err, errUnknownCall):
+		return nil, fmt.Errorf("%w: the match's owner runs a release without seat data", ErrNeedsUpgrade)
 	}
 	return reply.GetSeats(), err
 }
@@ -149,7 +158,7 @@ func (c *matchCalls) callOwner(ctx context.Context, call *peerv1.Call) (reply *p
 			}
 		}
 		reply, err = c.caller.call(ctx, record.GetOwner(), call)
-		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || !wait.Sleep(ctx, ownerRetry) {
+		if !errors.Is(err, ErrUnavailable) || errors.Is(err, errUnknownCall) || errors.Is(err, errClosing) || !wait.Sleep(ctx, ownerRetry) {
 			return reply, repeated, err
 		}
 	}

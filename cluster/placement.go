@@ -57,6 +57,10 @@ func (p *placer) CreateMatch(ctx context.Context, id string, wanted *MatchReques
 	if len(nodes) == 0 {
 		return nil, unknownGame(request)
 	}
+	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return !replica.SupportsAll(member, needsOf(request)) })
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("%w: every node that hosts the game runs a release without seat data, lifetimes and attributes", ErrNeedsUpgrade)
+	}
 	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return p.roster.replication.suspects(member.GetId()) })
 	if len(nodes) == 0 {
 		return nil, errUnreachable

@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/rally/rally/internal/sim"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -18,9 +21,12 @@ type MatchRequest struct {
 	Params   []byte
 	// Seats are added with Seat, which numbers them.
 	Seats []*storev1.Seat
-	// Queue and Skill are set by the matchmaker, for backfill.
-	Queue string
-	Skill float64
+	// Lifetime is nil for the game's own times.
+	Lifetime *logv1.Lifetime
+	// Queue, Skill and Attributes are set by the matchmaker, for backfill.
+	Queue      string
+	Skill      float64
+	Attributes map[string]string
 	// SideWrites commit with the match's record or not at all.
 	SideWrites *storev1.Rider
 }
@@ -37,6 +43,18 @@ func (r *MatchRequest) Seat(players ...*storev1.Seat) {
 func (r *MatchRequest) message() *peerv1.Create {
 	return &peerv1.Create{
 		Game: r.Game, GameVersion: r.GameVersion, Region: r.Region, MaxSeats: r.MaxSeats, Params: r.Params,
-		Seats: r.Seats, Queue: r.Queue, Skill: r.Skill, Rider: r.SideWrites,
+		Seats: r.Seats, Queue: r.Queue, Skill: r.Skill, Rider: r.SideWrites, Lifetime: r.Lifetime, Attributes: r.Attributes,
 	}
+}
+
+// needsOf lists the features without which a node would drop a part of a request.
+func needsOf(request *peerv1.Create) []storev1.Feature {
+	if request.GetLifetime() != nil || len(request.GetAttributes()) > 0 || hasData(request.GetSeats()) {
+		return []storev1.Feature{storev1.Feature_FEATURE_MATCH_OPTIONS}
+	}
+	return nil
+}
+
+func hasData(seats []*storev1.Seat) bool {
+	return slices.ContainsFunc(seats, func(seat *storev1.Seat) bool { return seat.GetData() != "" })
 }

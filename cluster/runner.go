@@ -6,6 +6,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -48,11 +49,18 @@ func (r *runner) follow(h *hosted, actor *actors.Match) {
 		if standby := state.wanted.Record.GetStandby(); standby != last.wanted.Record.GetStandby() && !state.stopped() {
 			actor.SetStandby(r.addresses.routeTo(standby))
 		}
+		// This comes before the match runs, so that one which went back uses no number again.
+		if stored := state.wanted.Record.GetReportsStored(); stored > last.wanted.Record.GetReportsStored() {
+			actor.ReportsStored(stored)
+		}
+		if len(state.reports) > 0 {
+			r.passReports(h, state)
+		}
 		if state.wanted.Turn != last.wanted.Turn {
 			r.enter(h, actor, state.wanted)
 		}
 		if state.result != last.result {
-			summary := &storev1.Summary{Running: state.summary.GetRunning(), Tick: state.endedAt, Seats: state.summary.GetSeats()}
+			summary := &storev1.Summary{Running: state.summary.GetRunning(), Tick: state.endedAt, Seats: state.summary.GetSeats(), Labels: state.summary.GetLabels()}
 			r.replication.do(func(*replica.Node) { h.owner.End(summary, state.result) })
 		}
 		if state.result == nil && state.summarized < state.seatChanges {
@@ -64,6 +72,16 @@ func (r *runner) follow(h *hosted, actor *actors.Match) {
 		case <-h.owned.Done():
 		}
 	}
+}
+
+func (r *runner) passReports(h *hosted, state hostedState) {
+	now, game := time.Now().UnixMilli(), state.wanted.Record.GetGame()
+	r.replication.do(func(*replica.Node) {
+		for _, made := range state.reports {
+			h.owner.Report(&storev1.Report{Format: store.Format, MatchId: h.id, Game: game, Made: made, MadeUnixMs: now})
+		}
+	})
+	h.leaveWord(func(s *hostedState) { s.reports = s.reports[len(state.reports):] })
 }
 
 func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {

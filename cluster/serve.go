@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -15,6 +17,10 @@ import (
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
+
+// closeWait is how long a call waits for the calls of a game's last step. It is under a call's
+// usual time-out, so that the caller learns what the result is waiting for.
+const closeWait = 3 * time.Second
 
 // callServer carries out the calls that reach this node, from a peer or from itself.
 type callServer struct {
@@ -63,6 +69,10 @@ func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *p
 		return endMatch(ctx, h, logv1.Reason_REASON_ENDED_BY_API, "")
 	case *peerv1.Call_AddSeats:
 		reply.Seats, err = addSeats(ctx, h.actor.Load(), kind.AddSeats)
+	case *peerv1.Call_AddSeatsWithData:
+		if err = s.require(ctx, h, storev1.Feature_FEATURE_MATCH_OPTIONS); err == nil {
+			reply.Seats, err = addSeats(ctx, h.actor.Load(), kind.AddSeatsWithData)
+		}
 	case *peerv1.Call_RemoveSeat:
 		err = h.actor.Load().RemoveSeat(ctx, kind.RemoveSeat.GetPlayerId())
 	}
@@ -70,6 +80,23 @@ func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *p
 		awaitSummary(ctx, h)
 	}
 	return err
+}
+
+// require returns once no node that lacks a feature can come to own the match.
+func (s *callServer) require(ctx context.Context, h *hosted, feature storev1.Feature) error {
+	s.replication.do(func(*replica.Node) { h.owner.Require(feature) })
+	settled := h.await(ctx, func(state hostedState) bool {
+		record := state.wanted.Record
+		return state.stopped() || slices.Contains(record.GetNeeds(), feature) &&
+			(record.GetStandby() == 0 || replica.Supports(s.creator.runner.addresses.member(record.GetStandby()), feature))
+	})
+	switch {
+	case !settled:
+		return errStoreDown
+	case h.get().stopped():
+		return errNotOwner
+	}
+	return nil
 }
 
 func (s *callServer) inspect(ctx context.Context, h *hosted, reply *peerv1.Reply) error {
@@ -103,6 +130,11 @@ func endMatch(ctx context.Context, h *hosted, reason logv1.Reason, detail string
 	if _, err := h.actor.Load().End(ctx, reason, detail); err != nil && !errors.Is(err, actors.ErrEnded) {
 		return err
 	}
+	closing, cancel := context.WithTimeout(ctx, closeWait)
+	defer cancel()
+	if !h.await(closing, func(s hostedState) bool { return s.result != nil || s.stopped() }) && h.get().result == nil {
+		return errClosing
+	}
 	if !h.await(ctx, hostedState.stopped) {
 		return errStoreDown
 	}
@@ -113,8 +145,12 @@ func addSeats(ctx context.Context, actor *actors.Match, request *peerv1.AddSeats
 	digest := sha256.New()
 	party := make([]*logv1.Grant, len(request.GetSeats()))
 	for i, seat := range request.GetSeats() {
-		party[i] = &logv1.Grant{PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam())}
+		party[i] = &logv1.Grant{PlayerId: seat.GetPlayerId(), Team: uint32(seat.GetTeam()), Data: seat.GetData()}
 		fmt.Fprintf(digest, "%d %d %s", seat.GetTeam(), len(seat.GetPlayerId()), seat.GetPlayerId())
+		// Without data, the digest is the one that the first release put in its receipts.
+		if data := seat.GetData(); data != "" {
+			fmt.Fprintf(digest, "data %d %s", len(data), data)
+		}
 	}
 	granted, err := actor.AddSeats(ctx, request.GetKey(), digest.Sum(nil), party)
 	seats := make([]*storev1.Seat, len(granted))

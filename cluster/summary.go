@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/store"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -18,7 +20,7 @@ import (
 const summaryWait = time.Second
 
 // summarize passes the owner a summary, if that says something new. Backfill and FindPlayer depend
-// on who holds the seats, so that is urgent. Who is connected can wait.
+// on who holds the seats and on the lock, so those are urgent. Labels and who is connected can wait.
 func (r *runner) summarize(h *hosted, actor *actors.Match, state hostedState) {
 	ctx, cancel := context.WithTimeout(h.owned, r.callTimeout)
 	defer cancel()
@@ -26,9 +28,11 @@ func (r *runner) summarize(h *hosted, actor *actors.Match, state hostedState) {
 	// Before its first tick a match has not begun, even if it waits for nobody.
 	if status, err := actor.Status(ctx); err == nil && status.Tick > 0 && status.Ending == nil {
 		summary = summaryOf(status)
+		summary.Removed = store.WithRemoved(state.summary.GetRemoved(), status.Removed)
 	}
 	if !sameSummary(summary, state.summary) {
-		r.replication.do(func(*replica.Node) { h.owner.Summarize(summary, !sameHolders(summary, state.summary)) })
+		urgent := !sameHolders(summary, state.summary) || summary.GetLocked() != state.summary.GetLocked()
+		r.replication.do(func(*replica.Node) { h.owner.Summarize(summary, urgent) })
 	}
 	h.publish(func(s *hostedState) { s.summary, s.summarized = summary, state.seatChanges })
 }
@@ -47,7 +51,8 @@ func awaitSummary(ctx context.Context, h *hosted) {
 }
 
 func sameSummary(a, b *storev1.Summary) bool {
-	return a.GetRunning() == b.GetRunning() && slices.EqualFunc(a.GetSeats(), b.GetSeats(), func(x, y *storev1.Seat) bool { return proto.Equal(x, y) })
+	return a.GetRunning() == b.GetRunning() && a.GetLocked() == b.GetLocked() && maps.Equal(a.GetLabels(), b.GetLabels()) &&
+		slices.Equal(a.GetRemoved(), b.GetRemoved()) && slices.EqualFunc(a.GetSeats(), b.GetSeats(), func(x, y *storev1.Seat) bool { return proto.Equal(x, y) })
 }
 
 func sameHolders(a, b *storev1.Summary) bool {
@@ -55,7 +60,7 @@ func sameHolders(a, b *storev1.Summary) bool {
 }
 
 func summaryOf(status actors.Status) *storev1.Summary {
-	summary := &storev1.Summary{Running: status.Begun, Tick: status.Tick, Seats: make([]*storev1.Seat, len(status.Seats))}
+	summary := &storev1.Summary{Running: status.Begun, Tick: status.Tick, Locked: status.Locked, Labels: status.Labels, Seats: make([]*storev1.Seat, len(status.Seats))}
 	for i, seat := range status.Seats {
 		summary.Seats[i] = seatOf(seat.Grant)
 		summary.Seats[i].Connected = seat.Connected

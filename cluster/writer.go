@@ -14,7 +14,7 @@ import (
 const (
 	// maxBatches is how many transactions of swaps run at once. What arrives meanwhile shares the next.
 	maxBatches = 2
-	// maxSingles is how many creations and results, which each need a transaction, run at once.
+	// maxSingles is how many creations, reports and results, which each need a transaction, run at once.
 	maxSingles = 64
 	// maxBatchBytes stays well under etcd's default limit of 1.5 MiB for a request.
 	maxBatchBytes = 512 << 10
@@ -83,7 +83,7 @@ func (w *writer) add(write replica.Write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	queue := &w.swaps
-	if write.Result != nil || write.Revision == 0 {
+	if write.Result != nil || write.Report != nil || write.Revision == 0 {
 		queue = &w.singles
 	}
 	queue.push(write)
@@ -150,6 +150,9 @@ func (w *writer) transact(ctx context.Context, batch []replica.Write) ([]store.O
 		if outcome.Won {
 			w.announceResult(first)
 		}
+		return []store.Outcome{outcome}, err
+	case first.Report != nil:
+		outcome, err := w.store.AddReport(ctx, first.Revision, first.Next, first.Report)
 		return []store.Outcome{outcome}, err
 	case first.Revision == 0:
 		outcome, err := w.store.CreateMatch(ctx, first.Next, first.SideWrites)

@@ -66,6 +66,8 @@ var codes = []struct {
 	{cluster.ErrNotFound, connect.CodeNotFound, ""},
 	{cluster.ErrNoSeat, connect.CodeNotFound, "playerId: "},
 	{cluster.ErrEnded, connect.CodeFailedPrecondition, ""},
+	{cluster.ErrLocked, connect.CodeFailedPrecondition, ""},
+	{cluster.ErrNeedsUpgrade, connect.CodeFailedPrecondition, ""},
 	{cluster.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
 	{cluster.ErrInvalid, connect.CodeInvalidArgument, "params: "},
 	{cluster.ErrNoRoom, connect.CodeResourceExhausted, ""},

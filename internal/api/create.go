@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/game"
@@ -40,10 +41,11 @@ func (s *Server) CreateMatch(ctx context.Context, call *connect.Request[rallyv1.
 
 func parseCreate(request *rallyv1.CreateMatchRequest) (*cluster.MatchRequest, error) {
 	seats, seatsErr := parseSeats(request.GetSeats(), 0)
-	params, paramsErr := parseParams(request.GetParams())
+	params, paramsErr := parseObject("params", cmp.Or(request.GetParams(), new(structpb.Struct)), MaxParams)
+	lifetime, lifetimeErr := parseLifetime(request.GetLifetime())
 	if err := cmp.Or(
 		checkLength("key", request.GetKey(), maxKey), checkID("game", request.GetGame()), seatsErr,
-		checkRange("maxSeats", request.GetMaxSeats(), game.MaxSeats), paramsErr,
+		checkRange("maxSeats", request.GetMaxSeats(), game.MaxSeats), paramsErr, lifetimeErr,
 		checkRange("gameVersion", request.GetGameVersion(), math.MaxInt32), checkLength("region", request.GetRegion(), maxID),
 	); err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ func parseCreate(request *rallyv1.CreateMatchRequest) (*cluster.MatchRequest, er
 	}
 	create := &cluster.MatchRequest{
 		Game: request.GetGame(), GameVersion: uint32(request.GetGameVersion()), Region: request.GetRegion(),
-		MaxSeats: uint32(request.GetMaxSeats()), Params: params,
+		MaxSeats: uint32(request.GetMaxSeats()), Params: params, Lifetime: lifetime,
 	}
 	create.Seat(seats...)
 	return create, nil

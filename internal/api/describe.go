@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -23,6 +24,9 @@ func recordOf(status cluster.Status) *storev1.Match {
 }
 
 func openSeats(match *storev1.Match) int32 {
+	if match.GetSummary().GetLocked() {
+		return 0
+	}
 	return max(int32(match.GetMaxSeats())-int32(len(match.GetSummary().GetSeats())), 0)
 }
 
@@ -31,7 +35,8 @@ func describe(status cluster.Status) *rallyv1.Match {
 	match := &rallyv1.Match{
 		Id: record.GetId(), Game: record.GetGame(), GameVersion: int32(record.GetGameVersion()),
 		State: rallyv1.MatchState_MATCH_STATE_WAITING, Node: record.GetOwnerName(), Standby: record.GetStandbyName(),
-		Epoch: narrow(record.GetEpoch()), Tick: narrow(record.GetSummary().GetTick()),
+		Epoch: narrow(record.GetEpoch()), Tick: narrow(record.GetSummary().GetTick()), FullTick: record.GetSummary().GetTick(),
+		Labels: record.GetSummary().GetLabels(), Locked: record.GetSummary().GetLocked(), Attributes: record.GetAttributes(),
 		MaxSeats: int32(record.GetMaxSeats()), OpenSeats: openSeats(record),
 		Region: record.GetRegion(), Queue: record.GetQueue(), CreateTime: timestamp(record.GetCreatedUnixMs()),
 	}
@@ -67,18 +72,31 @@ func describeLink(link cluster.Link) *rallyv1.Link {
 
 func describeResult(stored *storev1.Result) *rallyv1.Result {
 	match := stored.GetMatch()
-	result := &rallyv1.Result{
-		Id: "r" + match.GetId(), MatchId: match.GetId(), Game: match.GetGame(), Tick: narrow(match.GetSummary().GetTick()),
+	tick := match.GetSummary().GetTick()
+	return &rallyv1.Result{
+		Id: "r" + match.GetId(), MatchId: match.GetId(), Game: match.GetGame(), Tick: narrow(tick), FullTick: tick,
 		Reason: rallyv1.EndReason(stored.GetReason()), Detail: stored.GetDetail(), EndTime: timestamp(stored.GetEndedUnixMs()),
-		Data: new(structpb.Struct),
+		Data: describeData(stored.GetData()),
 	}
+}
+
+func describeReport(stored store.ResultOrReport) *rallyv1.Result {
+	report, made := stored.Report, stored.Report.GetMade()
+	return &rallyv1.Result{
+		Id: "r" + stored.ID().String(), MatchId: report.GetMatchId(), Game: report.GetGame(), Tick: narrow(made.GetTick()), FullTick: made.GetTick(),
+		Report: narrow(made.GetNumber()), Round: made.GetRound(), EndTime: timestamp(report.GetMadeUnixMs()), Data: describeData(made.GetData()),
+	}
+}
+
+func describeData(data []byte) *structpb.Struct {
+	object := new(structpb.Struct)
 	// Some JSON, such as a repeated name or 1e999, has no Struct. It must not be lost, nor block the results behind it.
-	if data := stored.GetData(); len(data) > 0 && protojson.Unmarshal(data, result.Data) != nil {
-		result.Data = &structpb.Struct{Fields: map[string]*structpb.Value{
+	if len(data) > 0 && protojson.Unmarshal(data, object) != nil {
+		return &structpb.Struct{Fields: map[string]*structpb.Value{
 			"unparsed": structpb.NewStringValue(strings.ToValidUTF8(string(data), "\ufffd")),
 		}}
 	}
-	return result
+	return object
 }
 
 // narrow fits a counter in 32 bits, which JSON gives as a number. At 60 Hz that is two years of ticks.

@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/game"
+	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -21,6 +23,8 @@ const (
 	pageBytes = 2 << 20
 	// fetchAhead is how many results are read from etcd at a time while a page fills. Each can take 128 KiB.
 	fetchAhead = 32
+	// maxVisits ends a page early too, since only its result says who played in an ended match.
+	maxVisits = maxPage
 )
 
 // position orders matches. It never changes, so paging neither skips nor repeats a match.
@@ -64,7 +68,8 @@ type listed struct {
 func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.ListMatchesRequest]) (*connect.Response[rallyv1.ListMatchesResponse], error) {
 	size, sizeErr := parsePageSize(call.Msg.GetPageSize())
 	after, tokenErr := parsePageToken(call.Msg.GetPageToken())
-	if err := cmp.Or(sizeErr, tokenErr); err != nil {
+	if err := cmp.Or(sizeErr, tokenErr, checkLength("playerId", call.Msg.GetPlayerId(), maxID),
+		checkPairs("labels", call.Msg.GetLabels(), game.MaxLabels, game.MaxLabelKey, game.MaxLabelValue)); err != nil {
 		return nil, err
 	}
 	if call.Msg.GetMinOpenSeats() < 0 {
@@ -77,12 +82,12 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 	reply, bytes := new(rallyv1.ListMatchesResponse), 0
 	var ended map[string]*storev1.Result
 	for i, match := range found {
-		if i == size || bytes > pageBytes {
+		if len(reply.Matches) == size || i == maxVisits || bytes > pageBytes {
 			reply.NextPageToken = found[i-1].token()
 			break
 		}
 		if i%fetchAhead == 0 {
-			if ended, err = s.resultsOf(ctx, found[i:min(i+fetchAhead, size, len(found))]); err != nil {
+			if ended, err = s.resultsOf(ctx, found[i:min(i+fetchAhead, len(found))]); err != nil {
 				return nil, err
 			}
 		}
@@ -90,7 +95,7 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 		if match.live != nil {
 			status = s.options.Cluster.Listed(match.live)
 		}
-		if recordOf(status) != nil {
+		if record := recordOf(status); record != nil && summaryFits(record.GetSummary(), call.Msg) {
 			described := describe(status)
 			reply.Matches, bytes = append(reply.Matches, described), bytes+proto.Size(described)
 		}
@@ -122,7 +127,7 @@ func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest
 		}
 	}
 	for _, match := range live {
-		if at := positionOf(match); openSeats(match) >= request.GetMinOpenSeats() &&
+		if at := positionOf(match); openSeats(match) >= request.GetMinOpenSeats() && summaryFits(match.GetSummary(), request) &&
 			wanted(at, match.GetGame(), match.GetOwnerName(), match.GetRegion(), match.GetQueue()) {
 			found = append(found, listed{at, match})
 		}
@@ -131,11 +136,21 @@ func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest
 	return slices.CompactFunc(found, func(a, b listed) bool { return a.id == b.id }), nil
 }
 
+func summaryFits(summary *storev1.Summary, request *rallyv1.ListMatchesRequest) bool {
+	for key, value := range request.GetLabels() {
+		if summary.GetLabels()[key] != value {
+			return false
+		}
+	}
+	player := request.GetPlayerId()
+	return player == "" || slices.ContainsFunc(summary.GetSeats(), func(seat *storev1.Seat) bool { return seat.GetPlayerId() == player })
+}
+
 func (s *Server) resultsOf(ctx context.Context, matches []listed) (map[string]*storev1.Result, error) {
-	var ids []string
+	var ids []store.ResultID
 	for _, match := range matches {
 		if match.live == nil {
-			ids = append(ids, match.id)
+			ids = append(ids, store.ResultID{MatchID: match.id})
 		}
 	}
 	if len(ids) == 0 {
@@ -144,7 +159,7 @@ func (s *Server) resultsOf(ctx context.Context, matches []listed) (map[string]*s
 	stored, _, err := s.options.Store.ReadResults(ctx, ids)
 	ended := make(map[string]*storev1.Result, len(stored))
 	for _, result := range stored {
-		ended[result.GetMatch().GetId()] = result
+		ended[result.ID().MatchID] = result.Result
 	}
 	return ended, err
 }

@@ -16,11 +16,12 @@ func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.
 		return nil, err
 	}
 	var page results.Page
+	feed := results.Feed(call.Msg.GetIncludeReports())
 	switch {
 	case !call.Msg.GetLatest():
-		page, err = s.options.Results.After(ctx, call.Msg.GetAfter(), size)
+		page, err = s.options.Results.After(ctx, feed, call.Msg.GetAfter(), size)
 	case call.Msg.GetAfter() == "":
-		page, err = s.options.Results.Latest(ctx, size)
+		page, err = s.options.Results.Latest(ctx, feed, size)
 	default:
 		err = invalid("latest", "cannot be combined with after")
 	}
@@ -32,8 +33,9 @@ func (s *Server) ListResults(ctx context.Context, call *connect.Request[rallyv1.
 
 // WatchResults implements MatchService.
 func (s *Server) WatchResults(ctx context.Context, call *connect.Request[rallyv1.WatchResultsRequest], stream *connect.ServerStream[rallyv1.WatchResultsResponse]) error {
+	feed := results.Feed(call.Msg.GetIncludeReports())
 	for cursor := call.Msg.GetAfter(); ; {
-		page, err := s.options.Results.After(ctx, cursor, defaultPage)
+		page, err := s.options.Results.After(ctx, feed, cursor, defaultPage)
 		if err != nil {
 			return err
 		}
@@ -42,15 +44,19 @@ func (s *Server) WatchResults(ctx context.Context, call *connect.Request[rallyv1
 			return err
 		}
 		idle, cancel := context.WithTimeout(ctx, keepAlive)
-		s.options.Results.Await(idle, cursor)
+		s.options.Results.Await(idle, feed, cursor)
 		cancel()
 	}
 }
 
 func describePage(page results.Page) []*rallyv1.Result {
 	described := make([]*rallyv1.Result, len(page.Results))
-	for i, result := range page.Results {
-		described[i] = describeResult(result)
+	for i, stored := range page.Results {
+		if stored.Report != nil {
+			described[i] = describeReport(stored)
+		} else {
+			described[i] = describeResult(stored.Result)
+		}
 	}
 	return described
 }

@@ -27,7 +27,8 @@ import (
 
 // Settings are the API's limits.
 type Settings struct {
-	// TokenLife is how long a token can start a session. It can resume one for longer.
+	// TokenLife is how long a token can start a session, unless its match's seats wait longer. It can
+	// resume one after that.
 	TokenLife time.Duration `yaml:"tokenLife"`
 	// CallTimeout bounds a call that is not a stream.
 	CallTimeout time.Duration `yaml:"callTimeout"`

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -21,9 +22,16 @@ func (s *Server) CreateTicket(ctx context.Context, call *connect.Request[rallyv1
 	if err := checkTicket(call.Msg); err != nil {
 		return nil, err
 	}
-	request := matchmaker.Request{Key: call.Msg.GetKey(), Digest: digestOf(call.Msg), Queue: call.Msg.GetQueue(), Latencies: call.Msg.GetLatencies()}
-	for _, player := range call.Msg.GetPlayers() {
-		request.Players = append(request.Players, &storev1.TicketPlayer{PlayerId: player.GetPlayerId(), Skill: player.GetSkill()})
+	request := matchmaker.Request{
+		Key: call.Msg.GetKey(), Digest: digestOf(call.Msg), Queue: call.Msg.GetQueue(), Latencies: call.Msg.GetLatencies(),
+		Attributes: call.Msg.GetAttributes(),
+	}
+	for i, player := range call.Msg.GetPlayers() {
+		data, err := parseSeatData(fmt.Sprintf("players[%d].data", i), player.GetData())
+		if err != nil {
+			return nil, err
+		}
+		request.Players = append(request.Players, &storev1.TicketPlayer{PlayerId: player.GetPlayerId(), Skill: player.GetSkill(), Data: data})
 	}
 	stored, err := s.options.Matchmaker.Create(ctx, request)
 	if err != nil {
@@ -113,6 +121,7 @@ var ticketStates = map[storev1.TicketState]rallyv1.TicketState{
 func (s *Server) describeTicket(ctx context.Context, stored *storev1.Ticket) (*rallyv1.Ticket, error) {
 	ticket := &rallyv1.Ticket{
 		Id: stored.GetId(), State: ticketStates[stored.GetState()], Queue: stored.GetQueue(), CreateTime: timestamp(stored.GetCreatedUnixMs()),
+		Attributes: stored.GetAttributes(),
 	}
 	for _, player := range stored.GetPlayers() {
 		ticket.Players = append(ticket.Players, &rallyv1.TicketPlayer{PlayerId: player.GetPlayerId(), Skill: player.GetSkill()})

@@ -12,7 +12,9 @@ import (
 
 // terms is what goes into a token besides its seat: the nodes of the moment, and an expiry.
 func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms {
-	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(s.options.Settings.TokenLife).Unix() + 1}
+	// A player may arrive at the last moment, drop, and come back in a new session at the last moment.
+	seatLife := time.Duration(match.GetLifetime().GetSeatClaimMs()+match.GetLifetime().GetSeatHoldMs()) * time.Millisecond
+	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(max(s.options.Settings.TokenLife, seatLife)).Unix() + 1}
 	for _, member := range s.options.Cluster.Endpoints(match) {
 		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()})
 	}
@@ -20,7 +22,7 @@ func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms
 }
 
 // keyedTerms gives each repeat of a keyed call the terms of its first answer, and so the same
-// tokens, until those have expired.
+// tokens, for TokenLife.
 func (s *Server) keyedTerms(ctx context.Context, match *storev1.Match, call, key string) (*storev1.TokenTerms, error) {
 	offer := s.terms(match, time.Now())
 	if key == "" {

@@ -11,9 +11,12 @@ import (
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/game"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -26,6 +29,8 @@ const (
 	maxID             = 128
 	maxKey            = 256
 	maxDepth          = 100
+	maxAttributes     = 8
+	maxAttributeName  = 64
 	maxRegions        = 32
 	maxSkill          = 1e12
 	maxSpectatorDelay = 2 * time.Minute // The owner holds that much of the match in memory.
@@ -86,17 +91,65 @@ func parseSeats(asked []*rallyv1.SeatRequest, least int) ([]*storev1.Seat, error
 		if err := checkRange(fmt.Sprintf("seats[%d].team", i), seat.GetTeam(), game.MaxSeats-1); err != nil {
 			return nil, err
 		}
-		seats[i] = &storev1.Seat{PlayerId: seat.GetPlayerId(), Team: seat.GetTeam()}
+		data, err := parseSeatData(fmt.Sprintf("seats[%d].data", i), seat.GetData())
+		if err != nil {
+			return nil, err
+		}
+		seats[i] = &storev1.Seat{PlayerId: seat.GetPlayerId(), Team: seat.GetTeam(), Data: data}
 	}
 	return seats, nil
 }
 
-func parseParams(params *structpb.Struct) ([]byte, error) {
-	encoded, err := MarshalJSON(cmp.Or(params, new(structpb.Struct)))
-	if err != nil {
-		return nil, invalid("params", "is not a JSON object")
+// parseObject gives an object as JSON, or nothing for nil.
+func parseObject(field string, object *structpb.Struct, limit int) ([]byte, error) {
+	if object == nil {
+		return nil, nil
 	}
-	return encoded, checkLength("params", string(encoded), MaxParams)
+	encoded, err := MarshalJSON(object)
+	if err != nil {
+		return nil, invalid(field, "is not a JSON object")
+	}
+	return encoded, checkLength(field, string(encoded), limit)
+}
+
+// parseSeatData takes an empty object for no data, which any node can host.
+func parseSeatData(field string, object *structpb.Struct) (string, error) {
+	if len(object.GetFields()) == 0 {
+		return "", nil
+	}
+	data, err := parseObject(field, object, game.MaxSeatData)
+	return string(data), err
+}
+
+func parseLifetime(asked *rallyv1.Lifetime) (*logv1.Lifetime, error) {
+	given := func(d *durationpb.Duration) *time.Duration {
+		if d == nil {
+			return nil
+		}
+		return new(d.AsDuration())
+	}
+	lifetime := cluster.Lifetime{
+		SeatHold: given(asked.GetSeatHold()), SeatClaim: given(asked.GetSeatClaim()), KeepEmpty: given(asked.GetKeepEmpty()), ParkFor: given(asked.GetParkFor()),
+	}
+	if err := lifetime.Validate(); err != nil {
+		return nil, failure(connect.CodeInvalidArgument, "lifetime.%s", err.Error())
+	}
+	return lifetime.Message(), nil
+}
+
+func checkPairs(field string, pairs map[string]string, most, keyLimit, valueLimit int) error {
+	if len(pairs) > most {
+		return invalid(field, "has %d entries, and the limit is %d", len(pairs), most)
+	}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		if key == "" || len(key) > keyLimit {
+			return invalid(field, "a name has %d bytes, and must have from 1 to %d", len(key), keyLimit)
+		}
+		if err := checkLength(fmt.Sprintf("%s[%q]", field, key), pairs[key], valueLimit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func parsePageSize(size int32) (int, error) {
@@ -108,7 +161,8 @@ func parsePageSize(size int32) (int, error) {
 
 func checkTicket(request *rallyv1.CreateTicketRequest) error {
 	if err := cmp.Or(checkLength("key", request.GetKey(), maxKey), checkID("queue", request.GetQueue()),
-		checkPlayers("players", request.GetPlayers(), 1)); err != nil {
+		checkPlayers("players", request.GetPlayers(), 1),
+		checkPairs("attributes", request.GetAttributes(), maxAttributes, maxAttributeName, maxID)); err != nil {
 		return err
 	}
 	for i, player := range request.GetPlayers() {

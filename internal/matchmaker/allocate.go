@@ -23,7 +23,7 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 	defer func() { span.End(err) }()
 	create := &cluster.MatchRequest{
 		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
-		Queue: name, Skill: lineup.Skill, SideWrites: new(store.SideWrites),
+		Queue: name, Skill: lineup.Skill, Lifetime: queue.Lifetime.Message(), Attributes: tickets[0].GetAttributes(), SideWrites: new(store.SideWrites),
 	}
 	matched := make([]*storev1.Ticket, len(tickets))
 	for i, ticket := range tickets {
@@ -74,7 +74,7 @@ func (m *Matchmaker) rejoin(ctx context.Context, ticket store.Ticket) error {
 // join asks for a joining ticket's seats. It may run any number of times: its key is the same.
 func (m *Matchmaker) join(ctx context.Context, ticket store.Ticket, matchTrace string) error {
 	key := fmt.Sprintf("\x00ticket %s %d", ticket.GetId(), ticket.Revision)
-	seats, err := m.config.Allocator.AddSeats(ctx, ticket.GetMatchId(), key, ticket.GetSeats())
+	seats, err := m.config.Allocator.AddSeats(ctx, ticket.GetMatchId(), key, seatsOf(ticket, int(ticket.GetSeats()[0].GetTeam())))
 	defer m.catchUp(ctx)
 	switch {
 	case err == nil:
@@ -84,7 +84,7 @@ func (m *Matchmaker) join(ctx context.Context, ticket store.Ticket, matchTrace s
 		}
 		return err
 	case errors.Is(err, cluster.ErrMatchFull), errors.Is(err, cluster.ErrAlreadySeated), errors.Is(err, cluster.ErrInvalid),
-		errors.Is(err, cluster.ErrEnded), errors.Is(err, cluster.ErrNotFound):
+		errors.Is(err, cluster.ErrEnded), errors.Is(err, cluster.ErrNotFound), errors.Is(err, cluster.ErrLocked), errors.Is(err, cluster.ErrNeedsUpgrade):
 		if _, err := m.swap(ctx, ticket, inState(ticket, storev1.TicketState_TICKET_STATE_WAITING, "", nil)); err != nil {
 			return err
 		}

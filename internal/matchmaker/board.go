@@ -2,7 +2,9 @@ package matchmaker
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/rally/rally/internal/matchmaker/matching"
@@ -66,6 +68,7 @@ func (b *board) apply(updates []store.TicketUpdate) {
 func (b *board) add(ticket store.Ticket) {
 	added := &entry{Ticket: ticket, party: matching.Party{
 		ID: ticket.GetId(), Created: time.UnixMilli(ticket.GetCreatedUnixMs()), Regions: ticket.GetRegions(),
+		Kind: kindOf(ticket.GetAttributes()),
 	}}
 	for _, player := range ticket.GetPlayers() {
 		added.party.Players = append(added.party.Players, player.GetPlayerId())
@@ -73,6 +76,15 @@ func (b *board) add(ticket store.Ticket) {
 	}
 	b.byID[ticket.GetId()] = added
 	b.queues[ticket.GetQueue()] = append(b.queues[ticket.GetQueue()], added)
+}
+
+// kindOf is the same for equal attributes, and for no others.
+func kindOf(attributes map[string]string) string {
+	var kind []byte
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		kind = strconv.AppendQuote(strconv.AppendQuote(kind, name), attributes[name])
+	}
+	return string(kind)
 }
 
 func (b *board) remove(id string) {

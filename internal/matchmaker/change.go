@@ -19,9 +19,15 @@ func isWaiting(ticket store.Ticket) bool {
 // inState returns a copy of a ticket in another state, with its seats in a match or with none.
 func inState(ticket store.Ticket, state storev1.TicketState, matchID string, seats []*storev1.Seat) *storev1.Ticket {
 	next := proto.CloneOf(ticket.Ticket)
-	next.State, next.MatchId, next.Seats = state, matchID, seats
+	next.State, next.MatchId, next.Seats = state, matchID, nil
+	for _, seat := range seats {
+		next.Seats = append(next.Seats, &storev1.Seat{Index: seat.GetIndex(), Grant: seat.GetGrant(), PlayerId: seat.GetPlayerId(), Team: seat.GetTeam()})
+	}
 	if !store.IsOpen(next) {
 		next.ClosedUnixMs = time.Now().UnixMilli()
+		for _, player := range next.GetPlayers() {
+			player.Data = ""
+		}
 	}
 	return next
 }
@@ -29,7 +35,7 @@ func inState(ticket store.Ticket, state storev1.TicketState, matchID string, sea
 func seatsOf(ticket store.Ticket, team int) []*storev1.Seat {
 	seats := make([]*storev1.Seat, len(ticket.GetPlayers()))
 	for i, player := range ticket.GetPlayers() {
-		seats[i] = &storev1.Seat{PlayerId: player.GetPlayerId(), Team: int32(team)}
+		seats[i] = &storev1.Seat{PlayerId: player.GetPlayerId(), Team: int32(team), Data: player.GetData()}
 	}
 	return seats
 }

@@ -117,7 +117,7 @@ func (l *leader) rooms(name string, queue Queue, members []*storev1.Member) ([]m
 	running := map[string]*storev1.Match{}
 	for _, match := range l.config.Allocator.Matches() {
 		if match.GetQueue() == name && match.GetGame() == queue.Game && len(match.GetSummary().GetSeats()) < int(match.GetMaxSeats()) &&
-			l.backoff[target{queue: name, match: match.GetId()}].IsZero() {
+			!match.GetSummary().GetLocked() && l.backoff[target{queue: name, match: match.GetId()}].IsZero() {
 			running[match.GetId()] = match
 		}
 	}
@@ -141,8 +141,11 @@ func (l *leader) rooms(name string, queue Queue, members []*storev1.Member) ([]m
 		}
 		seats := match.GetSummary().GetSeats()
 		room := matching.Room{
-			ID: match.GetId(), Region: region, Skill: match.GetSkill(),
+			ID: match.GetId(), Region: region, Skill: match.GetSkill(), Kind: kindOf(match.GetAttributes()),
 			Open: int(match.GetMaxSeats()) - len(seats), Teams: make([]int, queue.Teams),
+		}
+		if removed := match.GetSummary().GetRemoved(); len(removed) > 0 {
+			room.Bars = func(player string) bool { return slices.Contains(removed, store.PlayerChecksum(player)) }
 		}
 		for _, seat := range seats {
 			room.Players = append(room.Players, seat.GetPlayerId())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/matchmaker/matching"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -23,6 +24,8 @@ type Queue struct {
 	TeamSize int    `yaml:"teamSize"`
 	// Params is the JSON object that each match is created with.
 	Params Params `yaml:"params"`
+	// Lifetime overrides the times in the game's definition.
+	Lifetime cluster.Lifetime `yaml:"lifetime"`
 
 	MinPlayers   int           `yaml:"minPlayers"`
 	PartialAfter time.Duration `yaml:"partialAfter"`

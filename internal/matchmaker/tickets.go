@@ -26,6 +26,15 @@ type Request struct {
 	Queue     string
 	Players   []*storev1.TicketPlayer
 	Latencies map[string]float64
+	// Attributes must be the same in all the tickets of a match.
+	Attributes map[string]string
+}
+
+func (r Request) format() uint32 {
+	if len(r.Attributes) > 0 || slices.ContainsFunc(r.Players, func(player *storev1.TicketPlayer) bool { return player.GetData() != "" }) {
+		return store.StrictTicketFormat
+	}
+	return store.Format
 }
 
 // Create puts a party in a queue, or returns the ticket that the same request made before.
@@ -78,7 +87,7 @@ func (m *Matchmaker) draft(ctx context.Context, id string, request Request) (*st
 	}
 	now := time.Now()
 	return &storev1.Ticket{
-		Format: store.Format, Id: id, Digest: request.Digest, Queue: request.Queue, Players: request.Players,
+		Format: request.format(), Attributes: request.Attributes, Id: id, Digest: request.Digest, Queue: request.Queue, Players: request.Players,
 		Regions: regions, State: storev1.TicketState_TICKET_STATE_WAITING, Traceparent: telemetry.Traceparent(ctx),
 		CreatedUnixMs: now.UnixMilli(), DeadlineUnixMs: now.Add(queue.Timeout).UnixMilli(), ClockNode: m.config.Node,
 	}, nil

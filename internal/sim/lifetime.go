@@ -44,6 +44,15 @@ func override(d *time.Duration, ms *uint64) {
 	}
 }
 
+// Message gives the times as a record has them, or nil if all are zero.
+func (l Lifetime) Message() *logv1.Lifetime {
+	if l == (Lifetime{}) {
+		return nil
+	}
+	ms := func(d time.Duration) *uint64 { return new(uint64(d.Milliseconds())) }
+	return &logv1.Lifetime{SeatHoldMs: ms(l.SeatHold), SeatClaimMs: ms(l.SeatClaim), KeepEmptyMs: ms(l.KeepEmpty), ParkForMs: ms(l.ParkFor)}
+}
+
 // Check names the first time that is out of range.
 func (l Lifetime) Check() error {
 	names := [...]string{"SeatHold", "SeatClaim", "KeepEmpty", "ParkFor"}

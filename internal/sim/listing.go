@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rally/rally/game"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -12,6 +13,16 @@ type listing struct {
 	locked bool
 	// labels is replaced and never changed, since it crosses to other goroutines.
 	labels map[string]string
+	// removed has the last players whose seats were taken away, and is replaced in the same way. No step
+	// depends on it, so checkpoints leave it out.
+	removed []string
+}
+
+// Removed lists, oldest first, the last players who were removed since the match was loaded.
+func (s *Sim) Removed() []string { return s.listing.removed }
+
+func (l *listing) noteRemoved(playerID string) {
+	l.removed = slices.Concat(l.removed[max(len(l.removed)+1-game.MaxSeats, 0):], []string{playerID})
 }
 
 // Locked tells that the match takes no more players.

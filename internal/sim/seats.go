@@ -174,6 +174,9 @@ func (s *Sim) vacate(number uint32, cause game.LeaveCause) {
 		if seat.Joined() {
 			s.changes = append(s.changes, leaveOf(seat.Grant, cause))
 		}
+		if cause == game.Removed {
+			s.listing.noteRemoved(seat.Grant.PlayerId)
+		}
 		s.seats[number], s.vacatedAt = nil, s.tick
 	}
 }

@@ -19,8 +19,13 @@ const (
 	kindMatchesWrites kind = "matches-writes"
 	kindMembers       kind = "members"
 
+	// These two sort together as well.
+	kindReports kind = "results-reports"
+	kindResults kind = "results"
+
+	kindReportsHead  kind = "reports-head"
+	kindReportsFloor kind = "reports-floor"
 	kindHorizon      kind = "horizon"
-	kindResults      kind = "results"
 	kindResultsHead  kind = "results-head"
 	kindResultsFloor kind = "results-floor"
 	kindCreations    kind = "creations"

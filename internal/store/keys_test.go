@@ -33,7 +33,7 @@ func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
 	must(s.CreateMatch(ctx, &storev1.Match{Id: keyed}, must(s.CreationWrites(keyed, nil))))
 	must(s.SettleTerms(ctx, "m", "lobby-42", new(storev1.TokenTerms), time.Hour))
 	must(s.EndMatch(ctx, 0, &storev1.Result{Match: &storev1.Match{Id: "old"}}))
-	check(s.DeleteResults(ctx, []ResultEntry{{MatchID: "old", Revision: must(s.ResultSpan(ctx)).Newest}}))
+	check(s.DeleteResults(ctx, []ResultEntry{{ResultID: ResultID{MatchID: "old"}, Revision: must(s.ResultSpan(ctx)).Results.Newest}}))
 	must(s.EndMatch(ctx, 0, &storev1.Result{Match: &storev1.Match{Id: "m"}}))
 	must(s.Enqueue(ctx, &storev1.Ticket{Id: "t", Players: []*storev1.TicketPlayer{{PlayerId: "a/b"}}}, time.Minute))
 	check(s.Register(time.Hour).Renew(ctx, &storev1.Member{Id: 255}))

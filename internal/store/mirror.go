@@ -48,6 +48,10 @@ type keyRange struct {
 // mirrorKind keeps a copy up to date until ctx ends. After any error it lists again.
 func mirrorKind[T any](ctx context.Context, s *Store, of kind, read func(change) T, mirror Mirror[T]) {
 	keys := keyRange{first: s.prefixOf(of), end: clientv3.GetPrefixRangeEnd(s.prefixOf(of)), small: of == kindTickets}
+	if of == kindResults {
+		// One watch gives results and reports in the order in which they were stored.
+		keys.first = s.prefixOf(kindReports)
+	}
 	for ctx.Err() == nil {
 		_ = mirrorRange(ctx, s, keys, read, mirror)
 		if mirror.Outdate != nil {

@@ -8,44 +8,44 @@ import (
 	"unique"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
-// ResultEntry is enough of a result to filter, page and expire it.
+// ResultEntry is enough of a result to filter, page and expire it, or of a report to page and expire it.
 type ResultEntry struct {
-	MatchID                    string
+	ResultID
 	CreatedUnixMs, EndedUnixMs int64
 	Game, Node, Region, Queue  string
 	// Revision is when the result was stored, and Size how many bytes it takes.
 	Revision int64
 	Size     int
-	// Deleted marks the news that a result has gone. Only MatchID is then of use.
+	// Deleted marks the news that a result has gone. Only the id is then of use.
 	Deleted bool
 }
 
-// MirrorResults keeps a copy of the results' entries up to date until ctx ends.
+// MirrorResults keeps a copy of the entries of results and reports up to date until ctx ends.
 func (s *Store) MirrorResults(ctx context.Context, mirror Mirror[ResultEntry]) {
-	mirrorKind(ctx, s, kindResults, resultEntry, mirror)
+	mirrorKind(ctx, s, kindResults, s.resultEntry, mirror)
 }
 
-func resultEntry(c change) ResultEntry {
-	var result storev1.Result
-	_ = decode(c.kv.Value, &result) // One that cannot be read still has its place in the order.
-	match := result.GetMatch()
+func (s *Store) resultEntry(c change) ResultEntry {
+	id := s.resultID(c.kv.Key)
+	stored, _ := decodeResult(id, c.kv.Value) // One that cannot be read still has its place in the order.
+	match := stored.Result.GetMatch()
 	shared := func(text string) string { return unique.Make(text).Value() }
 	return ResultEntry{
-		MatchID: lastID(c.kv.Key), CreatedUnixMs: match.GetCreatedUnixMs(), EndedUnixMs: result.GetEndedUnixMs(),
+		ResultID: id, CreatedUnixMs: match.GetCreatedUnixMs(), EndedUnixMs: max(stored.Result.GetEndedUnixMs(), stored.Report.GetMadeUnixMs()),
 		Game: shared(match.GetGame()), Node: shared(match.GetOwnerName()),
 		Region: shared(match.GetRegion()), Queue: shared(match.GetQueue()),
 		Revision: c.kv.ModRevision, Size: len(c.kv.Value), Deleted: c.deleted,
 	}
 }
 
-// ResultSpan tells which results there have been.
+// Span has the revisions at which the first and the newest of a kind were stored, or 0 if there has been none.
+type Span struct{ First, Newest int64 }
+
+// ResultSpan tells which results and reports there have been.
 type ResultSpan struct {
-	// First and Newest are the revisions at which those were stored, or 0 if there has been none.
-	First, Newest int64
+	Results, Reports Span
 	// Era is the present one. A result's revision is etcd's own, so it may repeat in another.
 	Era int64
 }
@@ -54,53 +54,62 @@ type ResultSpan struct {
 func (s *Store) ResultSpan(ctx context.Context) (span ResultSpan, err error) {
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
-	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindResultsHead)))
+	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindResultsHead)), clientv3.OpGet(s.key(kindReportsHead)))
 	if err != nil {
 		return span, fmt.Errorf("read results: %w", err)
 	}
-	for _, head := range replies[0].GetKvs() {
-		span.First, span.Newest = head.CreateRevision, head.ModRevision
+	for i, into := range []*Span{&span.Results, &span.Reports} {
+		for _, head := range replies[i].GetKvs() {
+			*into = Span{head.CreateRevision, head.ModRevision}
+		}
 	}
 	span.Era = at.eras.present()
 	return span, nil
 }
 
-// ReadResults reads the results of some matches, and leaves out those that have been deleted. floor
-// is the revision of the newest deleted result. It is read last, so it accounts for all that are
-// missing, unless it is 0: a full etcd cannot store it.
-func (s *Store) ReadResults(ctx context.Context, matchIDs []string) (found []*storev1.Result, floor int64, err error) {
+// Floors has the revisions of the newest result and the newest report that have been deleted. One that
+// is 0 may be unknown: a full etcd cannot store it.
+type Floors struct{ Results, Reports int64 }
+
+// ReadResults reads some results and reports, and leaves out those that have been deleted. The floors
+// are read last, so they account for all that are missing.
+func (s *Store) ReadResults(ctx context.Context, ids []ResultID) (found []ResultOrReport, floors Floors, err error) {
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
 	for {
-		var reads []clientv3.Op
-		for ; len(matchIDs) > 0 && len(reads) < MaxOps-1; matchIDs = matchIDs[1:] {
-			reads = append(reads, clientv3.OpGet(s.key(kindResults, matchIDs[0])))
+		batch := ids[:min(len(ids), MaxOps-2)]
+		reads := make([]clientv3.Op, len(batch))
+		for i, id := range batch {
+			reads[i] = clientv3.OpGet(s.resultKey(id))
 		}
-		replies, _, err := s.read(ctx, append(reads, clientv3.OpGet(s.key(kindResultsFloor)))...)
+		replies, _, err := s.read(ctx, append(reads, clientv3.OpGet(s.key(kindResultsFloor)), clientv3.OpGet(s.key(kindReportsFloor)))...)
 		if err != nil {
-			return nil, 0, fmt.Errorf("read results: %w", err)
+			return nil, Floors{}, fmt.Errorf("read results: %w", err)
 		}
-		for _, reply := range replies[:len(reads)] {
-			for _, stored := range reply.GetKvs() {
-				result := new(storev1.Result)
-				if err := decode(stored.Value, result); err != nil {
-					return nil, 0, err
+		for i, id := range batch {
+			for _, stored := range replies[i].GetKvs() {
+				result, err := decodeResult(id, stored.Value)
+				if err != nil {
+					return nil, Floors{}, err
 				}
 				found = append(found, result)
 			}
 		}
-		floor = 0
-		for _, stored := range replies[len(reads)].GetKvs() {
-			floor, _ = strconv.ParseInt(string(stored.Value), 10, 64)
+		ids = ids[len(batch):]
+		if len(ids) > 0 {
+			continue
 		}
-		if len(matchIDs) == 0 {
-			return found, floor, nil
+		for i, floor := range []*int64{&floors.Results, &floors.Reports} {
+			for _, stored := range replies[len(batch)+i].GetKvs() {
+				*floor, _ = strconv.ParseInt(string(stored.Value), 10, 64)
+			}
 		}
+		return found, floors, nil
 	}
 }
 
-// DeleteResults deletes the oldest results, given in order, with their idempotency keys, and raises
-// the floor. It stops early if it finds that another node has been there first.
+// DeleteResults deletes the oldest results with their idempotency keys, or the oldest reports, given in
+// order, and raises their floor. It stops early if it finds that another node has been there first.
 func (s *Store) DeleteResults(ctx context.Context, oldest []ResultEntry) error {
 	// A transaction has two deletions for each result, and the floor.
 	for batch := range slices.Chunk(oldest, (MaxOps-1)/2) {
@@ -115,17 +124,27 @@ func (s *Store) DeleteResults(ctx context.Context, oldest []ResultEntry) error {
 	return nil
 }
 
+func (s *Store) floorKey(of ResultEntry) string {
+	if of.Report != 0 {
+		return s.key(kindReportsFloor)
+	}
+	return s.key(kindResultsFloor)
+}
+
 // deleteBatch does nothing if the first result has gone already: the key that made that match may
 // have made another since, and the floor must not fall.
 func (s *Store) deleteBatch(ctx context.Context, batch []ResultEntry) (deleted bool, err error) {
 	first, last := batch[0], batch[len(batch)-1]
-	writes := []clientv3.Op{clientv3.OpPut(s.key(kindResultsFloor), strconv.FormatInt(last.Revision, 10))}
+	writes := []clientv3.Op{clientv3.OpPut(s.floorKey(first), strconv.FormatInt(last.Revision, 10))}
 	for _, entry := range batch {
-		writes = append(writes, clientv3.OpDelete(s.key(kindResults, entry.MatchID)), clientv3.OpDelete(s.creationKey(entry.MatchID)))
+		writes = append(writes, clientv3.OpDelete(s.resultKey(entry.ResultID)))
+		if entry.Report == 0 {
+			writes = append(writes, clientv3.OpDelete(s.creationKey(entry.MatchID)))
+		}
 	}
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
-	reply, err := s.client.Txn(ctx).If(changedAt(s.key(kindResults, first.MatchID), first.Revision)).Then(writes...).Commit()
+	reply, err := s.client.Txn(ctx).If(changedAt(s.resultKey(first.ResultID), first.Revision)).Then(writes...).Commit()
 	if err != nil {
 		return false, fmt.Errorf("delete old results: %w", err)
 	}
@@ -144,12 +163,14 @@ func (s *Store) deleteOneByOne(ctx context.Context, batch []ResultEntry) (delete
 		}
 		return failure == nil && reply.Deleted > 0
 	}
-	remove(s.key(kindResultsFloor))
+	remove(s.floorKey(batch[0]))
 	for _, entry := range batch {
-		if err != nil || !remove(s.key(kindResults, entry.MatchID)) {
+		if err != nil || !remove(s.resultKey(entry.ResultID)) {
 			return false, err
 		}
-		remove(s.creationKey(entry.MatchID))
+		if entry.Report == 0 {
+			remove(s.creationKey(entry.MatchID))
+		}
 	}
 	return err == nil, err
 }

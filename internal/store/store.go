@@ -12,6 +12,9 @@
 //	results/MATCH      a Result, written in the transaction that deletes the Match
 //	results-head       empty; rewritten with each result, so it has the newest one's revision
 //	results-floor      in decimal, the revision of the newest result that has been deleted, if known
+//	results-reports/MATCH/N   a Report, written in the transaction that counts it in the Match
+//	reports-head       as results-head and results-floor, for reports. The first release reads
+//	reports-floor      those two and results/, and so never meets a report
 //	creations/STEM     a Creation, written with its Match and deleted with its Result
 //	terms/MATCH/STEM   the TokenTerms of a keyed call, on a lease that outlasts its tokens
 //	tickets/TICKET     a Ticket, on a lease that outlasts its time-out
@@ -20,7 +23,7 @@
 //	faults/MATCH       the Fault of a match that killed its node, on a lease of FaultLife
 //	leaders/DUTY       the name of the node that does a Duty, on a lease
 //
-// Each result has a transaction to itself, so its revision orders it among the others.
+// Each result and report has a transaction to itself, so its revision orders it among the others.
 package store
 
 import (

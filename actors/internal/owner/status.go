@@ -16,6 +16,8 @@ type Status struct {
 	// Locked tells that the match takes no more players. Labels is only to be read.
 	Locked bool
 	Labels map[string]string
+	// Removed has the last players whose seats were taken away on this node, oldest first.
+	Removed []string
 	// Resting tells that the match is asleep, with nobody connected and nothing under way. So it needs
 	// no node until a claim or an API call comes, or WakeAt, which is zero for never.
 	Resting bool

@@ -31,7 +31,8 @@ func (n *Node) neighbours(match *storev1.Match, except *peer) (lighter, heavier 
 	var next, previous *peer
 	best, self := -1, n.self.GetId()
 	for _, p := range n.peers.items {
-		if p == except || !n.available(p) || Hosted(p.member, match.GetGame()).GetVersion() != match.GetGameVersion() {
+		if p == except || !n.available(p) || Hosted(p.member, match.GetGame()).GetVersion() != match.GetGameVersion() ||
+			!SupportsAll(p.member, match.GetNeeds()) {
 			continue
 		}
 		switch placed := n.separation(p.member); {

@@ -52,6 +52,7 @@ func (o *Owner) chooseHeir() *peer {
 func (o *Owner) mayInherit(p *peer) bool {
 	game, version := Hosted(p.member, o.record.GetGame()), o.record.GetGameVersion()
 	return o.node.available(p) && !o.declined[p.id] && game.GetVersion() >= version && game.GetOldestSave() <= version &&
+		SupportsAll(p.member, o.record.GetNeeds()) &&
 		(o.standby == nil || o.standby.peer != p || !o.standby.failing())
 }
 

@@ -53,6 +53,10 @@ type Owner struct {
 	summaryDue, wroteAt time.Duration
 	result              *storev1.Result
 	leaking             bool
+	// reports are those that the record does not count yet, in order. The result waits for them.
+	reports []*storev1.Report
+	// needs are the features that the match has come to need under this owner.
+	needs []storev1.Feature
 	// former is the owner that this one took the match from, if any.
 	former *peer
 }
@@ -184,7 +188,7 @@ func (o *Owner) commit() {
 	if o.mode == Suspended {
 		o.setMode(Running)
 	}
-	if o.result != nil && o.write.Write == nil && o.handover == nil && !o.node.recovery.predates(o.record) {
+	if o.result != nil && len(o.reports) == 0 && o.write.Write == nil && o.handover == nil && !o.node.recovery.predates(o.record) {
 		result := proto.CloneOf(o.result)
 		result.Format, result.Match = o.record.GetFormat(), o.draft()
 		o.write.start(o.node.env, Write{ID: o.record.GetId(), Revision: o.record.Revision, Result: result})

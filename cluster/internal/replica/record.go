@@ -12,14 +12,14 @@ func (o *Owner) plan() {
 	if o.planHandover() {
 		return
 	}
-	if c := o.candidate; c != nil && (c.failing() || !n.available(c.peer)) {
+	if c := o.candidate; c != nil && (c.failing() || !n.available(c.peer) || o.unfit(c)) {
 		if c.failing() {
 			c.backOff()
 		}
 		o.dropCandidate()
 	}
 	failing := o.standby != nil && o.standby.failing()
-	leaving := o.standby != nil && o.standby.peer.member.GetDraining()
+	leaving := o.standby != nil && (o.standby.peer.member.GetDraining() || o.unfit(o.standby))
 	leaseless := o.standby != nil && o.standby.peer.member == nil
 	if o.candidate == nil && (o.standby == nil || failing || leaving || leaseless) && (n.storeUp || failing) {
 		var current *peer
@@ -40,6 +40,8 @@ func (o *Owner) plan() {
 			o.standby.backOff()
 		}
 		o.name(nil)
+	case n.storeUp && len(o.reports) > 0:
+		o.storeReport()
 	case o.result != nil || o.mode == Creating:
 	case n.storeUp && o.recordIsStale():
 		o.swap(o.draft())
@@ -105,6 +107,7 @@ func (o *Owner) observe(record Record) {
 		o.summary = nil
 	}
 	o.record, o.write, o.sideWrites = record, attempt{}, nil
+	o.forgetStoredReports()
 	if former := o.standby; former == nil || former.peer.id != record.GetStandby() {
 		// In this order, the commit rule is never without the node that the record names.
 		o.standby = o.namedFollower()

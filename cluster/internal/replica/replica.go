@@ -154,6 +154,8 @@ type Write struct {
 	SideWrites *storev1.Rider
 	// Result, if set, replaces the record.
 	Result *storev1.Result
+	// Report, if set, is stored with Next, which counts it.
+	Report *storev1.Report
 }
 
 // Takeover tells how a node came by a match.

@@ -82,7 +82,7 @@ func (p *pass) nearestRoom(rooms []*Room, party *Party) (at, team int) {
 func (p *pass) teamFor(room *Room, party *Party) (team int, ok bool) {
 	smallest := slices.Min(room.Teams)
 	if len(party.Players) > min(room.Open, p.rules.TeamSize-smallest) ||
-		slices.ContainsFunc(party.Players, func(id string) bool { return slices.Contains(room.Players, id) }) {
+		slices.ContainsFunc(party.Players, func(id string) bool { return slices.Contains(room.Players, id) || room.Bars != nil && room.Bars(id) }) {
 		return 0, false
 	}
 	return slices.Index(room.Teams, smallest), true

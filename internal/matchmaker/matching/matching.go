@@ -49,6 +49,8 @@ type Party struct {
 	Created time.Time
 	// Regions are where the party may play, best first. None means anywhere.
 	Regions []string
+	// Kind keeps a party from the parties and rooms of any other kind.
+	Kind string
 }
 
 // Room is a running match with open seats.
@@ -60,6 +62,9 @@ type Room struct {
 	// Teams counts the players of each team.
 	Teams   []int
 	Players []string
+	Kind    string
+	// Bars, if set, tells the players who may not come in.
+	Bars func(player string) bool
 }
 
 // Placement puts a party in a team.
@@ -108,10 +113,43 @@ func Pass(rules Rules, pool Pool, now time.Time) Plan {
 	if pool.Limit == 0 {
 		pool.Limit = math.MaxInt
 	}
-	p := &pass{rules: rules, pool: pool, now: now, taken: make([]bool, len(pool.Parties))}
-	p.backfill()
-	p.form()
-	return p.plan
+	var plan Plan
+	for _, alike := range pool.byKind() {
+		alike.Limit = pool.Limit - len(plan.Fills) - len(plan.Lineups)
+		if alike.Limit == 0 {
+			break
+		}
+		p := &pass{rules: rules, pool: alike, now: now, taken: make([]bool, len(alike.Parties))}
+		p.backfill()
+		p.form()
+		plan.Fills, plan.Lineups = append(plan.Fills, p.plan.Fills...), append(plan.Lineups, p.plan.Lineups...)
+	}
+	return plan
+}
+
+// byKind splits a pool. The kind that has the oldest party comes first.
+func (pool Pool) byKind() []Pool {
+	var pools []Pool
+	indexOf, at := map[string]int{}, -1
+	for i, party := range pool.Parties {
+		if i == 0 || party.Kind != pool.Parties[i-1].Kind {
+			var known bool
+			if at, known = indexOf[party.Kind]; !known {
+				at, indexOf[party.Kind] = len(pools), len(pools)
+				pools = append(pools, Pool{Regions: pool.Regions})
+			}
+		}
+		if i == 0 {
+			pools[at].Parties = make([]*Party, 0, len(pool.Parties)) // Most queues have one kind.
+		}
+		pools[at].Parties = append(pools[at].Parties, party)
+	}
+	for _, room := range pool.Rooms {
+		if at, known := indexOf[room.Kind]; known {
+			pools[at].Rooms = append(pools[at].Rooms, room)
+		}
+	}
+	return pools
 }
 
 type pass struct {

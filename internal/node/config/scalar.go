@@ -20,6 +20,10 @@ func (p place) decodeScalar(into reflect.Value) error {
 	if into.Type() == reflect.TypeFor[matchmaker.Params]() {
 		return p.decodeParams(into)
 	}
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(into.Type().Elem()))
+		into = into.Elem()
+	}
 	if isNull(p.node) {
 		return p.errorf("has no value")
 	}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/rally/rally/internal/store"
-	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 // pageBytes keeps a page well under the 4 MB that gRPC clients accept, though JSON data grows
@@ -43,20 +41,29 @@ func NewReader(ctx context.Context, s *store.Store, plain func() bool) *Reader {
 	return r
 }
 
+// Feed says what a reader is given. Both feeds have one order, so a cursor of one is good for the other.
+type Feed bool
+
+// The feeds.
+const (
+	ResultsOnly Feed = false
+	WithReports Feed = true
+)
+
 // Page is some results in the order in which they were stored, and where to go on from.
 type Page struct {
-	Results []*storev1.Result
+	Results []store.ResultOrReport
 	Cursor  string
 }
 
-// Entries lists every result that was stored before the call. The caller must not change them.
+// Entries lists every match's result that was stored before the call. The caller must not change them.
 func (r *Reader) Entries(ctx context.Context) ([]store.ResultEntry, error) {
 	all, err := r.sync(ctx)
-	return all.entries, err
+	return all.results, err
 }
 
 // After returns up to limit results after a cursor. An empty cursor means the oldest kept.
-func (r *Reader) After(ctx context.Context, text string, limit int) (Page, error) {
+func (r *Reader) After(ctx context.Context, feed Feed, text string, limit int) (Page, error) {
 	from, err := parseCursor(cmp.Or(text, "c0"))
 	if err != nil {
 		return Page{}, err
@@ -65,11 +72,11 @@ func (r *Reader) After(ctx context.Context, text string, limit int) (Page, error
 	if err != nil {
 		return Page{}, err
 	}
-	entries := after(all.entries, from.revision)
-	entries = entries[:fitting(len(entries), limit, func(i int) store.ResultEntry { return entries[i] })]
-	page, floor, err := r.page(ctx, all, entries, from.revision)
+	next := all.of(feed).oldestAfter(from.revision, limit)
+	next = next[:fitting(len(next), limit, func(i int) store.ResultEntry { return next[i] })]
+	page, floors, err := r.page(ctx, feed, all, next, from.revision)
 	if err == nil && text != "" {
-		err = all.check(from, floor)
+		err = all.check(feed, from, floors)
 	}
 	if err != nil {
 		return Page{}, err
@@ -78,24 +85,24 @@ func (r *Reader) After(ctx context.Context, text string, limit int) (Page, error
 }
 
 // Latest returns up to limit of the most recent results.
-func (r *Reader) Latest(ctx context.Context, limit int) (Page, error) {
+func (r *Reader) Latest(ctx context.Context, feed Feed, limit int) (Page, error) {
 	all, err := r.sync(ctx)
 	if err != nil {
 		return Page{}, err
 	}
-	entries := all.entries
-	count := fitting(len(entries), limit, func(i int) store.ResultEntry { return entries[len(entries)-1-i] })
-	page, _, err := r.page(ctx, all, entries[len(entries)-count:], all.Newest)
+	last := all.of(feed).newest(limit)
+	count := fitting(len(last), limit, func(i int) store.ResultEntry { return last[len(last)-1-i] })
+	page, _, err := r.page(ctx, feed, all, last[len(last)-count:], all.Results.Newest)
 	return page, err
 }
 
 // Await returns when there is a result after the cursor of a Page, or ctx ends. It returns too when
 // etcd may have been restored, since that may have voided the cursor.
-func (r *Reader) Await(ctx context.Context, text string) {
+func (r *Reader) Await(ctx context.Context, feed Feed, text string) {
 	from, _ := parseCursor(text)
 	for {
-		entries, revision, changed := r.index.current()
-		if revision == 0 || len(after(entries, from.revision)) > 0 {
+		kept, revision, changed := r.index.current()
+		if revision == 0 || len(kept.of(feed).oldestAfter(from.revision, 1)) > 0 {
 			return
 		}
 		select {
@@ -106,10 +113,10 @@ func (r *Reader) Await(ctx context.Context, text string) {
 	}
 }
 
-// listing is the results that are kept, up to the newest of a span at least.
+// listing is the entries that are kept, up to the newest of a span at least.
 type listing struct {
 	store.ResultSpan
-	entries []store.ResultEntry
+	entries
 }
 
 func (r *Reader) sync(ctx context.Context) (all listing, err error) {
@@ -117,66 +124,84 @@ func (r *Reader) sync(ctx context.Context) (all listing, err error) {
 	if all.ResultSpan, err = r.store.ResultSpan(ctx); err != nil {
 		return all, err
 	}
-	all.entries, err = r.index.await(ctx, max(all.Newest, 1))
+	all.entries, err = r.index.await(ctx, max(all.Results.Newest, all.Reports.Newest, 1))
 	return all, err
 }
 
-// checksumAt is that of the result at a revision, or 0 if none is kept.
+// checksumAt is that of the entry at a revision, or 0 if none is kept.
 func (l listing) checksumAt(revision int64) uint32 {
-	if rest := after(l.entries, revision-1); len(rest) > 0 && rest[0].Revision == revision {
-		return checksum(rest[0].MatchID)
+	if rest := l.oldestAfter(revision-1, 1); len(rest) > 0 && rest[0].Revision == revision {
+		return checksum(rest[0].String())
 	}
 	return 0
 }
 
+// floor is the revision up to which a feed's entries may have been deleted.
+func (feed Feed) floor(floors store.Floors) int64 {
+	if feed == ResultsOnly {
+		return floors.Results
+	}
+	return max(floors.Results, floors.Reports)
+}
+
 // check fails unless the results that follow a cursor are all that came after it. Every cursor that
-// this history gave out stands at a result, or at the floor.
-func (l listing) check(from cursor, floor int64) error {
+// this history gave out stands at an entry, or at a floor.
+func (l listing) check(feed Feed, from cursor, floors store.Floors) error {
 	match := l.checksumAt(from.revision)
 	switch {
 	case from.era != l.Era:
 		return ErrCursorRestored
-	case from.revision < floor:
+	case from.revision < feed.floor(floors):
 		return ErrCursorExpired
-	case from.revision == floor, match != 0 && (from.plain || from.match == match):
+	case from.revision == floors.Results, match != 0 && (from.plain || from.match == match):
 		return nil
-	case from.plain && from.revision > l.Newest:
+	case match == 0 && from.revision <= floors.Reports:
+		return nil // It stood at a report that has been deleted.
+	case from.plain && from.revision > l.Results.Newest:
 		return ErrBadCursor
 	}
 	return ErrCursorRestored
 }
 
-// page also returns the floor: the revision up to which results may have been deleted.
-func (r *Reader) page(ctx context.Context, all listing, entries []store.ResultEntry, position int64) (page Page, floor int64, err error) {
-	ids := make([]string, len(entries))
-	for i, entry := range entries {
-		ids[i], position = entry.MatchID, max(position, entry.Revision)
+func (r *Reader) page(ctx context.Context, feed Feed, all listing, wanted []store.ResultEntry, position int64) (page Page, floors store.Floors, err error) {
+	ids := make([]store.ResultID, len(wanted))
+	for i, entry := range wanted {
+		ids[i], position = entry.ResultID, max(position, entry.Revision)
 	}
-	if page.Results, floor, err = r.store.ReadResults(ctx, ids); err != nil {
-		return Page{}, 0, err
+	if page.Results, floors, err = r.store.ReadResults(ctx, ids); err != nil {
+		return Page{}, floors, err
 	}
-	if floor == 0 {
-		floor = all.inferFloor(entries, page.Results)
-	}
-	position = max(position, floor)
-	page.Cursor = cursor{position, all.Era, all.checksumAt(position), all.Era == 0 && r.plain()}.String()
-	return page, floor, nil
+	// The index may not have heard of the latest deletions.
+	missing := entries{}.with(missingOf(wanted, page.Results))
+	floors.Results = cmp.Or(floors.Results, inferFloor(all.Results, all.results, missing.results))
+	floors.Reports = cmp.Or(floors.Reports, inferFloor(all.Reports, all.reports, missing.reports))
+	position = max(position, feed.floor(floors))
+	// A node that has no reports would skip them, so it is not given a cursor that it can read.
+	plain := feed == ResultsOnly && all.Era == 0 && r.plain()
+	page.Cursor = cursor{position, all.Era, all.checksumAt(position), plain}.String()
+	return page, floors, nil
 }
 
-// inferFloor errs on the high side, for results that were deleted while etcd could store no floor.
-func (l listing) inferFloor(wanted []store.ResultEntry, found []*storev1.Result) int64 {
-	// The index may not have heard of the latest deletions.
-	for _, entry := range slices.Backward(wanted) {
-		if len(found) == 0 || found[len(found)-1].GetMatch().GetId() != entry.MatchID {
-			return entry.Revision
+func missingOf(wanted []store.ResultEntry, found []store.ResultOrReport) (missing []store.ResultEntry) {
+	for _, entry := range wanted {
+		if len(found) > 0 && found[0].ID() == entry.ResultID {
+			found = found[1:]
+		} else {
+			missing = append(missing, entry)
 		}
-		found = found[:len(found)-1]
 	}
+	return missing
+}
+
+// inferFloor errs on the high side, for entries of one kind that were deleted while etcd could store no floor.
+func inferFloor(span store.Span, kept, missing []store.ResultEntry) int64 {
 	switch {
-	case len(l.entries) == 0:
-		return l.Newest
-	case l.First != 0 && l.entries[0].Revision != l.First:
-		return l.entries[0].Revision - 1
+	case len(missing) > 0:
+		return missing[len(missing)-1].Revision
+	case len(kept) == 0:
+		return span.Newest
+	case span.First != 0 && kept[0].Revision != span.First:
+		return kept[0].Revision - 1
 	}
 	return 0
 }

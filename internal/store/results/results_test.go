@@ -52,7 +52,7 @@ func (f fixture) endMany(count, size int) (ids []string) {
 
 func (f fixture) readAll(cursor string, limit int) (ids []string, pages int) {
 	for ; ; pages++ {
-		page := must(f.reader.After(f.Context(), cursor, limit))
+		page := must(f.reader.After(f.Context(), ResultsOnly, cursor, limit))
 		if len(page.Results) == 0 {
 			return ids, pages
 		}
@@ -74,7 +74,7 @@ func (f fixture) sweep(settings Settings) {
 
 func idsOf(page Page) (ids []string) {
 	for _, result := range page.Results {
-		ids = append(ids, result.GetMatch().GetId())
+		ids = append(ids, result.ID().String())
 	}
 	return ids
 }
@@ -107,12 +107,12 @@ func TestResults(t *testing.T) {
 
 	run("pages give each result once, in order, from a listing and from the watch", func(f fixture) {
 		want := f.endMany(130, 0)
-		early := must(f.reader.After(f.Context(), "", 1000))
+		early := must(f.reader.After(f.Context(), ResultsOnly, "", 1000))
 		late := f.endMany(5, 0)
 		if got, _ := f.readAll(early.Cursor, 2); !slices.Equal(idsOf(early), want) || !slices.Equal(got, late) {
 			f.Errorf("got %v then %v, want %v then %v", idsOf(early), got, want, late)
 		}
-		if got := idsOf(must(f.reader.Latest(f.Context(), 3))); !slices.Equal(got, late[2:]) {
+		if got := idsOf(must(f.reader.Latest(f.Context(), ResultsOnly, 3))); !slices.Equal(got, late[2:]) {
 			f.Errorf("the latest are %v, want %v", got, late[2:])
 		}
 	})
@@ -123,22 +123,22 @@ func TestResults(t *testing.T) {
 		}
 	})
 	run("a waiting reader is woken", func(f fixture) {
-		cursor := must(f.reader.After(f.Context(), "", 1)).Cursor
+		cursor := must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
 		defer cancel()
 		go f.endMany(1, 0)
-		f.reader.Await(ctx, cursor)
+		f.reader.Await(ctx, ResultsOnly, cursor)
 		if got, _ := f.readAll(cursor, 10); len(got) != 1 || ctx.Err() != nil {
 			f.Errorf("got %v, %v", got, ctx.Err())
 		}
 	})
 	run("a cursor expires only when a result after it is deleted", func(f fixture) {
-		before := must(f.reader.After(f.Context(), "", 1)).Cursor
+		before := must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		f.end("old", time.Now().Add(-25*time.Hour), 0)
-		behind := must(f.reader.After(f.Context(), "", 1)).Cursor
+		behind := must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		kept := f.end("new", time.Now(), 0)
 		f.sweep(DefaultSettings())
-		if _, err := f.reader.After(f.Context(), before, 1); !errors.Is(err, ErrCursorExpired) {
+		if _, err := f.reader.After(f.Context(), ResultsOnly, before, 1); !errors.Is(err, ErrCursorExpired) {
 			f.Errorf("the old cursor gave %v", err)
 		}
 		for _, cursor := range []string{behind, ""} {
@@ -167,7 +167,7 @@ func TestResults(t *testing.T) {
 	})
 	run("a made-up cursor is refused", func(f fixture) {
 		for _, cursor := range []string{"12", "c", "c-1", "c1x", "c1.", "c1.0", "c1.x.0", "c1.0.0.0", "c99999999"} {
-			if _, err := f.reader.After(f.Context(), cursor, 1); !errors.Is(err, ErrBadCursor) {
+			if _, err := f.reader.After(f.Context(), ResultsOnly, cursor, 1); !errors.Is(err, ErrBadCursor) {
 				f.Errorf("%q gave %v", cursor, err)
 			}
 		}
@@ -175,7 +175,7 @@ func TestResults(t *testing.T) {
 	run("cursors are plain while a released node is there, and read either way", func(f fixture) {
 		f.endMany(1, 0)
 		mixed := NewReader(f.Context(), f.store, func() bool { return true })
-		plain, checked := must(mixed.After(f.Context(), "", 1)).Cursor, must(f.reader.After(f.Context(), "", 1)).Cursor
+		plain, checked := must(mixed.After(f.Context(), ResultsOnly, "", 1)).Cursor, must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		if want := fmt.Sprint("c", must(f.store.ResultSpan(f.Context())).Newest); plain != want || checked == want {
 			f.Fatalf("the cursors are %q and %q", plain, checked)
 		}
@@ -188,16 +188,16 @@ func TestResults(t *testing.T) {
 	})
 	run("a cursor at a revision that another result has now is refused", func(f fixture) {
 		f.endMany(2, 0)
-		from := must(parseCursor(must(f.reader.After(f.Context(), "", 1)).Cursor))
+		from := must(parseCursor(must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor))
 		from.match++
-		if _, err := f.reader.After(f.Context(), from.String(), 1); !errors.Is(err, ErrCursorRestored) {
+		if _, err := f.reader.After(f.Context(), ResultsOnly, from.String(), 1); !errors.Is(err, ErrCursorRestored) {
 			f.Errorf("got %v", err)
 		}
 	})
 	run("a full etcd is swept, and no cursor skips what went", func(f fixture) {
 		all, limits := f.endMany(3, 0), DefaultSettings()
 		limits.MaxCount = 2
-		atFloor := must(f.reader.After(f.Context(), "", 1)).Cursor
+		atFloor := must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		f.sweep(limits)
 		alarm := func(action etcdserverpb.AlarmRequest_AlarmAction) {
 			must(etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Alarm(f.Context(),
@@ -212,7 +212,7 @@ func TestResults(t *testing.T) {
 		for len(must(f.reader.Entries(f.Context()))) > 1 {
 			f.sweep(limits)
 		}
-		if _, err := f.reader.After(f.Context(), atFloor, 10); !errors.Is(err, ErrCursorExpired) {
+		if _, err := f.reader.After(f.Context(), ResultsOnly, atFloor, 10); !errors.Is(err, ErrCursorExpired) {
 			f.Errorf("the old cursor gave %v", err)
 		}
 		if got, _ := f.readAll("", 10); !slices.Equal(got, all[2:]) {
@@ -229,7 +229,7 @@ func TestResults(t *testing.T) {
 		}
 	})
 	run("history is compacted, and cursors outlive it", func(f fixture) {
-		cursor := must(f.reader.After(f.Context(), "", 1)).Cursor
+		cursor := must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
 		want, limits := f.endMany(3, 0), DefaultSettings()
 		limits.CompactEvery = time.Nanosecond
 		history := f.sweeper(limits).compactor

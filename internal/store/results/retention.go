@@ -19,7 +19,7 @@ type Settings struct {
 	CompactEvery time.Duration `yaml:"compactEvery" zero:"ok"`
 }
 
-// DefaultSettings fit in a quarter of etcd's default quota of 2 GiB.
+// DefaultSettings fit results and reports in a quarter of etcd's default quota of 2 GiB.
 func DefaultSettings() Settings {
 	return Settings{Retention: 24 * time.Hour, MaxCount: 200_000, MaxBytes: 256 << 20, CompactEvery: 5 * time.Minute}
 }
@@ -54,13 +54,16 @@ func (s *Sweeper) Run(ctx context.Context) {
 	}
 }
 
-// Sweep deletes the results that are beyond a limit, with their idempotency keys.
+// Sweep deletes the results that are beyond a limit, with their idempotency keys, and the reports. Each
+// kind has the limits to itself, so that a flood of reports costs no match its result.
 func (s *Sweeper) Sweep(ctx context.Context, now time.Time) error {
-	entries, err := s.reader.Entries(ctx)
+	all, err := s.reader.sync(ctx)
 	if err != nil {
 		return err
 	}
-	return s.reader.store.DeleteResults(ctx, s.settings.excess(entries, now))
+	return errors.Join(
+		s.reader.store.DeleteResults(ctx, s.settings.excess(all.results, now)),
+		s.reader.store.DeleteResults(ctx, s.settings.excess(all.reports, now)))
 }
 
 // excess returns the oldest results, as many as must go for the rest to be within every limit.

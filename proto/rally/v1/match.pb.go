@@ -9,6 +9,7 @@ package rallyv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
@@ -221,19 +222,27 @@ type Match struct {
 	Standby string `protobuf:"bytes,5,opt,name=standby,proto3" json:"standby,omitempty"`
 	// Rises each time the match changes owner.
 	Epoch uint32 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// Live in GetMatch. Elsewhere it is the tick at which the seats last changed.
+	// Live in GetMatch. Elsewhere it is the tick at which the seats last changed. It stops at 2^32 - 1.
 	Tick  uint32  `protobuf:"varint,7,opt,name=tick,proto3" json:"tick,omitempty"`
 	Seats []*Seat `protobuf:"bytes,8,rep,name=seats,proto3" json:"seats,omitempty"`
 	// Set once the match has ended.
 	Result   *Result `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
 	MaxSeats int32   `protobuf:"varint,10,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
-	// How many seats AddSeats can still grant.
+	// How many seats AddSeats can still grant. It is 0 while the match is locked.
 	OpenSeats   int32  `protobuf:"varint,11,opt,name=open_seats,json=openSeats,proto3" json:"open_seats,omitempty"`
 	GameVersion int32  `protobuf:"varint,12,opt,name=game_version,json=gameVersion,proto3" json:"game_version,omitempty"`
 	Region      string `protobuf:"bytes,13,opt,name=region,proto3" json:"region,omitempty"`
 	// The queue that formed the match, if the built-in matchmaker did.
-	Queue         string                 `protobuf:"bytes,14,opt,name=queue,proto3" json:"queue,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	Queue      string                 `protobuf:"bytes,14,opt,name=queue,proto3" json:"queue,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// Set by the game. In ListMatches they may lag by a second.
+	Labels map[string]string `protobuf:"bytes,16,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The game takes no more players for now.
+	Locked bool `protobuf:"varint,17,opt,name=locked,proto3" json:"locked,omitempty"`
+	// Those of the tickets that formed the match.
+	Attributes map[string]string `protobuf:"bytes,18,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The tick, however high it is.
+	FullTick      uint64 `protobuf:"varint,19,opt,name=full_tick,json=fullTick,proto3" json:"full_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +382,107 @@ func (x *Match) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Match) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Match) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *Match) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *Match) GetFullTick() uint64 {
+	if x != nil {
+		return x.FullTick
+	}
+	return 0
+}
+
+// Lifetime overrides the times in a game's definition. Each is at most ten years.
+type Lifetime struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long a seat waits for a player who has dropped. At least 1 ms.
+	SeatHold *durationpb.Duration `protobuf:"bytes,1,opt,name=seat_hold,json=seatHold,proto3" json:"seat_hold,omitempty"`
+	// How long a seat waits for its player's first arrival. At least 1 ms.
+	SeatClaim *durationpb.Duration `protobuf:"bytes,2,opt,name=seat_claim,json=seatClaim,proto3" json:"seat_claim,omitempty"`
+	// How long the match goes on with no seat taken.
+	KeepEmpty *durationpb.Duration `protobuf:"bytes,3,opt,name=keep_empty,json=keepEmpty,proto3" json:"keep_empty,omitempty"`
+	// How long the match may stay parked.
+	ParkFor       *durationpb.Duration `protobuf:"bytes,4,opt,name=park_for,json=parkFor,proto3" json:"park_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lifetime) Reset() {
+	*x = Lifetime{}
+	mi := &file_rally_v1_match_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lifetime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lifetime) ProtoMessage() {}
+
+func (x *Lifetime) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_v1_match_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lifetime.ProtoReflect.Descriptor instead.
+func (*Lifetime) Descriptor() ([]byte, []int) {
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Lifetime) GetSeatHold() *durationpb.Duration {
+	if x != nil {
+		return x.SeatHold
+	}
+	return nil
+}
+
+func (x *Lifetime) GetSeatClaim() *durationpb.Duration {
+	if x != nil {
+		return x.SeatClaim
+	}
+	return nil
+}
+
+func (x *Lifetime) GetKeepEmpty() *durationpb.Duration {
+	if x != nil {
+		return x.KeepEmpty
+	}
+	return nil
+}
+
+func (x *Lifetime) GetParkFor() *durationpb.Duration {
+	if x != nil {
+		return x.ParkFor
+	}
+	return nil
+}
+
 // Seat is a place in a match and who holds it.
 type Seat struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -390,7 +500,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_rally_v1_match_proto_msgTypes[1]
+	mi := &file_rally_v1_match_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +512,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_v1_match_proto_msgTypes[1]
+	mi := &file_rally_v1_match_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +525,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_rally_v1_match_proto_rawDescGZIP(), []int{1}
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Seat) GetPlayerId() string {
@@ -469,7 +579,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_rally_v1_match_proto_msgTypes[2]
+	mi := &file_rally_v1_match_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +591,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_v1_match_proto_msgTypes[2]
+	mi := &file_rally_v1_match_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +604,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_rally_v1_match_proto_rawDescGZIP(), []int{2}
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Link) GetTransport() string {
@@ -538,14 +648,16 @@ type SeatRequest struct {
 	// 1 to 128 bytes of any text.
 	PlayerId string `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	// From 0 to 127.
-	Team          int32 `protobuf:"varint,2,opt,name=team,proto3" json:"team,omitempty"`
+	Team int32 `protobuf:"varint,2,opt,name=team,proto3" json:"team,omitempty"`
+	// Handed to the game with the player, and to nobody else. Up to 4 KiB as JSON.
+	Data          *structpb.Struct `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SeatRequest) Reset() {
 	*x = SeatRequest{}
-	mi := &file_rally_v1_match_proto_msgTypes[3]
+	mi := &file_rally_v1_match_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +669,7 @@ func (x *SeatRequest) String() string {
 func (*SeatRequest) ProtoMessage() {}
 
 func (x *SeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_v1_match_proto_msgTypes[3]
+	mi := &file_rally_v1_match_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +682,7 @@ func (x *SeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeatRequest.ProtoReflect.Descriptor instead.
 func (*SeatRequest) Descriptor() ([]byte, []int) {
-	return file_rally_v1_match_proto_rawDescGZIP(), []int{3}
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SeatRequest) GetPlayerId() string {
@@ -587,6 +699,13 @@ func (x *SeatRequest) GetTeam() int32 {
 	return 0
 }
 
+func (x *SeatRequest) GetData() *structpb.Struct {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // SeatToken is what to hand to a player.
 type SeatToken struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -601,7 +720,7 @@ type SeatToken struct {
 
 func (x *SeatToken) Reset() {
 	*x = SeatToken{}
-	mi := &file_rally_v1_match_proto_msgTypes[4]
+	mi := &file_rally_v1_match_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +732,7 @@ func (x *SeatToken) String() string {
 func (*SeatToken) ProtoMessage() {}
 
 func (x *SeatToken) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_v1_match_proto_msgTypes[4]
+	mi := &file_rally_v1_match_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +745,7 @@ func (x *SeatToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeatToken.ProtoReflect.Descriptor instead.
 func (*SeatToken) Descriptor() ([]byte, []int) {
-	return file_rally_v1_match_proto_rawDescGZIP(), []int{4}
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SeatToken) GetPlayerId() string {
@@ -657,7 +776,8 @@ func (x *SeatToken) GetIndex() int32 {
 	return 0
 }
 
-// Result is how a match ended. Each match has exactly one.
+// Result is how a match ended, and each match has exactly one. With report set, it is instead the
+// result of one round, which only a reader that asks for reports is given.
 type Result struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	MatchId string                 `protobuf:"bytes,1,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
@@ -670,15 +790,21 @@ type Result struct {
 	// Says more about the reason, such as what the game's error was.
 	Detail  string                 `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
 	EndTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
-	// The last tick.
-	Tick          uint32 `protobuf:"varint,8,opt,name=tick,proto3" json:"tick,omitempty"`
+	// The last tick, or a report's own. It stops at 2^32 - 1.
+	Tick uint32 `protobuf:"varint,8,opt,name=tick,proto3" json:"tick,omitempty"`
+	// The tick, however high it is.
+	FullTick uint64 `protobuf:"varint,9,opt,name=full_tick,json=fullTick,proto3" json:"full_tick,omitempty"`
+	// Numbers a match's reports from 1. It is 0 in the result that ends the match. A report has no reason.
+	Report uint32 `protobuf:"varint,10,opt,name=report,proto3" json:"report,omitempty"`
+	// The round in which a report was made.
+	Round         uint32 `protobuf:"varint,11,opt,name=round,proto3" json:"round,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_rally_v1_match_proto_msgTypes[5]
+	mi := &file_rally_v1_match_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +816,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_v1_match_proto_msgTypes[5]
+	mi := &file_rally_v1_match_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +829,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_rally_v1_match_proto_rawDescGZIP(), []int{5}
+	return file_rally_v1_match_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetMatchId() string {
@@ -762,11 +888,32 @@ func (x *Result) GetTick() uint32 {
 	return 0
 }
 
+func (x *Result) GetFullTick() uint64 {
+	if x != nil {
+		return x.FullTick
+	}
+	return 0
+}
+
+func (x *Result) GetReport() uint32 {
+	if x != nil {
+		return x.Report
+	}
+	return 0
+}
+
+func (x *Result) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
 var File_rally_v1_match_proto protoreflect.FileDescriptor
 
 const file_rally_v1_match_proto_rawDesc = "" +
 	"\n" +
-	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x03\n" +
+	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xee\x05\n" +
 	"\x05Match\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12*\n" +
@@ -785,7 +932,26 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\x06region\x18\r \x01(\tR\x06region\x12\x14\n" +
 	"\x05queue\x18\x0e \x01(\tR\x05queue\x12;\n" +
 	"\vcreate_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x8f\x01\n" +
+	"createTime\x123\n" +
+	"\x06labels\x18\x10 \x03(\v2\x1b.rally.v1.Match.LabelsEntryR\x06labels\x12\x16\n" +
+	"\x06locked\x18\x11 \x01(\bR\x06locked\x12?\n" +
+	"\n" +
+	"attributes\x18\x12 \x03(\v2\x1f.rally.v1.Match.AttributesEntryR\n" +
+	"attributes\x12\x1b\n" +
+	"\tfull_tick\x18\x13 \x01(\x04R\bfullTick\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xec\x01\n" +
+	"\bLifetime\x126\n" +
+	"\tseat_hold\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\bseatHold\x128\n" +
+	"\n" +
+	"seat_claim\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\tseatClaim\x128\n" +
+	"\n" +
+	"keep_empty\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\tkeepEmpty\x124\n" +
+	"\bpark_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\aparkFor\"\x8f\x01\n" +
 	"\x04Seat\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04team\x18\x02 \x01(\x05R\x04team\x12\x1c\n" +
@@ -797,15 +963,16 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\x06rtt_ms\x18\x02 \x01(\x01R\x05rttMs\x12\x1b\n" +
 	"\tjitter_ms\x18\x03 \x01(\x01R\bjitterMs\x12\x12\n" +
 	"\x04loss\x18\x04 \x01(\x01R\x04loss\x12)\n" +
-	"\x05level\x18\x05 \x01(\x0e2\x13.rally.v1.LinkLevelR\x05level\">\n" +
+	"\x05level\x18\x05 \x01(\x0e2\x13.rally.v1.LinkLevelR\x05level\"k\n" +
 	"\vSeatRequest\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
-	"\x04team\x18\x02 \x01(\x05R\x04team\"h\n" +
+	"\x04team\x18\x02 \x01(\x05R\x04team\x12+\n" +
+	"\x04data\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x04data\"h\n" +
 	"\tSeatToken\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x12\n" +
 	"\x04team\x18\x03 \x01(\x05R\x04team\x12\x14\n" +
-	"\x05index\x18\x04 \x01(\x05R\x05index\"\x84\x02\n" +
+	"\x05index\x18\x04 \x01(\x05R\x05index\"\xcf\x02\n" +
 	"\x06Result\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12+\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x13.rally.v1.EndReasonR\x06reason\x12+\n" +
@@ -814,7 +981,11 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\x04game\x18\x05 \x01(\tR\x04game\x12\x16\n" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x125\n" +
 	"\bend_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x12\n" +
-	"\x04tick\x18\b \x01(\rR\x04tick*\x8f\x01\n" +
+	"\x04tick\x18\b \x01(\rR\x04tick\x12\x1b\n" +
+	"\tfull_tick\x18\t \x01(\x04R\bfullTick\x12\x16\n" +
+	"\x06report\x18\n" +
+	" \x01(\rR\x06report\x12\x14\n" +
+	"\x05round\x18\v \x01(\rR\x05round*\x8f\x01\n" +
 	"\n" +
 	"MatchState\x12\x1b\n" +
 	"\x17MATCH_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -851,35 +1022,46 @@ func file_rally_v1_match_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_v1_match_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_rally_v1_match_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_rally_v1_match_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_rally_v1_match_proto_goTypes = []any{
 	(MatchState)(0),               // 0: rally.v1.MatchState
 	(LinkLevel)(0),                // 1: rally.v1.LinkLevel
 	(EndReason)(0),                // 2: rally.v1.EndReason
 	(*Match)(nil),                 // 3: rally.v1.Match
-	(*Seat)(nil),                  // 4: rally.v1.Seat
-	(*Link)(nil),                  // 5: rally.v1.Link
-	(*SeatRequest)(nil),           // 6: rally.v1.SeatRequest
-	(*SeatToken)(nil),             // 7: rally.v1.SeatToken
-	(*Result)(nil),                // 8: rally.v1.Result
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 10: google.protobuf.Struct
+	(*Lifetime)(nil),              // 4: rally.v1.Lifetime
+	(*Seat)(nil),                  // 5: rally.v1.Seat
+	(*Link)(nil),                  // 6: rally.v1.Link
+	(*SeatRequest)(nil),           // 7: rally.v1.SeatRequest
+	(*SeatToken)(nil),             // 8: rally.v1.SeatToken
+	(*Result)(nil),                // 9: rally.v1.Result
+	nil,                           // 10: rally.v1.Match.LabelsEntry
+	nil,                           // 11: rally.v1.Match.AttributesEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*structpb.Struct)(nil),       // 14: google.protobuf.Struct
 }
 var file_rally_v1_match_proto_depIdxs = []int32{
 	0,  // 0: rally.v1.Match.state:type_name -> rally.v1.MatchState
-	4,  // 1: rally.v1.Match.seats:type_name -> rally.v1.Seat
-	8,  // 2: rally.v1.Match.result:type_name -> rally.v1.Result
-	9,  // 3: rally.v1.Match.create_time:type_name -> google.protobuf.Timestamp
-	5,  // 4: rally.v1.Seat.link:type_name -> rally.v1.Link
-	1,  // 5: rally.v1.Link.level:type_name -> rally.v1.LinkLevel
-	2,  // 6: rally.v1.Result.reason:type_name -> rally.v1.EndReason
-	10, // 7: rally.v1.Result.data:type_name -> google.protobuf.Struct
-	9,  // 8: rally.v1.Result.end_time:type_name -> google.protobuf.Timestamp
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	5,  // 1: rally.v1.Match.seats:type_name -> rally.v1.Seat
+	9,  // 2: rally.v1.Match.result:type_name -> rally.v1.Result
+	12, // 3: rally.v1.Match.create_time:type_name -> google.protobuf.Timestamp
+	10, // 4: rally.v1.Match.labels:type_name -> rally.v1.Match.LabelsEntry
+	11, // 5: rally.v1.Match.attributes:type_name -> rally.v1.Match.AttributesEntry
+	13, // 6: rally.v1.Lifetime.seat_hold:type_name -> google.protobuf.Duration
+	13, // 7: rally.v1.Lifetime.seat_claim:type_name -> google.protobuf.Duration
+	13, // 8: rally.v1.Lifetime.keep_empty:type_name -> google.protobuf.Duration
+	13, // 9: rally.v1.Lifetime.park_for:type_name -> google.protobuf.Duration
+	6,  // 10: rally.v1.Seat.link:type_name -> rally.v1.Link
+	1,  // 11: rally.v1.Link.level:type_name -> rally.v1.LinkLevel
+	14, // 12: rally.v1.SeatRequest.data:type_name -> google.protobuf.Struct
+	2,  // 13: rally.v1.Result.reason:type_name -> rally.v1.EndReason
+	14, // 14: rally.v1.Result.data:type_name -> google.protobuf.Struct
+	12, // 15: rally.v1.Result.end_time:type_name -> google.protobuf.Timestamp
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_rally_v1_match_proto_init() }
@@ -893,7 +1075,7 @@ func file_rally_v1_match_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_v1_match_proto_rawDesc), len(file_rally_v1_match_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,7 +37,8 @@ type CreateMatchRequest struct {
 	// 0 means the newest version that a node with room has.
 	GameVersion int32 `protobuf:"varint,6,opt,name=game_version,json=gameVersion,proto3" json:"game_version,omitempty"`
 	// Limits placement to the nodes of one region.
-	Region        string `protobuf:"bytes,7,opt,name=region,proto3" json:"region,omitempty"`
+	Region        string    `protobuf:"bytes,7,opt,name=region,proto3" json:"region,omitempty"`
+	Lifetime      *Lifetime `protobuf:"bytes,8,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -119,6 +120,13 @@ func (x *CreateMatchRequest) GetRegion() string {
 		return x.Region
 	}
 	return ""
+}
+
+func (x *CreateMatchRequest) GetLifetime() *Lifetime {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
 }
 
 type CreateMatchResponse struct {
@@ -273,8 +281,12 @@ type ListMatchesRequest struct {
 	Region string `protobuf:"bytes,5,opt,name=region,proto3" json:"region,omitempty"`
 	Queue  string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Keeps the matches with at least this many open seats.
-	MinOpenSeats  int32 `protobuf:"varint,7,opt,name=min_open_seats,json=minOpenSeats,proto3" json:"min_open_seats,omitempty"`
-	IncludeEnded  bool  `protobuf:"varint,8,opt,name=include_ended,json=includeEnded,proto3" json:"include_ended,omitempty"`
+	MinOpenSeats int32 `protobuf:"varint,7,opt,name=min_open_seats,json=minOpenSeats,proto3" json:"min_open_seats,omitempty"`
+	IncludeEnded bool  `protobuf:"varint,8,opt,name=include_ended,json=includeEnded,proto3" json:"include_ended,omitempty"`
+	// Keeps the matches that have all of these labels.
+	Labels map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Keeps the matches in which this player has a seat, or had one at the end.
+	PlayerId      string `protobuf:"bytes,10,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +375,20 @@ func (x *ListMatchesRequest) GetIncludeEnded() bool {
 		return x.IncludeEnded
 	}
 	return false
+}
+
+func (x *ListMatchesRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ListMatchesRequest) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
 }
 
 type ListMatchesResponse struct {
@@ -900,9 +926,11 @@ type ListResultsRequest struct {
 	// 0 means 100. At most 1,000 are returned, and fewer if they are large.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// Gives the most recent results instead, oldest of them first. It excludes after.
-	Latest        bool `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Latest bool `protobuf:"varint,3,opt,name=latest,proto3" json:"latest,omitempty"`
+	// Also gives the reports of rounds.
+	IncludeReports bool `protobuf:"varint,4,opt,name=include_reports,json=includeReports,proto3" json:"include_reports,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListResultsRequest) Reset() {
@@ -952,6 +980,13 @@ func (x *ListResultsRequest) GetPageSize() int32 {
 func (x *ListResultsRequest) GetLatest() bool {
 	if x != nil {
 		return x.Latest
+	}
+	return false
+}
+
+func (x *ListResultsRequest) GetIncludeReports() bool {
+	if x != nil {
+		return x.IncludeReports
 	}
 	return false
 }
@@ -1013,9 +1048,11 @@ func (x *ListResultsResponse) GetCursor() string {
 type WatchResultsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A cursor from an earlier reply. Empty means the oldest result kept.
-	After         string `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	After string `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
+	// Also gives the reports of rounds.
+	IncludeReports bool `protobuf:"varint,2,opt,name=include_reports,json=includeReports,proto3" json:"include_reports,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *WatchResultsRequest) Reset() {
@@ -1053,6 +1090,13 @@ func (x *WatchResultsRequest) GetAfter() string {
 		return x.After
 	}
 	return ""
+}
+
+func (x *WatchResultsRequest) GetIncludeReports() bool {
+	if x != nil {
+		return x.IncludeReports
+	}
+	return false
 }
 
 type WatchResultsResponse struct {
@@ -1201,7 +1245,7 @@ var File_rally_v1_match_service_proto protoreflect.FileDescriptor
 
 const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/v1/match_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x14rally/v1/match.proto\"\xf0\x01\n" +
+	"\x1crally/v1/match_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x14rally/v1/match.proto\"\xa0\x02\n" +
 	"\x12CreateMatchRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12+\n" +
@@ -1209,14 +1253,15 @@ const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\tmax_seats\x18\x04 \x01(\x05R\bmaxSeats\x12/\n" +
 	"\x06params\x18\x05 \x01(\v2\x17.google.protobuf.StructR\x06params\x12!\n" +
 	"\fgame_version\x18\x06 \x01(\x05R\vgameVersion\x12\x16\n" +
-	"\x06region\x18\a \x01(\tR\x06region\"g\n" +
+	"\x06region\x18\a \x01(\tR\x06region\x12.\n" +
+	"\blifetime\x18\b \x01(\v2\x12.rally.v1.LifetimeR\blifetime\"g\n" +
 	"\x13CreateMatchResponse\x12%\n" +
 	"\x05match\x18\x01 \x01(\v2\x0f.rally.v1.MatchR\x05match\x12)\n" +
 	"\x05seats\x18\x02 \x03(\v2\x13.rally.v1.SeatTokenR\x05seats\",\n" +
 	"\x0fGetMatchRequest\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\"9\n" +
 	"\x10GetMatchResponse\x12%\n" +
-	"\x05match\x18\x01 \x01(\v2\x0f.rally.v1.MatchR\x05match\"\xf1\x01\n" +
+	"\x05match\x18\x01 \x01(\v2\x0f.rally.v1.MatchR\x05match\"\x8b\x03\n" +
 	"\x12ListMatchesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -1226,7 +1271,13 @@ const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\x06region\x18\x05 \x01(\tR\x06region\x12\x14\n" +
 	"\x05queue\x18\x06 \x01(\tR\x05queue\x12$\n" +
 	"\x0emin_open_seats\x18\a \x01(\x05R\fminOpenSeats\x12#\n" +
-	"\rinclude_ended\x18\b \x01(\bR\fincludeEnded\"h\n" +
+	"\rinclude_ended\x18\b \x01(\bR\fincludeEnded\x12@\n" +
+	"\x06labels\x18\t \x03(\v2(.rally.v1.ListMatchesRequest.LabelsEntryR\x06labels\x12\x1b\n" +
+	"\tplayer_id\x18\n" +
+	" \x01(\tR\bplayerId\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"h\n" +
 	"\x13ListMatchesResponse\x12)\n" +
 	"\amatches\x18\x01 \x03(\v2\x0f.rally.v1.MatchR\amatches\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\",\n" +
@@ -1253,16 +1304,18 @@ const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12/\n" +
 	"\x05delay\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05delay\"(\n" +
 	"\x10SpectateResponse\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\tR\x05token\"_\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\"\x88\x01\n" +
 	"\x12ListResultsRequest\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\tR\x05after\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x16\n" +
-	"\x06latest\x18\x03 \x01(\bR\x06latest\"Y\n" +
+	"\x06latest\x18\x03 \x01(\bR\x06latest\x12'\n" +
+	"\x0finclude_reports\x18\x04 \x01(\bR\x0eincludeReports\"Y\n" +
 	"\x13ListResultsResponse\x12*\n" +
 	"\aresults\x18\x01 \x03(\v2\x10.rally.v1.ResultR\aresults\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"+\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"T\n" +
 	"\x13WatchResultsRequest\x12\x14\n" +
-	"\x05after\x18\x01 \x01(\tR\x05after\"Z\n" +
+	"\x05after\x18\x01 \x01(\tR\x05after\x12'\n" +
+	"\x0finclude_reports\x18\x02 \x01(\bR\x0eincludeReports\"Z\n" +
 	"\x14WatchResultsResponse\x12*\n" +
 	"\aresults\x18\x01 \x03(\v2\x10.rally.v1.ResultR\aresults\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"-\n" +
@@ -1297,7 +1350,7 @@ func file_rally_v1_match_service_proto_rawDescGZIP() []byte {
 	return file_rally_v1_match_service_proto_rawDescData
 }
 
-var file_rally_v1_match_service_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_rally_v1_match_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_rally_v1_match_service_proto_goTypes = []any{
 	(*CreateMatchRequest)(nil),   // 0: rally.v1.CreateMatchRequest
 	(*CreateMatchResponse)(nil),  // 1: rally.v1.CreateMatchResponse
@@ -1321,55 +1374,59 @@ var file_rally_v1_match_service_proto_goTypes = []any{
 	(*WatchResultsResponse)(nil), // 19: rally.v1.WatchResultsResponse
 	(*GetReplayRequest)(nil),     // 20: rally.v1.GetReplayRequest
 	(*GetReplayResponse)(nil),    // 21: rally.v1.GetReplayResponse
-	(*SeatRequest)(nil),          // 22: rally.v1.SeatRequest
-	(*structpb.Struct)(nil),      // 23: google.protobuf.Struct
-	(*Match)(nil),                // 24: rally.v1.Match
-	(*SeatToken)(nil),            // 25: rally.v1.SeatToken
-	(*durationpb.Duration)(nil),  // 26: google.protobuf.Duration
-	(*Result)(nil),               // 27: rally.v1.Result
+	nil,                          // 22: rally.v1.ListMatchesRequest.LabelsEntry
+	(*SeatRequest)(nil),          // 23: rally.v1.SeatRequest
+	(*structpb.Struct)(nil),      // 24: google.protobuf.Struct
+	(*Lifetime)(nil),             // 25: rally.v1.Lifetime
+	(*Match)(nil),                // 26: rally.v1.Match
+	(*SeatToken)(nil),            // 27: rally.v1.SeatToken
+	(*durationpb.Duration)(nil),  // 28: google.protobuf.Duration
+	(*Result)(nil),               // 29: rally.v1.Result
 }
 var file_rally_v1_match_service_proto_depIdxs = []int32{
-	22, // 0: rally.v1.CreateMatchRequest.seats:type_name -> rally.v1.SeatRequest
-	23, // 1: rally.v1.CreateMatchRequest.params:type_name -> google.protobuf.Struct
-	24, // 2: rally.v1.CreateMatchResponse.match:type_name -> rally.v1.Match
-	25, // 3: rally.v1.CreateMatchResponse.seats:type_name -> rally.v1.SeatToken
-	24, // 4: rally.v1.GetMatchResponse.match:type_name -> rally.v1.Match
-	24, // 5: rally.v1.ListMatchesResponse.matches:type_name -> rally.v1.Match
-	24, // 6: rally.v1.EndMatchResponse.match:type_name -> rally.v1.Match
-	22, // 7: rally.v1.AddSeatsRequest.seats:type_name -> rally.v1.SeatRequest
-	25, // 8: rally.v1.AddSeatsResponse.seats:type_name -> rally.v1.SeatToken
-	24, // 9: rally.v1.FindPlayerResponse.match:type_name -> rally.v1.Match
-	25, // 10: rally.v1.FindPlayerResponse.seat:type_name -> rally.v1.SeatToken
-	26, // 11: rally.v1.SpectateRequest.delay:type_name -> google.protobuf.Duration
-	27, // 12: rally.v1.ListResultsResponse.results:type_name -> rally.v1.Result
-	27, // 13: rally.v1.WatchResultsResponse.results:type_name -> rally.v1.Result
-	0,  // 14: rally.v1.MatchService.CreateMatch:input_type -> rally.v1.CreateMatchRequest
-	2,  // 15: rally.v1.MatchService.GetMatch:input_type -> rally.v1.GetMatchRequest
-	4,  // 16: rally.v1.MatchService.ListMatches:input_type -> rally.v1.ListMatchesRequest
-	6,  // 17: rally.v1.MatchService.EndMatch:input_type -> rally.v1.EndMatchRequest
-	8,  // 18: rally.v1.MatchService.AddSeats:input_type -> rally.v1.AddSeatsRequest
-	10, // 19: rally.v1.MatchService.RemoveSeat:input_type -> rally.v1.RemoveSeatRequest
-	12, // 20: rally.v1.MatchService.FindPlayer:input_type -> rally.v1.FindPlayerRequest
-	14, // 21: rally.v1.MatchService.Spectate:input_type -> rally.v1.SpectateRequest
-	16, // 22: rally.v1.MatchService.ListResults:input_type -> rally.v1.ListResultsRequest
-	18, // 23: rally.v1.MatchService.WatchResults:input_type -> rally.v1.WatchResultsRequest
-	20, // 24: rally.v1.MatchService.GetReplay:input_type -> rally.v1.GetReplayRequest
-	1,  // 25: rally.v1.MatchService.CreateMatch:output_type -> rally.v1.CreateMatchResponse
-	3,  // 26: rally.v1.MatchService.GetMatch:output_type -> rally.v1.GetMatchResponse
-	5,  // 27: rally.v1.MatchService.ListMatches:output_type -> rally.v1.ListMatchesResponse
-	7,  // 28: rally.v1.MatchService.EndMatch:output_type -> rally.v1.EndMatchResponse
-	9,  // 29: rally.v1.MatchService.AddSeats:output_type -> rally.v1.AddSeatsResponse
-	11, // 30: rally.v1.MatchService.RemoveSeat:output_type -> rally.v1.RemoveSeatResponse
-	13, // 31: rally.v1.MatchService.FindPlayer:output_type -> rally.v1.FindPlayerResponse
-	15, // 32: rally.v1.MatchService.Spectate:output_type -> rally.v1.SpectateResponse
-	17, // 33: rally.v1.MatchService.ListResults:output_type -> rally.v1.ListResultsResponse
-	19, // 34: rally.v1.MatchService.WatchResults:output_type -> rally.v1.WatchResultsResponse
-	21, // 35: rally.v1.MatchService.GetReplay:output_type -> rally.v1.GetReplayResponse
-	25, // [25:36] is the sub-list for method output_type
-	14, // [14:25] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	23, // 0: rally.v1.CreateMatchRequest.seats:type_name -> rally.v1.SeatRequest
+	24, // 1: rally.v1.CreateMatchRequest.params:type_name -> google.protobuf.Struct
+	25, // 2: rally.v1.CreateMatchRequest.lifetime:type_name -> rally.v1.Lifetime
+	26, // 3: rally.v1.CreateMatchResponse.match:type_name -> rally.v1.Match
+	27, // 4: rally.v1.CreateMatchResponse.seats:type_name -> rally.v1.SeatToken
+	26, // 5: rally.v1.GetMatchResponse.match:type_name -> rally.v1.Match
+	22, // 6: rally.v1.ListMatchesRequest.labels:type_name -> rally.v1.ListMatchesRequest.LabelsEntry
+	26, // 7: rally.v1.ListMatchesResponse.matches:type_name -> rally.v1.Match
+	26, // 8: rally.v1.EndMatchResponse.match:type_name -> rally.v1.Match
+	23, // 9: rally.v1.AddSeatsRequest.seats:type_name -> rally.v1.SeatRequest
+	27, // 10: rally.v1.AddSeatsResponse.seats:type_name -> rally.v1.SeatToken
+	26, // 11: rally.v1.FindPlayerResponse.match:type_name -> rally.v1.Match
+	27, // 12: rally.v1.FindPlayerResponse.seat:type_name -> rally.v1.SeatToken
+	28, // 13: rally.v1.SpectateRequest.delay:type_name -> google.protobuf.Duration
+	29, // 14: rally.v1.ListResultsResponse.results:type_name -> rally.v1.Result
+	29, // 15: rally.v1.WatchResultsResponse.results:type_name -> rally.v1.Result
+	0,  // 16: rally.v1.MatchService.CreateMatch:input_type -> rally.v1.CreateMatchRequest
+	2,  // 17: rally.v1.MatchService.GetMatch:input_type -> rally.v1.GetMatchRequest
+	4,  // 18: rally.v1.MatchService.ListMatches:input_type -> rally.v1.ListMatchesRequest
+	6,  // 19: rally.v1.MatchService.EndMatch:input_type -> rally.v1.EndMatchRequest
+	8,  // 20: rally.v1.MatchService.AddSeats:input_type -> rally.v1.AddSeatsRequest
+	10, // 21: rally.v1.MatchService.RemoveSeat:input_type -> rally.v1.RemoveSeatRequest
+	12, // 22: rally.v1.MatchService.FindPlayer:input_type -> rally.v1.FindPlayerRequest
+	14, // 23: rally.v1.MatchService.Spectate:input_type -> rally.v1.SpectateRequest
+	16, // 24: rally.v1.MatchService.ListResults:input_type -> rally.v1.ListResultsRequest
+	18, // 25: rally.v1.MatchService.WatchResults:input_type -> rally.v1.WatchResultsRequest
+	20, // 26: rally.v1.MatchService.GetReplay:input_type -> rally.v1.GetReplayRequest
+	1,  // 27: rally.v1.MatchService.CreateMatch:output_type -> rally.v1.CreateMatchResponse
+	3,  // 28: rally.v1.MatchService.GetMatch:output_type -> rally.v1.GetMatchResponse
+	5,  // 29: rally.v1.MatchService.ListMatches:output_type -> rally.v1.ListMatchesResponse
+	7,  // 30: rally.v1.MatchService.EndMatch:output_type -> rally.v1.EndMatchResponse
+	9,  // 31: rally.v1.MatchService.AddSeats:output_type -> rally.v1.AddSeatsResponse
+	11, // 32: rally.v1.MatchService.RemoveSeat:output_type -> rally.v1.RemoveSeatResponse
+	13, // 33: rally.v1.MatchService.FindPlayer:output_type -> rally.v1.FindPlayerResponse
+	15, // 34: rally.v1.MatchService.Spectate:output_type -> rally.v1.SpectateResponse
+	17, // 35: rally.v1.MatchService.ListResults:output_type -> rally.v1.ListResultsResponse
+	19, // 36: rally.v1.MatchService.WatchResults:output_type -> rally.v1.WatchResultsResponse
+	21, // 37: rally.v1.MatchService.GetReplay:output_type -> rally.v1.GetReplayResponse
+	27, // [27:38] is the sub-list for method output_type
+	16, // [16:27] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_rally_v1_match_service_proto_init() }
@@ -1384,7 +1441,7 @@ func file_rally_v1_match_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_v1_match_service_proto_rawDesc), len(file_rally_v1_match_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

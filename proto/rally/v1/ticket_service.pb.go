@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -92,6 +93,7 @@ type Ticket struct {
 	Queue         string                 `protobuf:"bytes,5,opt,name=queue,proto3" json:"queue,omitempty"`
 	Players       []*TicketPlayer        `protobuf:"bytes,6,rep,name=players,proto3" json:"players,omitempty"`
 	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	Attributes    map[string]string      `protobuf:"bytes,8,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,11 +177,20 @@ func (x *Ticket) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Ticket) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 // TicketPlayer is one member of a party.
 type TicketPlayer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Skill         float64                `protobuf:"fixed64,2,opt,name=skill,proto3" json:"skill,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Skill    float64                `protobuf:"fixed64,2,opt,name=skill,proto3" json:"skill,omitempty"`
+	// Becomes the data of the player's seat. Replies leave it out.
+	Data          *structpb.Struct `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +237,13 @@ func (x *TicketPlayer) GetSkill() float64 {
 		return x.Skill
 	}
 	return 0
+}
+
+func (x *TicketPlayer) GetData() *structpb.Struct {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 // Queue is one queue of the config file.
@@ -331,7 +349,9 @@ type CreateTicketRequest struct {
 	// A party, which plays in one team.
 	Players []*TicketPlayer `protobuf:"bytes,3,rep,name=players,proto3" json:"players,omitempty"`
 	// The party's round-trip time to each region, in milliseconds. With none, any region will do.
-	Latencies     map[string]float64 `protobuf:"bytes,4,rep,name=latencies,proto3" json:"latencies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	Latencies map[string]float64 `protobuf:"bytes,4,rep,name=latencies,proto3" json:"latencies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// Tickets meet only if they have the same attributes, such as a mode or a client version.
+	Attributes    map[string]string `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,6 +410,13 @@ func (x *CreateTicketRequest) GetPlayers() []*TicketPlayer {
 func (x *CreateTicketRequest) GetLatencies() map[string]float64 {
 	if x != nil {
 		return x.Latencies
+	}
+	return nil
+}
+
+func (x *CreateTicketRequest) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
 	}
 	return nil
 }
@@ -786,7 +813,7 @@ var File_rally_v1_ticket_service_proto protoreflect.FileDescriptor
 
 const file_rally_v1_ticket_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1drally/v1/ticket_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14rally/v1/match.proto\"\x90\x02\n" +
+	"\x1drally/v1/ticket_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14rally/v1/match.proto\"\x91\x03\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.rally.v1.TicketStateR\x05state\x12\x19\n" +
@@ -795,10 +822,17 @@ const file_rally_v1_ticket_service_proto_rawDesc = "" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x120\n" +
 	"\aplayers\x18\x06 \x03(\v2\x16.rally.v1.TicketPlayerR\aplayers\x12;\n" +
 	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"A\n" +
+	"createTime\x12@\n" +
+	"\n" +
+	"attributes\x18\b \x03(\v2 .rally.v1.Ticket.AttributesEntryR\n" +
+	"attributes\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"n\n" +
 	"\fTicketPlayer\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x14\n" +
-	"\x05skill\x18\x02 \x01(\x01R\x05skill\"\xd6\x01\n" +
+	"\x05skill\x18\x02 \x01(\x01R\x05skill\x12+\n" +
+	"\x04data\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x04data\"\xd6\x01\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12\x14\n" +
@@ -806,15 +840,21 @@ const file_rally_v1_ticket_service_proto_rawDesc = "" +
 	"\tteam_size\x18\x04 \x01(\x05R\bteamSize\x12\x1a\n" +
 	"\bbackfill\x18\x05 \x01(\bR\bbackfill\x12\x18\n" +
 	"\atickets\x18\x06 \x01(\x05R\atickets\x12<\n" +
-	"\flongest_wait\x18\a \x01(\v2\x19.google.protobuf.DurationR\vlongestWait\"\xf9\x01\n" +
+	"\flongest_wait\x18\a \x01(\v2\x19.google.protobuf.DurationR\vlongestWait\"\x87\x03\n" +
 	"\x13CreateTicketRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x120\n" +
 	"\aplayers\x18\x03 \x03(\v2\x16.rally.v1.TicketPlayerR\aplayers\x12J\n" +
-	"\tlatencies\x18\x04 \x03(\v2,.rally.v1.CreateTicketRequest.LatenciesEntryR\tlatencies\x1a<\n" +
+	"\tlatencies\x18\x04 \x03(\v2,.rally.v1.CreateTicketRequest.LatenciesEntryR\tlatencies\x12M\n" +
+	"\n" +
+	"attributes\x18\x05 \x03(\v2-.rally.v1.CreateTicketRequest.AttributesEntryR\n" +
+	"attributes\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"@\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"@\n" +
 	"\x14CreateTicketResponse\x12(\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x10.rally.v1.TicketR\x06ticket\"/\n" +
 	"\x10GetTicketRequest\x12\x1b\n" +
@@ -859,7 +899,7 @@ func file_rally_v1_ticket_service_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_v1_ticket_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_v1_ticket_service_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_rally_v1_ticket_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_rally_v1_ticket_service_proto_goTypes = []any{
 	(TicketState)(0),              // 0: rally.v1.TicketState
 	(*Ticket)(nil),                // 1: rally.v1.Ticket
@@ -875,39 +915,45 @@ var file_rally_v1_ticket_service_proto_goTypes = []any{
 	(*CancelTicketResponse)(nil),  // 11: rally.v1.CancelTicketResponse
 	(*ListQueuesRequest)(nil),     // 12: rally.v1.ListQueuesRequest
 	(*ListQueuesResponse)(nil),    // 13: rally.v1.ListQueuesResponse
-	nil,                           // 14: rally.v1.CreateTicketRequest.LatenciesEntry
-	(*SeatToken)(nil),             // 15: rally.v1.SeatToken
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	nil,                           // 14: rally.v1.Ticket.AttributesEntry
+	nil,                           // 15: rally.v1.CreateTicketRequest.LatenciesEntry
+	nil,                           // 16: rally.v1.CreateTicketRequest.AttributesEntry
+	(*SeatToken)(nil),             // 17: rally.v1.SeatToken
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),       // 19: google.protobuf.Struct
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
 }
 var file_rally_v1_ticket_service_proto_depIdxs = []int32{
 	0,  // 0: rally.v1.Ticket.state:type_name -> rally.v1.TicketState
-	15, // 1: rally.v1.Ticket.seats:type_name -> rally.v1.SeatToken
+	17, // 1: rally.v1.Ticket.seats:type_name -> rally.v1.SeatToken
 	2,  // 2: rally.v1.Ticket.players:type_name -> rally.v1.TicketPlayer
-	16, // 3: rally.v1.Ticket.create_time:type_name -> google.protobuf.Timestamp
-	17, // 4: rally.v1.Queue.longest_wait:type_name -> google.protobuf.Duration
-	2,  // 5: rally.v1.CreateTicketRequest.players:type_name -> rally.v1.TicketPlayer
-	14, // 6: rally.v1.CreateTicketRequest.latencies:type_name -> rally.v1.CreateTicketRequest.LatenciesEntry
-	1,  // 7: rally.v1.CreateTicketResponse.ticket:type_name -> rally.v1.Ticket
-	1,  // 8: rally.v1.GetTicketResponse.ticket:type_name -> rally.v1.Ticket
-	1,  // 9: rally.v1.WatchTicketResponse.ticket:type_name -> rally.v1.Ticket
-	1,  // 10: rally.v1.CancelTicketResponse.ticket:type_name -> rally.v1.Ticket
-	3,  // 11: rally.v1.ListQueuesResponse.queues:type_name -> rally.v1.Queue
-	4,  // 12: rally.v1.TicketService.CreateTicket:input_type -> rally.v1.CreateTicketRequest
-	6,  // 13: rally.v1.TicketService.GetTicket:input_type -> rally.v1.GetTicketRequest
-	8,  // 14: rally.v1.TicketService.WatchTicket:input_type -> rally.v1.WatchTicketRequest
-	10, // 15: rally.v1.TicketService.CancelTicket:input_type -> rally.v1.CancelTicketRequest
-	12, // 16: rally.v1.TicketService.ListQueues:input_type -> rally.v1.ListQueuesRequest
-	5,  // 17: rally.v1.TicketService.CreateTicket:output_type -> rally.v1.CreateTicketResponse
-	7,  // 18: rally.v1.TicketService.GetTicket:output_type -> rally.v1.GetTicketResponse
-	9,  // 19: rally.v1.TicketService.WatchTicket:output_type -> rally.v1.WatchTicketResponse
-	11, // 20: rally.v1.TicketService.CancelTicket:output_type -> rally.v1.CancelTicketResponse
-	13, // 21: rally.v1.TicketService.ListQueues:output_type -> rally.v1.ListQueuesResponse
-	17, // [17:22] is the sub-list for method output_type
-	12, // [12:17] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	18, // 3: rally.v1.Ticket.create_time:type_name -> google.protobuf.Timestamp
+	14, // 4: rally.v1.Ticket.attributes:type_name -> rally.v1.Ticket.AttributesEntry
+	19, // 5: rally.v1.TicketPlayer.data:type_name -> google.protobuf.Struct
+	20, // 6: rally.v1.Queue.longest_wait:type_name -> google.protobuf.Duration
+	2,  // 7: rally.v1.CreateTicketRequest.players:type_name -> rally.v1.TicketPlayer
+	15, // 8: rally.v1.CreateTicketRequest.latencies:type_name -> rally.v1.CreateTicketRequest.LatenciesEntry
+	16, // 9: rally.v1.CreateTicketRequest.attributes:type_name -> rally.v1.CreateTicketRequest.AttributesEntry
+	1,  // 10: rally.v1.CreateTicketResponse.ticket:type_name -> rally.v1.Ticket
+	1,  // 11: rally.v1.GetTicketResponse.ticket:type_name -> rally.v1.Ticket
+	1,  // 12: rally.v1.WatchTicketResponse.ticket:type_name -> rally.v1.Ticket
+	1,  // 13: rally.v1.CancelTicketResponse.ticket:type_name -> rally.v1.Ticket
+	3,  // 14: rally.v1.ListQueuesResponse.queues:type_name -> rally.v1.Queue
+	4,  // 15: rally.v1.TicketService.CreateTicket:input_type -> rally.v1.CreateTicketRequest
+	6,  // 16: rally.v1.TicketService.GetTicket:input_type -> rally.v1.GetTicketRequest
+	8,  // 17: rally.v1.TicketService.WatchTicket:input_type -> rally.v1.WatchTicketRequest
+	10, // 18: rally.v1.TicketService.CancelTicket:input_type -> rally.v1.CancelTicketRequest
+	12, // 19: rally.v1.TicketService.ListQueues:input_type -> rally.v1.ListQueuesRequest
+	5,  // 20: rally.v1.TicketService.CreateTicket:output_type -> rally.v1.CreateTicketResponse
+	7,  // 21: rally.v1.TicketService.GetTicket:output_type -> rally.v1.GetTicketResponse
+	9,  // 22: rally.v1.TicketService.WatchTicket:output_type -> rally.v1.WatchTicketResponse
+	11, // 23: rally.v1.TicketService.CancelTicket:output_type -> rally.v1.CancelTicketResponse
+	13, // 24: rally.v1.TicketService.ListQueues:output_type -> rally.v1.ListQueuesResponse
+	20, // [20:25] is the sub-list for method output_type
+	15, // [15:20] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_rally_v1_ticket_service_proto_init() }
@@ -922,7 +968,7 @@ func file_rally_v1_ticket_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_v1_ticket_service_proto_rawDesc), len(file_rally_v1_ticket_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

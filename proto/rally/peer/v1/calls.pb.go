@@ -7,6 +7,7 @@
 package peerv1
 
 import (
+	v11 "github.com/rally/rally/proto/rally/log/v1"
 	v1 "github.com/rally/rally/proto/rally/store/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -39,6 +40,7 @@ const (
 	Failure_FAILURE_NO_SEAT        Failure = 9
 	Failure_FAILURE_UNKNOWN_CALL   Failure = 10
 	Failure_FAILURE_ENDED          Failure = 11
+	Failure_FAILURE_CLOSING        Failure = 20
 )
 
 // Enum value maps for Failure.
@@ -56,6 +58,7 @@ var (
 		9:  "FAILURE_NO_SEAT",
 		10: "FAILURE_UNKNOWN_CALL",
 		11: "FAILURE_ENDED",
+		20: "FAILURE_CLOSING",
 	}
 	Failure_value = map[string]int32{
 		"FAILURE_UNSPECIFIED":    0,
@@ -70,6 +73,7 @@ var (
 		"FAILURE_NO_SEAT":        9,
 		"FAILURE_UNKNOWN_CALL":   10,
 		"FAILURE_ENDED":          11,
+		"FAILURE_CLOSING":        20,
 	}
 )
 
@@ -116,6 +120,7 @@ type Call struct {
 	//	*Call_RemoveSeat
 	//	*Call_ReportLoad
 	//	*Call_Drain
+	//	*Call_AddSeatsWithData
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -249,6 +254,15 @@ func (x *Call) GetDrain() *Drain {
 	return nil
 }
 
+func (x *Call) GetAddSeatsWithData() *AddSeats {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_AddSeatsWithData); ok {
+			return x.AddSeatsWithData
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -281,6 +295,11 @@ type Call_Drain struct {
 	Drain *Drain `protobuf:"bytes,11,opt,name=drain,proto3,oneof"`
 }
 
+type Call_AddSeatsWithData struct {
+	// A node that would drop the seats' data does not know this call.
+	AddSeatsWithData *AddSeats `protobuf:"bytes,20,opt,name=add_seats_with_data,json=addSeatsWithData,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Kind() {}
 
 func (*Call_Inspect) isCall_Kind() {}
@@ -294,6 +313,8 @@ func (*Call_RemoveSeat) isCall_Kind() {}
 func (*Call_ReportLoad) isCall_Kind() {}
 
 func (*Call_Drain) isCall_Kind() {}
+
+func (*Call_AddSeatsWithData) isCall_Kind() {}
 
 // Create starts a match on the node that is called.
 type Create struct {
@@ -310,8 +331,10 @@ type Create struct {
 	Seats []*v1.Seat `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
 	Queue string     `protobuf:"bytes,7,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Committed together with the match's record.
-	Rider         *v1.Rider `protobuf:"bytes,8,opt,name=rider,proto3" json:"rider,omitempty"`
-	Skill         float64   `protobuf:"fixed64,9,opt,name=skill,proto3" json:"skill,omitempty"`
+	Rider         *v1.Rider         `protobuf:"bytes,8,opt,name=rider,proto3" json:"rider,omitempty"`
+	Skill         float64           `protobuf:"fixed64,9,opt,name=skill,proto3" json:"skill,omitempty"`
+	Lifetime      *v11.Lifetime     `protobuf:"bytes,10,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	Attributes    map[string]string `protobuf:"bytes,11,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -409,6 +432,20 @@ func (x *Create) GetSkill() float64 {
 	return 0
 }
 
+func (x *Create) GetLifetime() *v11.Lifetime {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+func (x *Create) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 // Inspect asks for a match's live status.
 type Inspect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -488,7 +525,7 @@ type AddSeats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The same key and players give the same seats again.
 	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	// Only the player and team are read.
+	// Only the player, team and data are read.
 	Seats         []*v1.Seat `protobuf:"bytes,2,rep,name=seats,proto3" json:"seats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -670,7 +707,9 @@ type Reply struct {
 	Result *v1.Result    `protobuf:"bytes,7,opt,name=result,proto3" json:"result,omitempty"`
 	Load   *Load         `protobuf:"bytes,8,opt,name=load,proto3" json:"load,omitempty"`
 	// The revision at which a new match's record was written.
-	Revision      int64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Says why a match is full. It is no Failure of its own, since the first release would retry that.
+	Locked        bool `protobuf:"varint,20,opt,name=locked,proto3" json:"locked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +805,13 @@ func (x *Reply) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Reply) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
 }
 
 // PlayerLink describes a connected player's link.
@@ -929,7 +975,7 @@ var File_rally_peer_v1_calls_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x1crally/store/v1/cluster.proto\"\xe9\x03\n" +
+	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xb3\x04\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12 \n" +
 	"\vtraceparent\x18\x02 \x01(\tR\vtraceparent\x12\x1d\n" +
@@ -945,8 +991,9 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\vreport_load\x18\n" +
 	" \x01(\v2\x19.rally.peer.v1.ReportLoadH\x00R\n" +
 	"reportLoad\x12,\n" +
-	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drainB\x06\n" +
-	"\x04kind\"\x91\x02\n" +
+	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drain\x12H\n" +
+	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithDataB\x06\n" +
+	"\x04kind\"\xcb\x03\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12!\n" +
 	"\fgame_version\x18\x02 \x01(\rR\vgameVersion\x12\x16\n" +
@@ -956,7 +1003,15 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x05seats\x18\x06 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12\x14\n" +
 	"\x05queue\x18\a \x01(\tR\x05queue\x12+\n" +
 	"\x05rider\x18\b \x01(\v2\x15.rally.store.v1.RiderR\x05rider\x12\x14\n" +
-	"\x05skill\x18\t \x01(\x01R\x05skill\"\t\n" +
+	"\x05skill\x18\t \x01(\x01R\x05skill\x122\n" +
+	"\blifetime\x18\n" +
+	" \x01(\v2\x16.rally.log.v1.LifetimeR\blifetime\x12E\n" +
+	"\n" +
+	"attributes\x18\v \x03(\v2%.rally.peer.v1.Create.AttributesEntryR\n" +
+	"attributes\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\t\n" +
 	"\aInspect\"\x05\n" +
 	"\x03End\"H\n" +
 	"\bAddSeats\x12\x10\n" +
@@ -967,7 +1022,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\f\n" +
 	"\n" +
 	"ReportLoad\"\a\n" +
-	"\x05Drain\"\xe0\x02\n" +
+	"\x05Drain\"\xf8\x02\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x120\n" +
 	"\afailure\x18\x02 \x01(\x0e2\x16.rally.peer.v1.FailureR\afailure\x12\x16\n" +
@@ -977,7 +1032,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x05seats\x18\x06 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12.\n" +
 	"\x06result\x18\a \x01(\v2\x16.rally.store.v1.ResultR\x06result\x12'\n" +
 	"\x04load\x18\b \x01(\v2\x13.rally.peer.v1.LoadR\x04load\x12\x1a\n" +
-	"\brevision\x18\t \x01(\x03R\brevision\"\x9c\x01\n" +
+	"\brevision\x18\t \x01(\x03R\brevision\x12\x16\n" +
+	"\x06locked\x18\x14 \x01(\bR\x06locked\"\x9c\x01\n" +
 	"\n" +
 	"PlayerLink\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1c\n" +
@@ -990,7 +1046,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\aplayers\x18\x01 \x01(\rR\aplayers\x12(\n" +
 	"\x10tick_lateness_ms\x18\x02 \x01(\x02R\x0etickLatenessMs\x12\x10\n" +
 	"\x03cpu\x18\x03 \x01(\x02R\x03cpu\x12\x1e\n" +
-	"\vnow_unix_ms\x18\x1e \x01(\x03R\tnowUnixMs*\xa0\x02\n" +
+	"\vnow_unix_ms\x18\x1e \x01(\x03R\tnowUnixMs*\xb5\x02\n" +
 	"\aFailure\x12\x17\n" +
 	"\x13FAILURE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13FAILURE_UNAVAILABLE\x10\x01\x12\x15\n" +
@@ -1004,7 +1060,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x0fFAILURE_NO_SEAT\x10\t\x12\x18\n" +
 	"\x14FAILURE_UNKNOWN_CALL\x10\n" +
 	"\x12\x11\n" +
-	"\rFAILURE_ENDED\x10\vB:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
+	"\rFAILURE_ENDED\x10\v\x12\x13\n" +
+	"\x0fFAILURE_CLOSING\x10\x14B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_rally_peer_v1_calls_proto_rawDescOnce sync.Once
@@ -1019,24 +1076,26 @@ func file_rally_peer_v1_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_rally_peer_v1_calls_proto_goTypes = []any{
-	(Failure)(0),       // 0: rally.peer.v1.Failure
-	(*Call)(nil),       // 1: rally.peer.v1.Call
-	(*Create)(nil),     // 2: rally.peer.v1.Create
-	(*Inspect)(nil),    // 3: rally.peer.v1.Inspect
-	(*End)(nil),        // 4: rally.peer.v1.End
-	(*AddSeats)(nil),   // 5: rally.peer.v1.AddSeats
-	(*RemoveSeat)(nil), // 6: rally.peer.v1.RemoveSeat
-	(*ReportLoad)(nil), // 7: rally.peer.v1.ReportLoad
-	(*Drain)(nil),      // 8: rally.peer.v1.Drain
-	(*Reply)(nil),      // 9: rally.peer.v1.Reply
-	(*PlayerLink)(nil), // 10: rally.peer.v1.PlayerLink
-	(*Load)(nil),       // 11: rally.peer.v1.Load
-	(*v1.Seat)(nil),    // 12: rally.store.v1.Seat
-	(*v1.Rider)(nil),   // 13: rally.store.v1.Rider
-	(*v1.Match)(nil),   // 14: rally.store.v1.Match
-	(*v1.Result)(nil),  // 15: rally.store.v1.Result
+	(Failure)(0),         // 0: rally.peer.v1.Failure
+	(*Call)(nil),         // 1: rally.peer.v1.Call
+	(*Create)(nil),       // 2: rally.peer.v1.Create
+	(*Inspect)(nil),      // 3: rally.peer.v1.Inspect
+	(*End)(nil),          // 4: rally.peer.v1.End
+	(*AddSeats)(nil),     // 5: rally.peer.v1.AddSeats
+	(*RemoveSeat)(nil),   // 6: rally.peer.v1.RemoveSeat
+	(*ReportLoad)(nil),   // 7: rally.peer.v1.ReportLoad
+	(*Drain)(nil),        // 8: rally.peer.v1.Drain
+	(*Reply)(nil),        // 9: rally.peer.v1.Reply
+	(*PlayerLink)(nil),   // 10: rally.peer.v1.PlayerLink
+	(*Load)(nil),         // 11: rally.peer.v1.Load
+	nil,                  // 12: rally.peer.v1.Create.AttributesEntry
+	(*v1.Seat)(nil),      // 13: rally.store.v1.Seat
+	(*v1.Rider)(nil),     // 14: rally.store.v1.Rider
+	(*v11.Lifetime)(nil), // 15: rally.log.v1.Lifetime
+	(*v1.Match)(nil),     // 16: rally.store.v1.Match
+	(*v1.Result)(nil),    // 17: rally.store.v1.Result
 }
 var file_rally_peer_v1_calls_proto_depIdxs = []int32{
 	2,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
@@ -1046,20 +1105,23 @@ var file_rally_peer_v1_calls_proto_depIdxs = []int32{
 	6,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
 	7,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
 	8,  // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
-	12, // 7: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
-	13, // 8: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
-	12, // 9: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
-	0,  // 10: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
-	14, // 11: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
-	10, // 12: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
-	12, // 13: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
-	15, // 14: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
-	11, // 15: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	5,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
+	13, // 8: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
+	14, // 9: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
+	15, // 10: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
+	12, // 11: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
+	13, // 12: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
+	0,  // 13: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
+	16, // 14: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
+	10, // 15: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
+	13, // 16: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
+	17, // 17: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
+	11, // 18: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_calls_proto_init() }
@@ -1075,6 +1137,7 @@ func file_rally_peer_v1_calls_proto_init() {
 		(*Call_RemoveSeat)(nil),
 		(*Call_ReportLoad)(nil),
 		(*Call_Drain)(nil),
+		(*Call_AddSeatsWithData)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1082,7 +1145,7 @@ func file_rally_peer_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_calls_proto_rawDesc), len(file_rally_peer_v1_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -278,7 +278,8 @@ type Ticket struct {
 	// While joining, only the players and teams are set.
 	Seats []*Seat `protobuf:"bytes,13,rep,name=seats,proto3" json:"seats,omitempty"`
 	// The node by whose clock it was created, and has its deadline.
-	ClockNode     string `protobuf:"bytes,30,opt,name=clock_node,json=clockNode,proto3" json:"clock_node,omitempty"`
+	ClockNode     string            `protobuf:"bytes,30,opt,name=clock_node,json=clockNode,proto3" json:"clock_node,omitempty"`
+	Attributes    map[string]string `protobuf:"bytes,14,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -411,11 +412,20 @@ func (x *Ticket) GetClockNode() string {
 	return ""
 }
 
+func (x *Ticket) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 // TicketPlayer is one member of a party.
 type TicketPlayer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Skill         float64                `protobuf:"fixed64,2,opt,name=skill,proto3" json:"skill,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Skill    float64                `protobuf:"fixed64,2,opt,name=skill,proto3" json:"skill,omitempty"`
+	// A JSON object, or empty. It goes when the ticket closes.
+	Data          string `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,6 +472,13 @@ func (x *TicketPlayer) GetSkill() float64 {
 		return x.Skill
 	}
 	return 0
+}
+
+func (x *TicketPlayer) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
 }
 
 // QueueDepths is the matchmaker's latest count of its tickets.
@@ -586,7 +603,7 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\tendpoints\x18\x03 \x03(\v2\x1d.rally.store.v1.TokenEndpointR\tendpoints\"1\n" +
 	"\rTokenEndpoint\x12\x10\n" +
 	"\x03udp\x18\x01 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xe3\x03\n" +
+	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xea\x04\n" +
 	"\x06Ticket\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -603,10 +620,17 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\bmatch_id\x18\f \x01(\tR\amatchId\x12*\n" +
 	"\x05seats\x18\r \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12\x1d\n" +
 	"\n" +
-	"clock_node\x18\x1e \x01(\tR\tclockNode\"A\n" +
+	"clock_node\x18\x1e \x01(\tR\tclockNode\x12F\n" +
+	"\n" +
+	"attributes\x18\x0e \x03(\v2&.rally.store.v1.Ticket.AttributesEntryR\n" +
+	"attributes\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
 	"\fTicketPlayer\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x14\n" +
-	"\x05skill\x18\x02 \x01(\x01R\x05skill\"\xbd\x01\n" +
+	"\x05skill\x18\x02 \x01(\x01R\x05skill\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\tR\x04data\"\xbd\x01\n" +
 	"\vQueueDepths\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12?\n" +
 	"\x06queues\x18\x02 \x03(\v2'.rally.store.v1.QueueDepths.QueuesEntryR\x06queues\x1aU\n" +
@@ -638,7 +662,7 @@ func file_rally_store_v1_allocation_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_allocation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_store_v1_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_rally_store_v1_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_rally_store_v1_allocation_proto_goTypes = []any{
 	(TicketState)(0),      // 0: rally.store.v1.TicketState
 	(*Creation)(nil),      // 1: rally.store.v1.Creation
@@ -648,21 +672,23 @@ var file_rally_store_v1_allocation_proto_goTypes = []any{
 	(*TicketPlayer)(nil),  // 5: rally.store.v1.TicketPlayer
 	(*QueueDepths)(nil),   // 6: rally.store.v1.QueueDepths
 	(*QueueDepth)(nil),    // 7: rally.store.v1.QueueDepth
-	nil,                   // 8: rally.store.v1.QueueDepths.QueuesEntry
-	(*Seat)(nil),          // 9: rally.store.v1.Seat
+	nil,                   // 8: rally.store.v1.Ticket.AttributesEntry
+	nil,                   // 9: rally.store.v1.QueueDepths.QueuesEntry
+	(*Seat)(nil),          // 10: rally.store.v1.Seat
 }
 var file_rally_store_v1_allocation_proto_depIdxs = []int32{
-	3, // 0: rally.store.v1.TokenTerms.endpoints:type_name -> rally.store.v1.TokenEndpoint
-	5, // 1: rally.store.v1.Ticket.players:type_name -> rally.store.v1.TicketPlayer
-	0, // 2: rally.store.v1.Ticket.state:type_name -> rally.store.v1.TicketState
-	9, // 3: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
-	8, // 4: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
-	7, // 5: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	3,  // 0: rally.store.v1.TokenTerms.endpoints:type_name -> rally.store.v1.TokenEndpoint
+	5,  // 1: rally.store.v1.Ticket.players:type_name -> rally.store.v1.TicketPlayer
+	0,  // 2: rally.store.v1.Ticket.state:type_name -> rally.store.v1.TicketState
+	10, // 3: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
+	8,  // 4: rally.store.v1.Ticket.attributes:type_name -> rally.store.v1.Ticket.AttributesEntry
+	9,  // 5: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
+	7,  // 6: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_allocation_proto_init() }
@@ -677,7 +703,7 @@ func file_rally_store_v1_allocation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_allocation_proto_rawDesc), len(file_rally_store_v1_allocation_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

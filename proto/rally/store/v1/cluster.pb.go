@@ -9,6 +9,7 @@
 package storev1
 
 import (
+	v1 "github.com/rally/rally/proto/rally/log/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -32,6 +33,8 @@ const (
 	Feature_FEATURE_CHECKPOINT_PIECES Feature = 1
 	// It runs a log whose ticks have gaps, where the match slept.
 	Feature_FEATURE_SLEEP Feature = 2
+	// It keeps seat data, a match's own lifetimes, and the attributes of its tickets.
+	Feature_FEATURE_MATCH_OPTIONS Feature = 10
 	// It keeps clients' standby links, and tells them when it takes their match over.
 	Feature_FEATURE_STANDBY_LINKS Feature = 20
 	// It reads a results cursor that has a check after its revision.
@@ -44,6 +47,7 @@ var (
 		0:  "FEATURE_UNSPECIFIED",
 		1:  "FEATURE_CHECKPOINT_PIECES",
 		2:  "FEATURE_SLEEP",
+		10: "FEATURE_MATCH_OPTIONS",
 		20: "FEATURE_STANDBY_LINKS",
 		30: "FEATURE_CHECKED_CURSORS",
 	}
@@ -51,6 +55,7 @@ var (
 		"FEATURE_UNSPECIFIED":       0,
 		"FEATURE_CHECKPOINT_PIECES": 1,
 		"FEATURE_SLEEP":             2,
+		"FEATURE_MATCH_OPTIONS":     10,
 		"FEATURE_STANDBY_LINKS":     20,
 		"FEATURE_CHECKED_CURSORS":   30,
 	}
@@ -462,6 +467,14 @@ type Match struct {
 	// The peer addresses at which a node that has no lease can be asked whether it lives.
 	OwnerAddress   string `protobuf:"bytes,20,opt,name=owner_address,json=ownerAddress,proto3" json:"owner_address,omitempty"`
 	StandbyAddress string `protobuf:"bytes,21,opt,name=standby_address,json=standbyAddress,proto3" json:"standby_address,omitempty"`
+	// Only a node with all of these may own the match, or be its standby.
+	Needs []Feature `protobuf:"varint,40,rep,packed,name=needs,proto3,enum=rally.store.v1.Feature" json:"needs,omitempty"`
+	// The match's own times, or else its game's. Zero leaves a seat's to the node.
+	Lifetime *v1.Lifetime `protobuf:"bytes,41,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	// The number of the last report that is stored.
+	ReportsStored uint64 `protobuf:"varint,42,opt,name=reports_stored,json=reportsStored,proto3" json:"reports_stored,omitempty"`
+	// Those of the tickets that formed the match, for backfill.
+	Attributes map[string]string `protobuf:"bytes,43,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set only in a record that was written back after a restore: the revision that first had it.
 	Origin        int64 `protobuf:"varint,30,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -645,6 +658,34 @@ func (x *Match) GetStandbyAddress() string {
 	return ""
 }
 
+func (x *Match) GetNeeds() []Feature {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *Match) GetLifetime() *v1.Lifetime {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+func (x *Match) GetReportsStored() uint64 {
+	if x != nil {
+		return x.ReportsStored
+	}
+	return 0
+}
+
+func (x *Match) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 func (x *Match) GetOrigin() int64 {
 	if x != nil {
 		return x.Origin
@@ -825,8 +866,12 @@ type Summary struct {
 	// False while the match waits for its players.
 	Running bool `protobuf:"varint,1,opt,name=running,proto3" json:"running,omitempty"`
 	// The tick at the time of the report.
-	Tick          uint64  `protobuf:"varint,2,opt,name=tick,proto3" json:"tick,omitempty"`
-	Seats         []*Seat `protobuf:"bytes,3,rep,name=seats,proto3" json:"seats,omitempty"`
+	Tick   uint64            `protobuf:"varint,2,opt,name=tick,proto3" json:"tick,omitempty"`
+	Seats  []*Seat           `protobuf:"bytes,3,rep,name=seats,proto3" json:"seats,omitempty"`
+	Locked bool              `protobuf:"varint,10,opt,name=locked,proto3" json:"locked,omitempty"`
+	Labels map[string]string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Checksums of the ids of the players who were removed last, oldest first. Backfill keeps them out.
+	Removed       []uint32 `protobuf:"fixed32,12,rep,packed,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,15 +927,38 @@ func (x *Summary) GetSeats() []*Seat {
 	return nil
 }
 
+func (x *Summary) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *Summary) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Summary) GetRemoved() []uint32 {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
 // Seat is a place that is held for a player.
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Index uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
 	// Never reused in a match, so that a removed seat's token is void.
-	Grant         uint64 `protobuf:"varint,2,opt,name=grant,proto3" json:"grant,omitempty"`
-	PlayerId      string `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Team          int32  `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
-	Connected     bool   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	Grant     uint64 `protobuf:"varint,2,opt,name=grant,proto3" json:"grant,omitempty"`
+	PlayerId  string `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Team      int32  `protobuf:"varint,4,opt,name=team,proto3" json:"team,omitempty"`
+	Connected bool   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	// A JSON object, or empty. It is set only in a request for the seat, and never stored.
+	Data          string `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -958,6 +1026,13 @@ func (x *Seat) GetConnected() bool {
 		return x.Connected
 	}
 	return false
+}
+
+func (x *Seat) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
 }
 
 // Result replaces a match's record when the match ends.
@@ -1048,6 +1123,83 @@ func (x *Result) GetEndedUnixMs() int64 {
 	return 0
 }
 
+// Report is the result of a round. It is written in the transaction that counts it in its match's record.
+type Report struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Format        uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	MatchId       string                 `protobuf:"bytes,2,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
+	Game          string                 `protobuf:"bytes,3,opt,name=game,proto3" json:"game,omitempty"`
+	Made          *v1.Report             `protobuf:"bytes,4,opt,name=made,proto3" json:"made,omitempty"`
+	MadeUnixMs    int64                  `protobuf:"varint,5,opt,name=made_unix_ms,json=madeUnixMs,proto3" json:"made_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Report) Reset() {
+	*x = Report{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Report) ProtoMessage() {}
+
+func (x *Report) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Report.ProtoReflect.Descriptor instead.
+func (*Report) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Report) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *Report) GetMatchId() string {
+	if x != nil {
+		return x.MatchId
+	}
+	return ""
+}
+
+func (x *Report) GetGame() string {
+	if x != nil {
+		return x.Game
+	}
+	return ""
+}
+
+func (x *Report) GetMade() *v1.Report {
+	if x != nil {
+		return x.Made
+	}
+	return nil
+}
+
+func (x *Report) GetMadeUnixMs() int64 {
+	if x != nil {
+		return x.MadeUnixMs
+	}
+	return 0
+}
+
 // Rider is a part of a transaction that one node prepares and another commits.
 type Rider struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1059,7 +1211,7 @@ type Rider struct {
 
 func (x *Rider) Reset() {
 	*x = Rider{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1223,7 @@ func (x *Rider) String() string {
 func (*Rider) ProtoMessage() {}
 
 func (x *Rider) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1236,7 @@ func (x *Rider) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rider.ProtoReflect.Descriptor instead.
 func (*Rider) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Rider) GetConditions() []*Condition {
@@ -1112,7 +1264,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1276,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1289,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Condition) GetKey() string {
@@ -1167,7 +1319,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1331,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1344,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Write) GetKey() string {
@@ -1227,7 +1379,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\"\xb8\x04\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\x1a\x16rally/log/v1/log.proto\"\xb8\x04\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1261,7 +1413,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
 	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\x12\x1b\n" +
-	"\ttick_rate\x18# \x01(\rR\btickRate\"\xab\x05\n" +
+	"\ttick_rate\x18# \x01(\rR\btickRate\"\xbb\a\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1285,8 +1437,17 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x05skill\x18\x12 \x01(\x01R\x05skill\x127\n" +
 	"\tsuspicion\x18\x13 \x01(\v2\x19.rally.store.v1.SuspicionR\tsuspicion\x12#\n" +
 	"\rowner_address\x18\x14 \x01(\tR\fownerAddress\x12'\n" +
-	"\x0fstandby_address\x18\x15 \x01(\tR\x0estandbyAddress\x12\x16\n" +
-	"\x06origin\x18\x1e \x01(\x03R\x06origin\"x\n" +
+	"\x0fstandby_address\x18\x15 \x01(\tR\x0estandbyAddress\x12-\n" +
+	"\x05needs\x18( \x03(\x0e2\x17.rally.store.v1.FeatureR\x05needs\x122\n" +
+	"\blifetime\x18) \x01(\v2\x16.rally.log.v1.LifetimeR\blifetime\x12%\n" +
+	"\x0ereports_stored\x18* \x01(\x04R\rreportsStored\x12E\n" +
+	"\n" +
+	"attributes\x18+ \x03(\v2%.rally.store.v1.Match.AttributesEntryR\n" +
+	"attributes\x12\x16\n" +
+	"\x06origin\x18\x1e \x01(\x03R\x06origin\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
 	"\tSuspicion\x12\x16\n" +
 	"\x06deaths\x18\x01 \x01(\rR\x06deaths\x12\x18\n" +
 	"\astrikes\x18\x02 \x01(\rR\astrikes\x12\x18\n" +
@@ -1300,24 +1461,39 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\tnode_name\x18\x04 \x01(\tR\bnodeName\x12\x14\n" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x14\n" +
 	"\x05stack\x18\x06 \x01(\tR\x05stack\x12\x14\n" +
-	"\x05setup\x18\a \x01(\tR\x05setup\"c\n" +
+	"\x05setup\x18\a \x01(\tR\x05setup\"\x8d\x02\n" +
 	"\aSummary\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\bR\arunning\x12\x12\n" +
 	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12*\n" +
-	"\x05seats\x18\x03 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\"\x81\x01\n" +
+	"\x05seats\x18\x03 \x03(\v2\x14.rally.store.v1.SeatR\x05seats\x12\x16\n" +
+	"\x06locked\x18\n" +
+	" \x01(\bR\x06locked\x12;\n" +
+	"\x06labels\x18\v \x03(\v2#.rally.store.v1.Summary.LabelsEntryR\x06labels\x12\x18\n" +
+	"\aremoved\x18\f \x03(\aR\aremoved\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
 	"\x04Seat\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
 	"\x05grant\x18\x02 \x01(\x04R\x05grant\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04team\x18\x04 \x01(\x05R\x04team\x12\x1c\n" +
-	"\tconnected\x18\x05 \x01(\bR\tconnected\"\xd0\x01\n" +
+	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x12\n" +
+	"\x04data\x18\x06 \x01(\tR\x04data\"\xd0\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12+\n" +
 	"\x05match\x18\x02 \x01(\v2\x15.rally.store.v1.MatchR\x05match\x121\n" +
 	"\x06reason\x18\x03 \x01(\x0e2\x19.rally.store.v1.EndReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\"\n" +
-	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"q\n" +
+	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"\x9b\x01\n" +
+	"\x06Report\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12\x19\n" +
+	"\bmatch_id\x18\x02 \x01(\tR\amatchId\x12\x12\n" +
+	"\x04game\x18\x03 \x01(\tR\x04game\x12(\n" +
+	"\x04made\x18\x04 \x01(\v2\x14.rally.log.v1.ReportR\x04made\x12 \n" +
+	"\fmade_unix_ms\x18\x05 \x01(\x03R\n" +
+	"madeUnixMs\"q\n" +
 	"\x05Rider\x129\n" +
 	"\n" +
 	"conditions\x18\x01 \x03(\v2\x19.rally.store.v1.ConditionR\n" +
@@ -1330,11 +1506,13 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*\x8c\x01\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*\xa7\x01\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x11\n" +
 	"\rFEATURE_SLEEP\x10\x02\x12\x19\n" +
+	"\x15FEATURE_MATCH_OPTIONS\x10\n" +
+	"\x12\x19\n" +
 	"\x15FEATURE_STANDBY_LINKS\x10\x14\x12\x1b\n" +
 	"\x17FEATURE_CHECKED_CURSORS\x10\x1e*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
@@ -1360,37 +1538,47 @@ func file_rally_store_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_rally_store_v1_cluster_proto_goTypes = []any{
-	(Feature)(0),       // 0: rally.store.v1.Feature
-	(EndReason)(0),     // 1: rally.store.v1.EndReason
-	(*Member)(nil),     // 2: rally.store.v1.Member
-	(*HostedGame)(nil), // 3: rally.store.v1.HostedGame
-	(*Match)(nil),      // 4: rally.store.v1.Match
-	(*Suspicion)(nil),  // 5: rally.store.v1.Suspicion
-	(*Fault)(nil),      // 6: rally.store.v1.Fault
-	(*Summary)(nil),    // 7: rally.store.v1.Summary
-	(*Seat)(nil),       // 8: rally.store.v1.Seat
-	(*Result)(nil),     // 9: rally.store.v1.Result
-	(*Rider)(nil),      // 10: rally.store.v1.Rider
-	(*Condition)(nil),  // 11: rally.store.v1.Condition
-	(*Write)(nil),      // 12: rally.store.v1.Write
+	(Feature)(0),        // 0: rally.store.v1.Feature
+	(EndReason)(0),      // 1: rally.store.v1.EndReason
+	(*Member)(nil),      // 2: rally.store.v1.Member
+	(*HostedGame)(nil),  // 3: rally.store.v1.HostedGame
+	(*Match)(nil),       // 4: rally.store.v1.Match
+	(*Suspicion)(nil),   // 5: rally.store.v1.Suspicion
+	(*Fault)(nil),       // 6: rally.store.v1.Fault
+	(*Summary)(nil),     // 7: rally.store.v1.Summary
+	(*Seat)(nil),        // 8: rally.store.v1.Seat
+	(*Result)(nil),      // 9: rally.store.v1.Result
+	(*Report)(nil),      // 10: rally.store.v1.Report
+	(*Rider)(nil),       // 11: rally.store.v1.Rider
+	(*Condition)(nil),   // 12: rally.store.v1.Condition
+	(*Write)(nil),       // 13: rally.store.v1.Write
+	nil,                 // 14: rally.store.v1.Match.AttributesEntry
+	nil,                 // 15: rally.store.v1.Summary.LabelsEntry
+	(*v1.Lifetime)(nil), // 16: rally.log.v1.Lifetime
+	(*v1.Report)(nil),   // 17: rally.log.v1.Report
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
 	0,  // 1: rally.store.v1.Member.features:type_name -> rally.store.v1.Feature
 	7,  // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
 	5,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
-	8,  // 4: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	4,  // 5: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	1,  // 6: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	11, // 7: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	12, // 8: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	0,  // 4: rally.store.v1.Match.needs:type_name -> rally.store.v1.Feature
+	16, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
+	14, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
+	8,  // 7: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	15, // 8: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
+	4,  // 9: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	1,  // 10: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	17, // 11: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
+	12, // 12: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	13, // 13: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }
@@ -1404,7 +1592,7 @@ func file_rally_store_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_cluster_proto_rawDesc), len(file_rally_store_v1_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
