@@ -97,6 +97,9 @@ func (s *state) Step(tick game.Tick) {
 		f.endTick(tick.Number())
 	}
 	s.advancePhase(tick)
+	if s.Phase == model.MatchOver {
+		tick.SetOpen(false)
+	}
 }
 
 func (s *state) Save() ([]byte, error) { return json.Marshal(&s.saved) }

@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/rally/rally/internal/base/jsonnum"
 )
 
 // strictJSON is a connect.Codec. Unlike Connect's own it refuses unknown fields, and writes zero
@@ -38,7 +40,7 @@ func (strictJSON) Unmarshal(data []byte, value any) error {
 	strict := protojson.UnmarshalOptions{RecursionLimit: maxDepth}
 	err := strict.Unmarshal(data, message)
 	if err == nil {
-		return nil
+		return jsonnum.Check("", data)
 	}
 	// protojson does not always say which field is wrong, so try each by itself.
 	var fields map[string]json.RawMessage

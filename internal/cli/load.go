@@ -7,8 +7,6 @@ import (
 	"os"
 	"time"
 
-	"google.golang.org/protobuf/types/known/structpb"
-
 	"github.com/rally/rally/client"
 	"github.com/rally/rally/internal/cli/load"
 )
@@ -43,9 +41,8 @@ func (c *loadCommand) Run(env *Env) error {
 		Duration: c.Duration, Transport: transports[c.Transport], CommandsHz: c.CommandsHz, SnapshotHz: c.SnapshotHz, Games: env.Games,
 	}
 	if c.Params != "" {
-		options.Params = new(structpb.Struct)
-		if err := options.Params.UnmarshalJSON([]byte(c.Params)); err != nil {
-			return fmt.Errorf("--params must be a JSON object: %w", err)
+		if options.Params, err = parseObject("--params", c.Params); err != nil {
+			return err
 		}
 	}
 	const clearLine = "\r\x1b[K"

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
@@ -30,6 +32,7 @@ type matchCommand struct {
 
 type matchCreate struct {
 	callFlags
+	seatFlags
 	Game        string   `required:"" placeholder:"NAME" help:"The game."`
 	Players     []string `arg:"" optional:"" name:"player" sep:"none" help:"Player ids. Write ID=TEAM for a team other than 0."`
 	MaxSeats    int32    `placeholder:"N" help:"The size of the match. The default is the game's limit."`
@@ -37,19 +40,40 @@ type matchCreate struct {
 	Key         string   `help:"Idempotency key: the same key gives the same match again."`
 	GameVersion int32    `placeholder:"N" help:"The game's version. The default is the newest."`
 	Region      string   `help:"Place the match in this region."`
+
+	SeatHold  *time.Duration `placeholder:"DURATION" help:"How long a seat waits for a player who has dropped. The default is the game's."`
+	SeatClaim *time.Duration `placeholder:"DURATION" help:"How long a seat waits for its player's first arrival. The default is the game's."`
+	KeepEmpty *time.Duration `placeholder:"DURATION" help:"How long the match goes on with no seat taken. The default is the game's."`
+	ParkFor   *time.Duration `placeholder:"DURATION" help:"How long the match may stay parked. The default is the game's."`
+}
+
+// lifetime is nil if no time is given, so that a key means the same request to every release.
+func (c *matchCreate) lifetime() *rallyv1.Lifetime {
+	if cmp.Or(c.SeatHold, c.SeatClaim, c.KeepEmpty, c.ParkFor) == nil {
+		return nil
+	}
+	given := func(d *time.Duration) *durationpb.Duration {
+		if d == nil {
+			return nil
+		}
+		return durationpb.New(*d)
+	}
+	return &rallyv1.Lifetime{SeatHold: given(c.SeatHold), SeatClaim: given(c.SeatClaim), KeepEmpty: given(c.KeepEmpty), ParkFor: given(c.ParkFor)}
 }
 
 func (c *matchCreate) Run(env *Env) error {
-	params := new(structpb.Struct)
-	if err := protojson.Unmarshal([]byte(c.Params), params); err != nil {
-		return fmt.Errorf(`--params must be a JSON object, such as '{"rounds": 3}': %w`, err)
+	params, paramsErr := parseObject("--params", c.Params)
+	seats, seatsErr := c.seatRequests(c.Players)
+	if err := cmp.Or(paramsErr, seatsErr); err != nil {
+		return err
 	}
 	api, err := c.client()
 	if err != nil {
 		return err
 	}
 	reply, err := api.Matches.CreateMatch(env.Context, connect.NewRequest(&rallyv1.CreateMatchRequest{
-		Key: c.Key, Game: c.Game, Seats: seatRequests(c.Players), MaxSeats: c.MaxSeats, Params: params, GameVersion: c.GameVersion, Region: c.Region,
+		Key: c.Key, Game: c.Game, Seats: seats, MaxSeats: c.MaxSeats, Params: params, GameVersion: c.GameVersion, Region: c.Region,
+		Lifetime: c.lifetime(),
 	}))
 	if err != nil {
 		return err
@@ -100,11 +124,13 @@ func (c *matchEnd) Run(env *Env) error {
 
 type matchList struct {
 	callFlags
-	Game      string `placeholder:"NAME" help:"Only this game."`
-	Node      string `placeholder:"NAME" help:"Only the matches that this node owns."`
-	Queue     string `placeholder:"NAME" help:"Only the matches that this queue formed."`
-	OpenSeats int32  `placeholder:"N" help:"Only matches with at least this many open seats."`
-	Ended     bool   `help:"Include ended matches."`
+	Game      string            `placeholder:"NAME" help:"Only this game."`
+	Node      string            `placeholder:"NAME" help:"Only the matches that this node owns."`
+	Queue     string            `placeholder:"NAME" help:"Only the matches that this queue formed."`
+	OpenSeats int32             `placeholder:"N" help:"Only matches with at least this many open seats."`
+	Label     map[string]string `placeholder:"KEY=VALUE" mapsep:"none" help:"Only matches with this label. May be repeated."`
+	Player    string            `placeholder:"ID" help:"Only matches in which this player has a seat."`
+	Ended     bool              `help:"Include ended matches."`
 }
 
 func (c *matchList) Run(env *Env) error {
@@ -112,7 +138,10 @@ func (c *matchList) Run(env *Env) error {
 	if err != nil {
 		return err
 	}
-	request := &rallyv1.ListMatchesRequest{PageSize: 1000, Game: c.Game, Node: c.Node, Queue: c.Queue, MinOpenSeats: c.OpenSeats, IncludeEnded: c.Ended}
+	request := &rallyv1.ListMatchesRequest{
+		PageSize: 1000, Game: c.Game, Node: c.Node, Queue: c.Queue, MinOpenSeats: c.OpenSeats, IncludeEnded: c.Ended,
+		Labels: c.Label, PlayerId: c.Player,
+	}
 	all := new(rallyv1.ListMatchesResponse)
 	for more := true; more; more = request.PageToken != "" {
 		page, err := api.Matches.ListMatches(env.Context, connect.NewRequest(request))
@@ -137,7 +166,13 @@ func (t *table) match(match *rallyv1.Match) {
 	t.row("node", match.GetNode())
 	t.row("standby", match.GetStandby())
 	t.row("epoch", match.GetEpoch())
-	t.row("tick", match.GetTick())
+	t.row("tick", max(uint64(match.GetTick()), match.GetFullTick()))
+	if match.GetLocked() {
+		t.row("locked", true)
+	}
+	for _, key := range slices.Sorted(maps.Keys(match.GetLabels())) {
+		t.row("label", key+"="+match.GetLabels()[key])
+	}
 	if result := match.GetResult(); result != nil {
 		t.row("reason", reasonOf(result))
 		t.row("data", compactJSON(result.GetData()))

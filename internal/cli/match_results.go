@@ -18,8 +18,9 @@ import (
 
 type matchResults struct {
 	callFlags
-	After string `placeholder:"CURSOR" help:"Only the results after this cursor."`
-	Watch bool   `help:"Go on printing results as they come."`
+	After   string `placeholder:"CURSOR" help:"Only the results after this cursor."`
+	Watch   bool   `help:"Go on printing results as they come."`
+	Reports bool   `help:"Also list the reports of rounds."`
 }
 
 func (c *matchResults) Run(env *Env) error {
@@ -32,7 +33,7 @@ func (c *matchResults) Run(env *Env) error {
 	}
 	all := &rallyv1.ListResultsResponse{Cursor: c.After}
 	for more := true; more; {
-		page, err := api.Matches.ListResults(env.Context, connect.NewRequest(&rallyv1.ListResultsRequest{After: all.Cursor, PageSize: 1000}))
+		page, err := api.Matches.ListResults(env.Context, connect.NewRequest(&rallyv1.ListResultsRequest{After: all.Cursor, PageSize: 1000, IncludeReports: c.Reports}))
 		if err != nil {
 			return err
 		}
@@ -49,7 +50,7 @@ func (c *matchResults) Run(env *Env) error {
 // watch opens the stream again when its node goes, but not if it never worked.
 func (c *matchResults) watch(env *Env, api *apiclient.Client) error {
 	for cursor, worked := c.After, false; ; {
-		stream, err := api.Matches.WatchResults(env.Context, connect.NewRequest(&rallyv1.WatchResultsRequest{After: cursor}))
+		stream, err := api.Matches.WatchResults(env.Context, connect.NewRequest(&rallyv1.WatchResultsRequest{After: cursor, IncludeReports: c.Reports}))
 		if err == nil {
 			for stream.Receive() {
 				page := stream.Msg()
@@ -81,6 +82,9 @@ func (t *table) results(results []*rallyv1.Result) {
 }
 
 func reasonOf(result *rallyv1.Result) string {
+	if result.GetReport() != 0 {
+		return fmt.Sprintf("report %d, in round %d", result.GetReport(), result.GetRound())
+	}
 	reason := words(result.GetReason(), "END_REASON_")
 	if result.GetDetail() != "" {
 		reason += ": " + result.GetDetail()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -11,8 +12,12 @@ import (
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
+type seatFlags struct {
+	Data []string `placeholder:"ID=JSON" sep:"none" help:"A JSON object that the game is given with that player. May be repeated."`
+}
+
 // seatRequests reads ID or ID=TEAM. An id that itself ends like a team is written with its team.
-func seatRequests(players []string) []*rallyv1.SeatRequest {
+func (f seatFlags) seatRequests(players []string) ([]*rallyv1.SeatRequest, error) {
 	seats := make([]*rallyv1.SeatRequest, len(players))
 	for i, player := range players {
 		seats[i] = &rallyv1.SeatRequest{PlayerId: player}
@@ -21,7 +26,23 @@ func seatRequests(players []string) []*rallyv1.SeatRequest {
 			seats[i].PlayerId, seats[i].Team = player[:at], int32(team)
 		}
 	}
-	return seats
+	for _, given := range f.Data {
+		// An id may hold "=" too, so the longest that fits is meant.
+		var seat *rallyv1.SeatRequest
+		for _, other := range seats {
+			if strings.HasPrefix(given, other.GetPlayerId()+"=") && len(other.GetPlayerId()) > len(seat.GetPlayerId()) {
+				seat = other
+			}
+		}
+		if seat == nil || seat.Data != nil {
+			return nil, fmt.Errorf("--data %.40q must be ID=JSON, at most once for each player listed", given)
+		}
+		var err error
+		if seat.Data, err = parseObject("--data "+seat.GetPlayerId(), given[len(seat.GetPlayerId())+1:]); err != nil {
+			return nil, err
+		}
+	}
+	return seats, nil
 }
 
 func (t *table) tokens(seats ...*rallyv1.SeatToken) {
@@ -33,17 +54,22 @@ func (t *table) tokens(seats ...*rallyv1.SeatToken) {
 
 type matchAdd struct {
 	callFlags
+	seatFlags
 	ID      string   `arg:"" help:"The match's id."`
 	Players []string `arg:"" name:"player" sep:"none" help:"Player ids. Write ID=TEAM for a team other than 0."`
 	Key     string   `help:"Idempotency key: the same key gives the same seats again."`
 }
 
 func (c *matchAdd) Run(env *Env) error {
+	seats, err := c.seatRequests(c.Players)
+	if err != nil {
+		return err
+	}
 	api, err := c.client()
 	if err != nil {
 		return err
 	}
-	reply, err := api.Matches.AddSeats(env.Context, connect.NewRequest(&rallyv1.AddSeatsRequest{Key: c.Key, MatchId: c.ID, Seats: seatRequests(c.Players)}))
+	reply, err := api.Matches.AddSeats(env.Context, connect.NewRequest(&rallyv1.AddSeatsRequest{Key: c.Key, MatchId: c.ID, Seats: seats}))
 	if err != nil {
 		return err
 	}

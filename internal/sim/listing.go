@@ -18,8 +18,8 @@ type listing struct {
 	removed []string
 }
 
-// Removed lists, oldest first, the last players who were removed since the match was loaded.
-func (s *Sim) Removed() []string { return s.listing.removed }
+// RemovedPlayers lists, oldest first, the last players who were removed since the match was loaded.
+func (s *Sim) RemovedPlayers() []string { return s.listing.removed }
 
 func (l *listing) noteRemoved(playerID string) {
 	l.removed = slices.Concat(l.removed[max(len(l.removed)+1-game.MaxSeats, 0):], []string{playerID})
@@ -30,6 +30,14 @@ func (s *Sim) Locked() bool { return s.listing.locked }
 
 // Labels are the match's. Callers only read them, and may keep them.
 func (s *Sim) Labels() map[string]string { return s.listing.labels }
+
+// relock keeps only a change, since a game may say the same in every step.
+func (l *listing) relock(open *bool) *bool {
+	if open == nil || *open != l.locked {
+		return nil
+	}
+	return open
+}
 
 // changesTo lists, by key, what turns the labels into others.
 func (l *listing) changesTo(labels map[string]string) (changes []*logv1.Label) {

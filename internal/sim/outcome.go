@@ -14,11 +14,9 @@ import (
 
 // outcomeOf puts what the game asked for in the log's terms. It is nil if that was nothing.
 func (s *Sim) outcomeOf(entry *logv1.Entry, out *step.Output) (*logv1.Outcome, error) {
-	// A game may say these in every step, so only a change is logged.
-	relocks := out.Open != nil && *out.Open == s.listing.locked
 	sleepUntil, ends := s.sleepAskedFor(out.SleepUntil), out.Ended && entry.Ending == nil
 	lists := len(out.Events) + len(out.Calls) + len(out.Removed) + len(out.Replies) + len(out.Reports)
-	if lists == 0 && !out.NextRound && !ends && !relocks && out.Labels == nil && sleepUntil == 0 {
+	if lists == 0 && !out.NextRound && !ends && out.Labels == nil && sleepUntil == 0 {
 		return nil, nil //nolint:nilnil // No outcome is the usual outcome.
 	}
 	outcome := &logv1.Outcome{NextRound: out.NextRound, SleepUntil: sleepUntil}
@@ -36,9 +34,6 @@ func (s *Sim) outcomeOf(entry *logv1.Entry, out *step.Output) (*logv1.Outcome, e
 	}
 	for i, data := range out.Reports {
 		outcome.Reports = append(outcome.Reports, &logv1.Report{Number: s.reports.last + uint64(i) + 1, Tick: s.tick, Round: uint32(s.round), Data: data})
-	}
-	if relocks {
-		outcome.Open = out.Open
 	}
 	if out.Labels != nil {
 		outcome.Labels = s.listing.changesTo(out.Labels)
@@ -75,6 +70,9 @@ func (s *Sim) settle(entry *logv1.Entry) error {
 	if s.stepped {
 		s.sleep.until = entry.Outcome.GetSleepUntil()
 	}
+	if entry.Open != nil {
+		s.listing.locked = !*entry.Open
+	}
 	if entry.Outcome != nil {
 		s.apply(entry.Outcome)
 	}
@@ -95,9 +93,6 @@ func (s *Sim) apply(outcome *logv1.Outcome) {
 	s.calls = append(s.calls, outcome.Calls...)
 	s.reports.add(outcome.Reports)
 	s.listing.relabel(outcome.Labels)
-	if outcome.Open != nil {
-		s.listing.locked = !*outcome.Open
-	}
 	for _, number := range outcome.Removed {
 		if seat := s.Seat(number); seat != nil {
 			s.removed = append(s.removed, seat)

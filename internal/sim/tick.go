@@ -26,6 +26,7 @@ func (s *Sim) Advance(entry *logv1.Entry) error {
 	if err != nil {
 		return err
 	}
+	entry.Open = s.listing.relock(out.Open)
 	if entry.Ending != nil && entry.Ending.Data == nil {
 		entry.Ending.Data = s.lastResult(out)
 	}

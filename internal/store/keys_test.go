@@ -10,6 +10,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rally/rally/internal/store/etcdembed/etcdtest"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -30,7 +31,8 @@ func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
 		}
 	}
 	keyed := Stem("lobby-42") + "12345678"
-	must(s.CreateMatch(ctx, &storev1.Match{Id: keyed}, must(s.CreationWrites(keyed, nil))))
+	created := must(s.CreateMatch(ctx, &storev1.Match{Id: keyed}, must(s.CreationWrites(keyed, nil)))).Current
+	must(s.AddReport(ctx, created.Revision, created.Match, &storev1.Report{Made: &logv1.Report{Number: 1}}))
 	must(s.SettleTerms(ctx, "m", "lobby-42", new(storev1.TokenTerms), time.Hour))
 	must(s.EndMatch(ctx, 0, &storev1.Result{Match: &storev1.Match{Id: "old"}}))
 	check(s.DeleteResults(ctx, []ResultEntry{{ResultID: ResultID{MatchID: "old"}, Revision: must(s.ResultSpan(ctx)).Results.Newest}}))
@@ -57,7 +59,8 @@ func TestEachKindHasItsKeyAndItsLease(t *testing.T) {
 		"results/m": 0, "results-head": 0, "results-floor": 0,
 		"creations/q2yvfcmmnqw3nvef": 0, "terms/m/q2yvfcmmnqw3nvef": 3600 + 61,
 		"tickets/t": 60 + 61, "queued/a%2Fb": 60 + 61, "queue-depths": 0,
-		"leaders/matchmaker": 3, "leaders/sweeper": 3,
+		"leaders/matchmaker": 3, "leaders/sweeper": 3, "leaders/matchmaker/current": 3, "leaders/sweeper/current": 3,
+		"results-reports/q2yvfcmmnqw3nvef12345678/1": 0, "reports-head": 0,
 	}
 	if !maps.Equal(seconds, want) {
 		t.Errorf("the keys and their leases are\n%v, want\n%v", seconds, want)

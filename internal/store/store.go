@@ -22,6 +22,7 @@
 //	queue-depths       the QueueDepths, which save every other node a copy of the tickets
 //	faults/MATCH       the Fault of a match that killed its node, on a lease of FaultLife
 //	leaders/DUTY       the name of the node that does a Duty, on a lease
+//	leaders/DUTY/current   empty, on that lease. A leader without it is of the first release, and is replaced
 //
 // Each result and report has a transaction to itself, so its revision orders it among the others.
 package store

@@ -268,7 +268,7 @@ func (o *Owner) End(reason logv1.Reason, detail string, reply func(*logv1.Ending
 
 // Status describes the match as of its last tick.
 func (o *Owner) Status() Status {
-	status := Status{Tick: o.sim.Tick(), Begun: o.sim.Begun(), Seats: o.seats.status(), Locked: o.sim.Locked(), Labels: o.sim.Labels(), Removed: o.sim.Removed()}
+	status := Status{Tick: o.sim.Tick(), Begun: o.sim.Begun(), Seats: o.seats.status(), Locked: o.sim.Locked(), Labels: o.sim.Labels(), Removed: o.sim.RemovedPlayers()}
 	status.Resting = o.Resting()
 	if o.sleeper.asleep && o.sleeper.alarmAt() != Never {
 		status.WakeAt = o.sleeper.zero.Add(o.sleeper.alarmAt())

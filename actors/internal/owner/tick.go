@@ -119,7 +119,7 @@ func (o *Owner) gather(slept uint64) {
 func (o *Owner) settle() {
 	entry := &o.draft
 	o.sessions.partWithRemoved()
-	relisted := entry.Outcome != nil && (entry.Outcome.Open != nil || len(entry.Outcome.Labels) > 0)
+	relisted := entry.Open != nil || len(entry.Outcome.GetLabels()) > 0
 	if entry.grantsChanged || entry.Begin || len(entry.SeatChanges) > 0 || relisted {
 		o.commits.onCommit(o.log.SeatsChanged)
 	}

@@ -52,7 +52,8 @@ func (o *Owner) plan() {
 }
 
 func (o *Owner) recordIsStale() bool {
-	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking() || o.acquitted()
+	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking() || o.acquitted() ||
+		len(o.unrecordedNeeds()) > 0
 }
 
 // transfer changes a record to begin the next epoch, unprotected and under no suspicion.
@@ -74,6 +75,7 @@ func (o *Owner) draft() *storev1.Match {
 	if o.summary != nil {
 		next.Summary = o.summary
 	}
+	next.Needs = append(next.Needs, o.unrecordedNeeds()...)
 	o.updateSuspicion(next)
 	return next
 }

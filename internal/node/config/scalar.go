@@ -1,8 +1,6 @@
 package config
 
 import (
-	"encoding/json"
-	"errors"
 	"math"
 	"reflect"
 	"strconv"
@@ -11,7 +9,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rally/rally/internal/api"
 	"github.com/rally/rally/internal/matchmaker"
 )
 
@@ -70,21 +67,4 @@ func set(into reflect.Value, text string) (want string) {
 		into.SetString(text)
 	}
 	return ""
-}
-
-func (p place) decodeParams(into reflect.Value) error {
-	if _, err := p.children(0); err != nil || isNull(p.node) {
-		return err
-	}
-	var object map[string]any
-	decodeErr := p.node.Decode(&object)
-	encoded, err := json.Marshal(object)
-	if err := errors.Join(decodeErr, err); err != nil {
-		return p.errorf("cannot be written as JSON: %w", err)
-	}
-	if len(encoded) > api.MaxParams {
-		return p.errorf("is %d bytes as JSON, and the limit is %d", len(encoded), api.MaxParams)
-	}
-	into.SetString(string(encoded))
-	return nil
 }

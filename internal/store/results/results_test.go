@@ -176,7 +176,7 @@ func TestResults(t *testing.T) {
 		f.endMany(1, 0)
 		mixed := NewReader(f.Context(), f.store, func() bool { return true })
 		plain, checked := must(mixed.After(f.Context(), ResultsOnly, "", 1)).Cursor, must(f.reader.After(f.Context(), ResultsOnly, "", 1)).Cursor
-		if want := fmt.Sprint("c", must(f.store.ResultSpan(f.Context())).Newest); plain != want || checked == want {
+		if want := fmt.Sprint("c", must(f.store.ResultSpan(f.Context())).Results.Newest); plain != want || checked == want {
 			f.Fatalf("the cursors are %q and %q", plain, checked)
 		}
 		want := f.endMany(2, 0)

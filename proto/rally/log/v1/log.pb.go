@@ -376,7 +376,10 @@ type Entry struct {
 	// The reports up to this number are stored.
 	ReportsStored uint64 `protobuf:"varint,19,opt,name=reports_stored,json=reportsStored,proto3" json:"reports_stored,omitempty"`
 	// The game panicked in Close, so the match ends without that.
-	SkipClose     bool `protobuf:"varint,20,opt,name=skip_close,json=skipClose,proto3" json:"skip_close,omitempty"`
+	SkipClose bool `protobuf:"varint,20,opt,name=skip_close,json=skipClose,proto3" json:"skip_close,omitempty"`
+	// The step opened or locked the match. A replay does not compare this, since no step can read it:
+	// so a game may take to locking its matches, and keep its version.
+	Open          *bool `protobuf:"varint,30,opt,name=open,proto3,oneof" json:"open,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -547,6 +550,13 @@ func (x *Entry) GetReportsStored() uint64 {
 func (x *Entry) GetSkipClose() bool {
 	if x != nil {
 		return x.SkipClose
+	}
+	return false
+}
+
+func (x *Entry) GetOpen() bool {
+	if x != nil && x.Open != nil {
+		return *x.Open
 	}
 	return false
 }
@@ -1164,7 +1174,6 @@ type Outcome struct {
 	NextRound bool                   `protobuf:"varint,4,opt,name=next_round,json=nextRound,proto3" json:"next_round,omitempty"`
 	Ending    *Ending                `protobuf:"bytes,5,opt,name=ending,proto3" json:"ending,omitempty"`
 	Replies   []*Reply               `protobuf:"bytes,6,rep,name=replies,proto3" json:"replies,omitempty"`
-	Open      *bool                  `protobuf:"varint,7,opt,name=open,proto3,oneof" json:"open,omitempty"`
 	// In order. An empty value removes the label.
 	Labels  []*Label  `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
 	Reports []*Report `protobuf:"bytes,9,rep,name=reports,proto3" json:"reports,omitempty"`
@@ -1244,13 +1253,6 @@ func (x *Outcome) GetReplies() []*Reply {
 		return x.Replies
 	}
 	return nil
-}
-
-func (x *Outcome) GetOpen() bool {
-	if x != nil && x.Open != nil {
-		return *x.Open
-	}
-	return false
 }
 
 func (x *Outcome) GetLabels() []*Label {
@@ -2219,7 +2221,7 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x05grant\x18\x02 \x01(\rR\x05grant\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04team\x18\x04 \x01(\rR\x04team\x12\x12\n" +
-	"\x04data\x18\x05 \x01(\tR\x04data\"\xb8\x06\n" +
+	"\x04data\x18\x05 \x01(\tR\x04data\"\xda\x06\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x124\n" +
 	"\tpositions\x18\x02 \x03(\v2\x16.rally.log.v1.PositionR\tpositions\x12;\n" +
@@ -2244,9 +2246,11 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x0efailed_answers\x18\x12 \x03(\v2\x14.rally.log.v1.AnswerR\rfailedAnswers\x12%\n" +
 	"\x0ereports_stored\x18\x13 \x01(\x04R\rreportsStored\x12\x1d\n" +
 	"\n" +
-	"skip_close\x18\x14 \x01(\bR\tskipCloseB\r\n" +
+	"skip_close\x18\x14 \x01(\bR\tskipClose\x12\x17\n" +
+	"\x04open\x18\x1e \x01(\bH\x02R\x04open\x88\x01\x01B\r\n" +
 	"\v_hold_ticksB\a\n" +
-	"\x05_hash\":\n" +
+	"\x05_hashB\a\n" +
+	"\x05_open\":\n" +
 	"\bPosition\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\"\xb7\x01\n" +
@@ -2285,7 +2289,7 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
 	"\afailure\x18\x03 \x01(\tR\afailure\x12\x1a\n" +
-	"\bwithheld\x18\x04 \x01(\bR\bwithheld\"\x96\x03\n" +
+	"\bwithheld\x18\x04 \x01(\bR\bwithheld\"\xf4\x02\n" +
 	"\aOutcome\x12+\n" +
 	"\x06events\x18\x01 \x03(\v2\x13.rally.log.v1.EventR\x06events\x12(\n" +
 	"\x05calls\x18\x02 \x03(\v2\x12.rally.log.v1.CallR\x05calls\x12\x18\n" +
@@ -2293,14 +2297,12 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"next_round\x18\x04 \x01(\bR\tnextRound\x12,\n" +
 	"\x06ending\x18\x05 \x01(\v2\x14.rally.log.v1.EndingR\x06ending\x12-\n" +
-	"\areplies\x18\x06 \x03(\v2\x13.rally.log.v1.ReplyR\areplies\x12\x17\n" +
-	"\x04open\x18\a \x01(\bH\x00R\x04open\x88\x01\x01\x12+\n" +
+	"\areplies\x18\x06 \x03(\v2\x13.rally.log.v1.ReplyR\areplies\x12+\n" +
 	"\x06labels\x18\b \x03(\v2\x13.rally.log.v1.LabelR\x06labels\x12.\n" +
 	"\areports\x18\t \x03(\v2\x14.rally.log.v1.ReportR\areports\x12\x1f\n" +
 	"\vsleep_until\x18\n" +
 	" \x01(\x04R\n" +
-	"sleepUntilB\a\n" +
-	"\x05_open\"U\n" +
+	"sleepUntil\"U\n" +
 	"\x05Reply\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\x04R\acommand\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x18\n" +
@@ -2497,7 +2499,6 @@ func file_rally_log_v1_log_proto_init() {
 		(*SeatChange_Drop)(nil),
 		(*SeatChange_Vacate)(nil),
 	}
-	file_rally_log_v1_log_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
