@@ -67,8 +67,8 @@ func (n *inn) note(tick game.Tick) {
 		if string(answer.Payload) == "cursed" {
 			panic("a cursed answer")
 		}
-		if answer.Err != nil {
-			n.Log = append(n.Log, answer.Err.Error())
+		if answer.Failure != "" {
+			n.Log = append(n.Log, answer.Failure)
 		}
 	}
 }
