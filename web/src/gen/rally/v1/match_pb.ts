@@ -4,15 +4,15 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Timestamp } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_struct, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { JsonObject, Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file rally/v1/match.proto.
  */
 export const file_rally_v1_match: GenFile = /*@__PURE__*/
-  fileDesc("ChRyYWxseS92MS9tYXRjaC5wcm90bxIIcmFsbHkudjEi0AIKBU1hdGNoEgoKAmlkGAEgASgJEgwKBGdhbWUYAiABKAkSIwoFc3RhdGUYAyABKA4yFC5yYWxseS52MS5NYXRjaFN0YXRlEgwKBG5vZGUYBCABKAkSDwoHc3RhbmRieRgFIAEoCRINCgVlcG9jaBgGIAEoDRIMCgR0aWNrGAcgASgNEh0KBXNlYXRzGAggAygLMg4ucmFsbHkudjEuU2VhdBIgCgZyZXN1bHQYCSABKAsyEC5yYWxseS52MS5SZXN1bHQSEQoJbWF4X3NlYXRzGAogASgFEhIKCm9wZW5fc2VhdHMYCyABKAUSFAoMZ2FtZV92ZXJzaW9uGAwgASgFEg4KBnJlZ2lvbhgNIAEoCRINCgVxdWV1ZRgOIAEoCRIvCgtjcmVhdGVfdGltZRgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiZwoEU2VhdBIRCglwbGF5ZXJfaWQYASABKAkSDAoEdGVhbRgCIAEoBRIRCgljb25uZWN0ZWQYAyABKAgSDQoFaW5kZXgYBCABKAUSHAoEbGluaxgFIAEoCzIOLnJhbGx5LnYxLkxpbmsibgoETGluaxIRCgl0cmFuc3BvcnQYASABKAkSDgoGcnR0X21zGAIgASgBEhEKCWppdHRlcl9tcxgDIAEoARIMCgRsb3NzGAQgASgBEiIKBWxldmVsGAUgASgOMhMucmFsbHkudjEuTGlua0xldmVsIi4KC1NlYXRSZXF1ZXN0EhEKCXBsYXllcl9pZBgBIAEoCRIMCgR0ZWFtGAIgASgFIkoKCVNlYXRUb2tlbhIRCglwbGF5ZXJfaWQYASABKAkSDQoFdG9rZW4YAiABKAkSDAoEdGVhbRgDIAEoBRINCgVpbmRleBgEIAEoBSLMAQoGUmVzdWx0EhAKCG1hdGNoX2lkGAEgASgJEiMKBnJlYXNvbhgCIAEoDjITLnJhbGx5LnYxLkVuZFJlYXNvbhIlCgRkYXRhGAMgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIKCgJpZBgEIAEoCRIMCgRnYW1lGAUgASgJEg4KBmRldGFpbBgGIAEoCRIsCghlbmRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEdGljaxgIIAEoDSqPAQoKTWF0Y2hTdGF0ZRIbChdNQVRDSF9TVEFURV9VTlNQRUNJRklFRBAAEhcKE01BVENIX1NUQVRFX1dBSVRJTkcQARIXChNNQVRDSF9TVEFURV9SVU5OSU5HEAISFQoRTUFUQ0hfU1RBVEVfRU5ERUQQAxIbChdNQVRDSF9TVEFURV9VTlJFQUNIQUJMRRAEKnoKCUxpbmtMZXZlbBIaChZMSU5LX0xFVkVMX1VOU1BFQ0lGSUVEEAASEwoPTElOS19MRVZFTF9HT09EEAESEwoPTElOS19MRVZFTF9GQUlSEAISEwoPTElOS19MRVZFTF9QT09SEAMSEgoOTElOS19MRVZFTF9CQUQQBCrdAQoJRW5kUmVhc29uEhoKFkVORF9SRUFTT05fVU5TUEVDSUZJRUQQABIXChNFTkRfUkVBU09OX0ZJTklTSEVEEAESGwoXRU5EX1JFQVNPTl9FTkRFRF9CWV9BUEkQAhIaChZFTkRfUkVBU09OX05PQk9EWV9DQU1FEAMSGAoURU5EX1JFQVNPTl9BQkFORE9ORUQQBBIZChVFTkRfUkVBU09OX0dBTUVfRVJST1IQBRIYChRFTkRfUkVBU09OX1NIVVRfRE9XThAGEhMKD0VORF9SRUFTT05fTE9TVBAHQjZaNGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3YxO3JhbGx5djFiBnByb3RvMw", [file_google_protobuf_struct, file_google_protobuf_timestamp]);
+  fileDesc("ChRyYWxseS92MS9tYXRjaC5wcm90bxIIcmFsbHkudjEitwQKBU1hdGNoEgoKAmlkGAEgASgJEgwKBGdhbWUYAiABKAkSIwoFc3RhdGUYAyABKA4yFC5yYWxseS52MS5NYXRjaFN0YXRlEgwKBG5vZGUYBCABKAkSDwoHc3RhbmRieRgFIAEoCRINCgVlcG9jaBgGIAEoDRIMCgR0aWNrGAcgASgNEh0KBXNlYXRzGAggAygLMg4ucmFsbHkudjEuU2VhdBIgCgZyZXN1bHQYCSABKAsyEC5yYWxseS52MS5SZXN1bHQSEQoJbWF4X3NlYXRzGAogASgFEhIKCm9wZW5fc2VhdHMYCyABKAUSFAoMZ2FtZV92ZXJzaW9uGAwgASgFEg4KBnJlZ2lvbhgNIAEoCRINCgVxdWV1ZRgOIAEoCRIvCgtjcmVhdGVfdGltZRgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoGbGFiZWxzGBAgAygLMhsucmFsbHkudjEuTWF0Y2guTGFiZWxzRW50cnkSDgoGbG9ja2VkGBEgASgIEjMKCmF0dHJpYnV0ZXMYEiADKAsyHy5yYWxseS52MS5NYXRjaC5BdHRyaWJ1dGVzRW50cnkSEQoJZnVsbF90aWNrGBMgASgEGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiwwEKCExpZmV0aW1lEiwKCXNlYXRfaG9sZBgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhItCgpzZWF0X2NsYWltGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi0KCmtlZXBfZW1wdHkYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKwoIcGFya19mb3IYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iZwoEU2VhdBIRCglwbGF5ZXJfaWQYASABKAkSDAoEdGVhbRgCIAEoBRIRCgljb25uZWN0ZWQYAyABKAgSDQoFaW5kZXgYBCABKAUSHAoEbGluaxgFIAEoCzIOLnJhbGx5LnYxLkxpbmsibgoETGluaxIRCgl0cmFuc3BvcnQYASABKAkSDgoGcnR0X21zGAIgASgBEhEKCWppdHRlcl9tcxgDIAEoARIMCgRsb3NzGAQgASgBEiIKBWxldmVsGAUgASgOMhMucmFsbHkudjEuTGlua0xldmVsIlUKC1NlYXRSZXF1ZXN0EhEKCXBsYXllcl9pZBgBIAEoCRIMCgR0ZWFtGAIgASgFEiUKBGRhdGEYAyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0IkoKCVNlYXRUb2tlbhIRCglwbGF5ZXJfaWQYASABKAkSDQoFdG9rZW4YAiABKAkSDAoEdGVhbRgDIAEoBRINCgVpbmRleBgEIAEoBSL+AQoGUmVzdWx0EhAKCG1hdGNoX2lkGAEgASgJEiMKBnJlYXNvbhgCIAEoDjITLnJhbGx5LnYxLkVuZFJlYXNvbhIlCgRkYXRhGAMgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIKCgJpZBgEIAEoCRIMCgRnYW1lGAUgASgJEg4KBmRldGFpbBgGIAEoCRIsCghlbmRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEdGljaxgIIAEoDRIRCglmdWxsX3RpY2sYCSABKAQSDgoGcmVwb3J0GAogASgNEg0KBXJvdW5kGAsgASgNKo8BCgpNYXRjaFN0YXRlEhsKF01BVENIX1NUQVRFX1VOU1BFQ0lGSUVEEAASFwoTTUFUQ0hfU1RBVEVfV0FJVElORxABEhcKE01BVENIX1NUQVRFX1JVTk5JTkcQAhIVChFNQVRDSF9TVEFURV9FTkRFRBADEhsKF01BVENIX1NUQVRFX1VOUkVBQ0hBQkxFEAQqegoJTGlua0xldmVsEhoKFkxJTktfTEVWRUxfVU5TUEVDSUZJRUQQABITCg9MSU5LX0xFVkVMX0dPT0QQARITCg9MSU5LX0xFVkVMX0ZBSVIQAhITCg9MSU5LX0xFVkVMX1BPT1IQAxISCg5MSU5LX0xFVkVMX0JBRBAEKt0BCglFbmRSZWFzb24SGgoWRU5EX1JFQVNPTl9VTlNQRUNJRklFRBAAEhcKE0VORF9SRUFTT05fRklOSVNIRUQQARIbChdFTkRfUkVBU09OX0VOREVEX0JZX0FQSRACEhoKFkVORF9SRUFTT05fTk9CT0RZX0NBTUUQAxIYChRFTkRfUkVBU09OX0FCQU5ET05FRBAEEhkKFUVORF9SRUFTT05fR0FNRV9FUlJPUhAFEhgKFEVORF9SRUFTT05fU0hVVF9ET1dOEAYSEwoPRU5EX1JFQVNPTl9MT1NUEAdCNlo0Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvdjE7cmFsbHl2MWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp]);
 
 /**
  * Match is one running or ended match.
@@ -57,7 +57,7 @@ export type Match = Message<"rally.v1.Match"> & {
   epoch: number;
 
   /**
-   * Live in GetMatch. Elsewhere it is the tick at which the seats last changed.
+   * Live in GetMatch. Elsewhere it is the tick at which the seats last changed. It stops at 2^32 - 1.
    *
    * @generated from field: uint32 tick = 7;
    */
@@ -81,7 +81,7 @@ export type Match = Message<"rally.v1.Match"> & {
   maxSeats: number;
 
   /**
-   * How many seats AddSeats can still grant.
+   * How many seats AddSeats can still grant. It is 0 while the match is locked.
    *
    * @generated from field: int32 open_seats = 11;
    */
@@ -108,6 +108,34 @@ export type Match = Message<"rally.v1.Match"> & {
    * @generated from field: google.protobuf.Timestamp create_time = 15;
    */
   createTime?: Timestamp | undefined;
+
+  /**
+   * Set by the game. In ListMatches they may lag by a second.
+   *
+   * @generated from field: map<string, string> labels = 16;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * The game takes no more players for now.
+   *
+   * @generated from field: bool locked = 17;
+   */
+  locked: boolean;
+
+  /**
+   * Those of the tickets that formed the match.
+   *
+   * @generated from field: map<string, string> attributes = 18;
+   */
+  attributes: { [key: string]: string };
+
+  /**
+   * The tick, however high it is.
+   *
+   * @generated from field: uint64 full_tick = 19;
+   */
+  fullTick: bigint;
 };
 
 /**
@@ -116,6 +144,48 @@ export type Match = Message<"rally.v1.Match"> & {
  */
 export const MatchSchema: GenMessage<Match> = /*@__PURE__*/
   messageDesc(file_rally_v1_match, 0);
+
+/**
+ * Lifetime overrides the times in a game's definition. Each is at most ten years.
+ *
+ * @generated from message rally.v1.Lifetime
+ */
+export type Lifetime = Message<"rally.v1.Lifetime"> & {
+  /**
+   * How long a seat waits for a player who has dropped. At least 1 ms.
+   *
+   * @generated from field: google.protobuf.Duration seat_hold = 1;
+   */
+  seatHold?: Duration | undefined;
+
+  /**
+   * How long a seat waits for its player's first arrival. At least 1 ms.
+   *
+   * @generated from field: google.protobuf.Duration seat_claim = 2;
+   */
+  seatClaim?: Duration | undefined;
+
+  /**
+   * How long the match goes on with no seat taken.
+   *
+   * @generated from field: google.protobuf.Duration keep_empty = 3;
+   */
+  keepEmpty?: Duration | undefined;
+
+  /**
+   * How long the match may stay parked.
+   *
+   * @generated from field: google.protobuf.Duration park_for = 4;
+   */
+  parkFor?: Duration | undefined;
+};
+
+/**
+ * Describes the message rally.v1.Lifetime.
+ * Use `create(LifetimeSchema)` to create a new message.
+ */
+export const LifetimeSchema: GenMessage<Lifetime> = /*@__PURE__*/
+  messageDesc(file_rally_v1_match, 1);
 
 /**
  * Seat is a place in a match and who holds it.
@@ -160,7 +230,7 @@ export type Seat = Message<"rally.v1.Seat"> & {
  * Use `create(SeatSchema)` to create a new message.
  */
 export const SeatSchema: GenMessage<Seat> = /*@__PURE__*/
-  messageDesc(file_rally_v1_match, 1);
+  messageDesc(file_rally_v1_match, 2);
 
 /**
  * Link is the server's measure of one player's connection.
@@ -203,7 +273,7 @@ export type Link = Message<"rally.v1.Link"> & {
  * Use `create(LinkSchema)` to create a new message.
  */
 export const LinkSchema: GenMessage<Link> = /*@__PURE__*/
-  messageDesc(file_rally_v1_match, 2);
+  messageDesc(file_rally_v1_match, 3);
 
 /**
  * SeatRequest asks for a seat for one player.
@@ -224,6 +294,13 @@ export type SeatRequest = Message<"rally.v1.SeatRequest"> & {
    * @generated from field: int32 team = 2;
    */
   team: number;
+
+  /**
+   * Handed to the game with the player, and to nobody else. Up to 4 KiB as JSON.
+   *
+   * @generated from field: google.protobuf.Struct data = 3;
+   */
+  data?: JsonObject | undefined;
 };
 
 /**
@@ -231,7 +308,7 @@ export type SeatRequest = Message<"rally.v1.SeatRequest"> & {
  * Use `create(SeatRequestSchema)` to create a new message.
  */
 export const SeatRequestSchema: GenMessage<SeatRequest> = /*@__PURE__*/
-  messageDesc(file_rally_v1_match, 3);
+  messageDesc(file_rally_v1_match, 4);
 
 /**
  * SeatToken is what to hand to a player.
@@ -267,10 +344,11 @@ export type SeatToken = Message<"rally.v1.SeatToken"> & {
  * Use `create(SeatTokenSchema)` to create a new message.
  */
 export const SeatTokenSchema: GenMessage<SeatToken> = /*@__PURE__*/
-  messageDesc(file_rally_v1_match, 4);
+  messageDesc(file_rally_v1_match, 5);
 
 /**
- * Result is how a match ended. Each match has exactly one.
+ * Result is how a match ended, and each match has exactly one. With report set, it is instead the
+ * result of one round, which only a reader that asks for reports is given.
  *
  * @generated from message rally.v1.Result
  */
@@ -317,11 +395,32 @@ export type Result = Message<"rally.v1.Result"> & {
   endTime?: Timestamp | undefined;
 
   /**
-   * The last tick.
+   * The last tick, or a report's own. It stops at 2^32 - 1.
    *
    * @generated from field: uint32 tick = 8;
    */
   tick: number;
+
+  /**
+   * The tick, however high it is.
+   *
+   * @generated from field: uint64 full_tick = 9;
+   */
+  fullTick: bigint;
+
+  /**
+   * Numbers a match's reports from 1. It is 0 in the result that ends the match. A report has no reason.
+   *
+   * @generated from field: uint32 report = 10;
+   */
+  report: number;
+
+  /**
+   * The round in which a report was made.
+   *
+   * @generated from field: uint32 round = 11;
+   */
+  round: number;
 };
 
 /**
@@ -329,7 +428,7 @@ export type Result = Message<"rally.v1.Result"> & {
  * Use `create(ResultSchema)` to create a new message.
  */
 export const ResultSchema: GenMessage<Result> = /*@__PURE__*/
-  messageDesc(file_rally_v1_match, 5);
+  messageDesc(file_rally_v1_match, 6);
 
 /**
  * MatchState is where a match is in its life.
