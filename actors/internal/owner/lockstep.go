@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -70,15 +71,23 @@ func (l *lockstep) check(state *seat, payload []byte) {
 		l.report.logger.Warn("lockstep client out of sync", "player", player, "tick", reported.Tick)
 		l.report.trace("player.desync", telemetry.Player(player), telemetry.Int("tick", reported.Tick))
 	}
-	if wrong || l.isFarBehind(reported.Tick) {
+	if l.needsShortcut(state, reported.Tick) || wrong {
 		l.repair(state)
 	}
+}
+
+// needsShortcut tells that a client has fallen far behind the best that it has done since its last
+// checkpoint. It begins as far behind as that took to arrive, and another would only put it there again.
+func (l *lockstep) needsShortcut(state *seat, reported uint64) bool {
+	lag := max(l.sim.Tick()-min(reported, l.sim.Tick()), 1)
+	state.leastLag = min(cmp.Or(state.leastLag, lag), lag)
+	return lag > state.leastLag+l.sim.Ticks(farBehind)
 }
 
 // repair has a client sent the state after the tick in progress.
 func (l *lockstep) repair(state *seat) {
 	if l.enabled {
 		l.draft.Repairs = append(l.draft.Repairs, state.number())
-		state.repairedAt = l.draft.Tick
+		state.repairedAt, state.leastLag = l.draft.Tick, 0
 	}
 }

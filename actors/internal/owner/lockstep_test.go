@@ -117,10 +117,22 @@ func TestAClientIsRepairedAtMostOnceASecond(t *testing.T) {
 func TestAClientOverTenSecondsBehindGetsACheckpointThoughItsHashIsRight(t *testing.T) {
 	m := start(t, inLockstep)
 	ann := m.join("ann")
-	m.tickTo(60 + 600)
-	want(t, "repaired at ten seconds", ann.reportHash(60, 0), false)
-	want(t, "repaired a tick later", ann.reportHash(60, 0), true)
+	m.tickTo(61)
+	ann.reportHash(60, 0)
+	m.tickTo(120 + 601)
+	want(t, "repaired at ten seconds", ann.reportHash(120, 0), false)
+	want(t, "repaired a tick later", ann.reportHash(120, 0), true)
 	want(t, "desyncs", m.config.Metrics.Desyncs.Value(), 0)
+}
+
+func TestAClientWhoseCheckpointTookLongGetsAnotherOnlyIfItFallsFurtherBehind(t *testing.T) {
+	m := start(t, inLockstep)
+	ann := m.join("ann")
+	m.tickTo(60 + 900)
+	want(t, "repaired at its first report", ann.reportHash(60, 0), false)
+	m.tickTo(120 + 1500)
+	want(t, "repaired ten seconds further behind", ann.reportHash(120, 0), false)
+	want(t, "repaired a tick later", ann.reportHash(120, 0), true)
 }
 
 func TestALockstepSpectatorWaitsForATickThatSaves(t *testing.T) {

@@ -44,6 +44,8 @@ type seat struct {
 	queued progress
 	// repairedAt is the tick of the last checkpoint that a lockstep client was sent, or 0.
 	repairedAt uint64
+	// leastLag is the fewest ticks that its hash reports have been behind since, or 0 before the first.
+	leastLag uint64
 }
 
 // progress is a seat's last command used, last message, and last message lost.

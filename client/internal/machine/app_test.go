@@ -45,6 +45,8 @@ type app struct {
 	entities     []snapshot.Entity
 	snapshotAt   time.Duration
 	longestGap   time.Duration
+	// unreported are the lockstep ticks whose hashes were asked for.
+	unreported []uint64
 }
 
 type packet struct {
@@ -103,8 +105,14 @@ func (l *listener) Schema(s *schema.Schema)               { l.schema = s }
 func (l *listener) Rejected(command uint64)               { l.tell("rejected %d", command) }
 func (l *listener) Resync()                               { l.tell("resync") }
 func (l *listener) Round(number int)                      { l.tell("round %d", number) }
-func (l *listener) Frame(*wirev1.Frame)                   { l.tell("frame") }
 func (l *listener) Checkpoint(*wirev1.LockstepCheckpoint) { l.tell("checkpoint") }
+
+func (l *listener) Frame(frame *wirev1.Frame) {
+	l.tell("frame")
+	if frame.WantHash {
+		l.unreported = append(l.unreported, frame.Tick)
+	}
+}
 
 func (l *listener) Level(level quality.Level, _ quality.Reading) {
 	l.level = level
