@@ -111,7 +111,7 @@ func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	h.watchdog.watch(m)
 
 	_, err := ask(ctx, m, func(a *matchActor, reply func(struct{}, error)) {
-		err := a.open(definition, owner.Origin{Start: spec.Start, Checkpoint: spec.Checkpoint, Entries: spec.Entries, Index: spec.Index, Rewinds: spec.Rewinds})
+		err := a.open(definition, owner.Origin{Start: spec.Start, Checkpoint: spec.Checkpoint, Entries: spec.Entries, Index: spec.Index, Rewinds: spec.Rewinds, Watched: spec.Watched})
 		if err != nil {
 			err = fmt.Errorf("%w: %w", ErrRefused, err)
 		}

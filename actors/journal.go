@@ -50,6 +50,8 @@ type Spec struct {
 	// Rewinds counts the times that the match has lost entries which had committed. If Checkpoint knows
 	// of fewer, the match is rewound.
 	Rewinds uint64
+	// Watched tells that Match.Inherit is about to bring the former owner's spectators.
+	Watched bool
 	Epoch   uint64
 	Journal Journal
 }

@@ -40,6 +40,8 @@ type Match struct {
 	// asleep tells that no tick is coming to find the commands in the mailbox.
 	asleep   atomic.Bool
 	channels channelSet
+	// audience is as of the last Freeze.
+	audience atomic.Pointer[logv1.Audience]
 	done     chan struct{}
 }
 
@@ -75,6 +77,7 @@ func (m *Match) command(c *command) {
 // Run starts the ticks, or starts them again, and lets clients in.
 func (m *Match) Run() {
 	m.life.advance(started, nil)
+	m.audience.Store(nil)
 	m.tell(task((*matchActor).run))
 	// Only now, or a claim could reach an owner that is still suspended.
 	m.host.registry.publish(m)
@@ -119,6 +122,7 @@ func (m *Match) Freeze(ctx context.Context) (index uint64, checkpoint []byte, er
 			m.abort(owner.GameError(err))
 			return
 		}
+		m.audience.Store(a.owner.Audience(m.host.clock.Now()))
 		reply(frozen{index, checkpoint}, nil)
 	})
 	return f.index, f.checkpoint, err

@@ -75,6 +75,7 @@ func New(config Config) (*Cluster, error) {
 		matches: matches, membership: membership, replication: replication, load: load, metrics: report.metrics,
 	}
 	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
+	runner.caller = caller
 	*fromEtcd = observer{addresses: addresses, network: network, replication: replication, instruments: report}
 	*fromPeers = inbox{
 		replication: replication, network: network, caller: caller, serve: server.serve, tasks: tasks,

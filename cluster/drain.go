@@ -41,6 +41,7 @@ func (d *drainer) Drain(ctx context.Context) error {
 	d.membership.beginDrain(d.matches.count())
 	d.matches.changes.until(ctx, anyMatch, d.drained)
 	unstored := d.shutDownRest()
+	d.matches.awaitSpectators(ctx)
 	ctx, cancel = context.WithTimeout(context.Background(), partingWait)
 	defer cancel()
 	d.matches.changes.until(ctx, anyMatch, func() bool { return d.matches.countParting() == 0 })

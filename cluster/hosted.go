@@ -37,6 +37,7 @@ type hosted struct {
 	actor     atomic.Pointer[actors.Match]
 	committed atomic.Uint64
 	lag       lagSampler
+	audience  audienceInbox
 	// owned ends when the record is no longer this node's.
 	owned   context.Context
 	disown  context.CancelFunc

@@ -31,7 +31,7 @@ func (r *runner) restore(owner *replica.Owner, log replica.Log, takeover replica
 		}
 		ctx, cancel := context.WithTimeout(labelled(telemetry.Under(r.tasks.ctx, record.GetTraceparent()), record, r.node), restoreTimeout)
 		defer cancel()
-		actor, err := r.host.Open(ctx, actors.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Index: log.Base, Epoch: record.GetEpoch(), Journal: &journal{match: h, nodes: r.addresses, probation: wanted.Probation}})
+		actor, err := r.host.Open(ctx, actors.Spec{Checkpoint: log.Checkpoint, Entries: log.Entries, Index: log.Base, Watched: takeover.Watched, Epoch: record.GetEpoch(), Journal: &journal{match: h, nodes: r.addresses, probation: wanted.Probation}})
 		switch {
 		case err == nil:
 			r.reportTakeover(ctx, record, log.Head(), takeover)

@@ -19,6 +19,7 @@ type runner struct {
 	matches     *matchTable
 	addresses   *addressBook
 	tasks       *tasks
+	caller      *caller
 	callTimeout time.Duration
 	instruments
 }
@@ -99,7 +100,7 @@ func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {
 		defer cancel()
 		// Without an offer, the owner calls the handover off.
 		if tick, checkpoint, err := actor.Freeze(ctx); err == nil {
-			r.replication.do(func(*replica.Node) { h.owner.Offer(wanted.Turn, tick, checkpoint) })
+			r.replication.do(func(*replica.Node) { h.owner.Offer(wanted.Turn, tick, checkpoint, actor.Audience() != nil) })
 		}
 	case replica.Creating, replica.Restoring, replica.Stopped:
 	}
@@ -124,6 +125,11 @@ func (r *runner) part(h *hosted, actor *actors.Match) {
 		}
 		h.enter(leaving)
 		actor.Close(r.addresses.routeTo(successor.GetOwner()))
+		if audience := actor.Audience(); audience != nil && successor.Match != nil {
+			if err := sendAudience(r.tasks.ctx, r.caller, successor.GetOwner(), h.id, audience); err != nil {
+				r.log.Warn("a match's spectators will miss a stretch of it", "match", h.id, "error", err)
+			}
+		}
 	}
 	select {
 	case <-actor.Done():

@@ -75,6 +75,12 @@ func (t *matchTable) all() []*hosted {
 	return slices.Collect(maps.Values(t.owned))
 }
 
+func (t *matchTable) allParting() []*hosted {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.parting))
+}
+
 func (t *matchTable) count() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -76,4 +78,50 @@ func TestSpectators(t *testing.T) {
 			watchPast(moved.Tick + 5)
 		}
 	})
+}
+
+func TestADelayedSpectatorSeesAllOfAMatchThatMovesAndEndsAsItsNodesDrain(t *testing.T) {
+	cluster := testcluster.Start(t, testcluster.Options{Nodes: 3, Games: studioGames})
+	m := newStudioMatch(t, cluster, "probe", "{}", "ada")
+	ada, late := m.join(m.tokens[0]), m.spectate(2*time.Second)
+	var said []string
+	talk := func() {
+		for range 40 {
+			said = append(said, strconv.Itoa(len(said)))
+			_, err := ada.Send([]byte(said[len(said)-1]))
+			m.must(err)
+			nextOfKind[client.Event](m, ada)
+		}
+	}
+	owner := func() *testcluster.Node {
+		return cluster.Node(m.until("a standby", func(match *rallyv1.Match) bool { return match.Standby != "" }).Node)
+	}
+	talk()
+	owner().Drain()
+	talk()
+	last, played := owner(), nextOfKind[*client.Snapshot](m, ada).Tick
+	m.end()
+	last.Terminate()
+
+	var heard []string
+	var shown uint64
+	for over := false; !over; {
+		switch update := nextOfKind[client.Update](m, late).(type) {
+		case client.Event:
+			heard = append(heard, string(update.Payload))
+		case *client.Snapshot:
+			shown = update.Tick
+		case client.Resync:
+			t.Error("the spectator was told of a gap")
+		case client.Status:
+			over = update.State == client.Closed || update.State == client.Failed
+			if over && (update.Err != nil || shown < played) {
+				t.Errorf("the last view is of tick %d, and then came %+v", shown, update)
+			}
+		}
+	}
+	if !slices.Equal(heard, said) {
+		t.Errorf("the spectator heard %q", heard)
+	}
+	m.must(last.Wait())
 }

@@ -33,7 +33,7 @@ const (
 	maxAttributeName  = 64
 	maxRegions        = 32
 	maxSkill          = 1e12
-	maxSpectatorDelay = 2 * time.Minute // The owner holds that much of the match in memory.
+	maxSpectatorDelay = 2 * time.Minute // The owner holds a feed of that length.
 	defaultPage       = 100
 	maxPage           = 1000
 )

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/rally/rally/game"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -17,6 +18,22 @@ type Message struct {
 	Kind    wirev1.MessageKind
 	Tick    uint64
 	Payload []byte
+}
+
+// StoreMessages gives messages in the form that the log has.
+func StoreMessages(messages []*Message) (stored []*logv1.Message) {
+	for _, m := range messages {
+		stored = append(stored, &logv1.Message{Kind: int32(m.Kind), Tick: m.Tick, Payload: m.Payload})
+	}
+	return stored
+}
+
+// LoadMessages undoes StoreMessages.
+func LoadMessages(stored []*logv1.Message) (messages []*Message) {
+	for _, m := range stored {
+		messages = append(messages, &Message{Kind: wirev1.MessageKind(m.Kind), Tick: m.Tick, Payload: m.Payload})
+	}
+	return messages
 }
 
 // Outbox holds the messages that a client has not acknowledged. Its zero value is empty.

@@ -66,6 +66,8 @@ type Origin struct {
 	// Rewinds counts the times that the match has lost entries which had committed. If the checkpoint
 	// knows of fewer, the match is rewound.
 	Rewinds uint64
+	// Watched tells that Inherit is about to bring the former owner's spectators.
+	Watched bool
 }
 
 // Log takes what must outlive the owner, and says how much of it will. It numbers entries by an index,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/sim"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -33,7 +34,7 @@ func (g *greeter) spectator(claim *Claim, s *spectator, tick uint64) *Attached {
 	answer := g.greet(claim, &s.outbox)
 	welcome := answer.Welcome
 	welcome.Spectator, welcome.Tick, welcome.NextCommand = true, tick, s.discarded+1
-	answer.Round = s.round
+	answer.Round = g.round(s.round)
 	return answer
 }
 
@@ -47,6 +48,14 @@ func (g *greeter) greet(claim *Claim, outbox *sim.Outbox) *Attached {
 		TickRate: uint32(def.TickRate), SnapshotRate: uint32(g.sim.SnapshotRate()),
 		SeatHoldMs: uint32(min(g.seatHold.Milliseconds(), math.MaxInt32)), Node: g.node, Epoch: g.epoch,
 	}}
+}
+
+// round is nil for nil.
+func (g *greeter) round(shown *logv1.FeedRound) *wirev1.Round {
+	if shown == nil {
+		return nil
+	}
+	return &wirev1.Round{MatchId: g.sim.Start().MatchId, Round: shown.Number, Tick: shown.Tick}
 }
 
 // currentRound is nil until the game has begun.

@@ -1,6 +1,11 @@
 package owner
 
-import "github.com/rally/rally/internal/sim"
+import (
+	"time"
+
+	"github.com/rally/rally/actors/internal/owner/feed"
+	"github.com/rally/rally/internal/sim"
+)
 
 // Open builds a match, and gives the log its first checkpoint unless it goes on from the origin's.
 // It has no other effect until Run. An error says why the game would not start or load the match.
@@ -20,6 +25,9 @@ func Open(config Config, from Origin) (*Owner, error) {
 	o.commits.inherited, o.commits.sealed, o.commits.released = index, index, index
 	if from.Checkpoint != nil {
 		o.spectators.inheritsUntil = s.Tick() + s.Ticks(config.Settings.SeatHold)
+	}
+	if from.Watched {
+		o.spectators.awaitAudience()
 	}
 	o.seats.reset()
 	if !keptLog {
@@ -117,7 +125,8 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, strain: &o.strain, metrics: config.Metrics}
 	o.spectators = spectators{
 		sim: s, commits: &o.commits, greeter: &o.greeter, channels: channels,
-		hold: settings.SeatHold, byHolder: map[Holder]*spectator{},
+		hold: settings.SeatHold, byHolder: map[Holder]*spectator{}, byDelay: map[time.Duration][]*spectator{},
+		live: feed.NewLive(), delayed: feed.NewDelayed(s.Schema()),
 	}
 	o.sessions = sessions{
 		sim: s, seats: &o.seats, intents: &o.intents, commits: &o.commits, recipients: &o.recipients,

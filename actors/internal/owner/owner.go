@@ -79,6 +79,9 @@ func (o *Owner) Run(firstTick time.Duration) {
 		o.report.trace("match.start", telemetry.String("game", o.sim.Definition().Name), telemetry.Int("tick", o.sim.Tick()))
 		o.recorder.start()
 		o.commits.start()
+		if heir := o.spectators.heir; heir != nil {
+			heir.since = firstTick
+		}
 	}
 	o.mode = running
 	o.pacer.start(firstTick)

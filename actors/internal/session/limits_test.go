@@ -77,8 +77,8 @@ func TestAnInputFromTheFarFutureIsReportedAsEarly(t *testing.T) {
 	}
 }
 
-func TestTheEndCarriesAResultOfUpTo512Bytes(t *testing.T) {
-	for size, carried := range map[int]int{512: 512, 513: 0} {
+func TestTheEndCarriesAResultOfUpTo900Bytes(t *testing.T) {
+	for size, carried := range map[int]int{900: 900, 901: 0} {
 		w := newWorld(t)
 		_, l := w.join(1)
 		l.server.Finish(&wirev1.End{Result: make([]byte, size)})

@@ -1,8 +1,11 @@
 package replica
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
@@ -134,12 +137,14 @@ func (o *Owner) endHandover() {
 }
 
 // Offer answers the freeze of a turn with the checkpoint at which the match stopped. The match
-// appends nothing more until its mode changes.
-func (o *Owner) Offer(turn int, tick uint64, last []byte) {
+// appends nothing more until its mode changes. It is watched if it has spectators.
+func (o *Owner) Offer(turn int, tick uint64, last []byte, watched bool) {
 	h := o.handover
 	if turn != o.turn || h == nil || h.stage != freezing || !o.ledger.endIn(tick, last) {
 		return
 	}
+	h.terms = proto.CloneOf(cmp.Or(h.terms, new(peerv1.Terms)))
+	h.terms.Watched = watched
 	if h.heir.takesPieces && len(last) > maxInline {
 		h.stage = delivering
 		o.advance()

@@ -164,6 +164,8 @@ type Takeover struct {
 	Planned bool
 	// Rebalanced tells a handover that evens out the load from one in a drain.
 	Rebalanced bool
+	// Watched tells that the former owner is about to send the match's spectators.
+	Watched bool
 	// From is the name of the former owner.
 	From string
 	// LastHeard is about when the former owner last ran the match.

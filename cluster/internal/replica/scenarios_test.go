@@ -246,7 +246,7 @@ func TestOfferForAnEarlierFreezeIsIgnored(t *testing.T) {
 	w := calmWorld(t, 2)
 	m := w.running(w.start(w.nodes[0]))[0]
 	w.nodes[0].drain()
-	m.owner.Offer(m.Turn-2, m.tick(), m.save())
+	m.owner.Offer(m.Turn-2, m.tick(), m.save(), false)
 	if m.Mode != Frozen || m.owner.handover.stage != freezing {
 		t.Errorf("the mode is %v, and the handover %+v", m.Mode, m.owner.handover)
 	}

@@ -43,8 +43,8 @@ type logCopy struct {
 	stepping uint64
 	// offered means that the log ends in a checkpoint that the owner wants to hand over.
 	offered bool
-	// rebalanced is what the terms of the last accepted offer said.
-	rebalanced bool
+	// terms are those of the last offer that was accepted.
+	terms *peerv1.Terms
 	// nextStream is reserved at the first offer, for the stream back to the owner.
 	nextStream uint64
 	lastHeard  time.Time
@@ -142,7 +142,7 @@ func (c *logCopy) consider(tick uint64, terms *peerv1.Terms) {
 		if c.nextStream == 0 {
 			c.nextStream = n.newStream()
 		}
-		c.offered, c.rebalanced = true, terms.GetRebalance()
+		c.offered, c.terms = true, terms
 		n.env.Send(c.owner.id, &peerv1.Message{Kind: peerv1.Kind_KIND_ACCEPT, Stream: c.stream, Tick: tick, NextStream: c.nextStream, Urgent: true})
 	}
 	if c.record.Match != nil && Hosted(n.self, c.record.GetGame()).GetVersion() == c.version && !terms.GetRebalance() {
@@ -168,7 +168,7 @@ func (c *logCopy) observe(record Record) {
 	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (tookOver || c.nextStream != 0):
 		// A failover leaves the match unprotected at the same version, and a handover never does.
 		planned := record.GetStandby() != 0 || record.GetGameVersion() != c.version
-		c.inherit(Takeover{Planned: planned, Rebalanced: planned && c.rebalanced, From: former.GetOwnerName(), LastHeard: c.lastHeard})
+		c.inherit(Takeover{Planned: planned, Rebalanced: planned && c.terms.GetRebalance(), Watched: planned && c.terms.GetWatched(), From: former.GetOwnerName(), LastHeard: c.lastHeard})
 	default:
 		c.drop()
 	}

@@ -208,7 +208,7 @@ func (m *simMatch) Changed(state State) {
 	case Frozen:
 		m.checkRebalancing()
 		tick, save := m.tick(), m.save()
-		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save) })
+		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save, false) })
 	case Stopped:
 		if former.Mode != Creating {
 			m.checkNoneVanished()

@@ -121,6 +121,7 @@ type Call struct {
 	//	*Call_ReportLoad
 	//	*Call_Drain
 	//	*Call_AddSeatsWithData
+	//	*Call_AudiencePiece
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -263,6 +264,15 @@ func (x *Call) GetAddSeatsWithData() *AddSeats {
 	return nil
 }
 
+func (x *Call) GetAudiencePiece() *AudiencePiece {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_AudiencePiece); ok {
+			return x.AudiencePiece
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -300,6 +310,10 @@ type Call_AddSeatsWithData struct {
 	AddSeatsWithData *AddSeats `protobuf:"bytes,20,opt,name=add_seats_with_data,json=addSeatsWithData,proto3,oneof"`
 }
 
+type Call_AudiencePiece struct {
+	AudiencePiece *AudiencePiece `protobuf:"bytes,40,opt,name=audience_piece,json=audiencePiece,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Kind() {}
 
 func (*Call_Inspect) isCall_Kind() {}
@@ -315,6 +329,69 @@ func (*Call_ReportLoad) isCall_Kind() {}
 func (*Call_Drain) isCall_Kind() {}
 
 func (*Call_AddSeatsWithData) isCall_Kind() {}
+
+func (*Call_AudiencePiece) isCall_Kind() {}
+
+// AudiencePiece is part of an encoded rally.log.v1.Audience, from a match's former owner.
+type AudiencePiece struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Offset        uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Last          bool                   `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AudiencePiece) Reset() {
+	*x = AudiencePiece{}
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AudiencePiece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AudiencePiece) ProtoMessage() {}
+
+func (x *AudiencePiece) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AudiencePiece.ProtoReflect.Descriptor instead.
+func (*AudiencePiece) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AudiencePiece) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *AudiencePiece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *AudiencePiece) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
 
 // Create starts a match on the node that is called.
 type Create struct {
@@ -341,7 +418,7 @@ type Create struct {
 
 func (x *Create) Reset() {
 	*x = Create{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[1]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +430,7 @@ func (x *Create) String() string {
 func (*Create) ProtoMessage() {}
 
 func (x *Create) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[1]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +443,7 @@ func (x *Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Create.ProtoReflect.Descriptor instead.
 func (*Create) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{1}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Create) GetGame() string {
@@ -455,7 +532,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +544,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +557,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{2}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
 }
 
 // End ends a match, and is answered once the result is stored.
@@ -492,7 +569,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +581,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +594,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
 }
 
 // AddSeats seats all of a party or none.
@@ -533,7 +610,7 @@ type AddSeats struct {
 
 func (x *AddSeats) Reset() {
 	*x = AddSeats{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +622,7 @@ func (x *AddSeats) String() string {
 func (*AddSeats) ProtoMessage() {}
 
 func (x *AddSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +635,7 @@ func (x *AddSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSeats.ProtoReflect.Descriptor instead.
 func (*AddSeats) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AddSeats) GetKey() string {
@@ -585,7 +662,7 @@ type RemoveSeat struct {
 
 func (x *RemoveSeat) Reset() {
 	*x = RemoveSeat{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +674,7 @@ func (x *RemoveSeat) String() string {
 func (*RemoveSeat) ProtoMessage() {}
 
 func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +687,7 @@ func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeat.ProtoReflect.Descriptor instead.
 func (*RemoveSeat) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RemoveSeat) GetPlayerId() string {
@@ -629,7 +706,7 @@ type ReportLoad struct {
 
 func (x *ReportLoad) Reset() {
 	*x = ReportLoad{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +718,7 @@ func (x *ReportLoad) String() string {
 func (*ReportLoad) ProtoMessage() {}
 
 func (x *ReportLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +731,7 @@ func (x *ReportLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLoad.ProtoReflect.Descriptor instead.
 func (*ReportLoad) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
 }
 
 // Drain asks a node to hand over its matches and exit.
@@ -666,7 +743,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +755,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +768,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
 }
 
 // Reply answers a Call.
@@ -716,7 +793,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +805,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +818,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -831,7 +908,7 @@ type PlayerLink struct {
 
 func (x *PlayerLink) Reset() {
 	*x = PlayerLink{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +920,7 @@ func (x *PlayerLink) String() string {
 func (*PlayerLink) ProtoMessage() {}
 
 func (x *PlayerLink) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +933,7 @@ func (x *PlayerLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerLink.ProtoReflect.Descriptor instead.
 func (*PlayerLink) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PlayerLink) GetSeat() uint32 {
@@ -915,7 +992,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1004,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1017,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Load) GetPlayers() uint32 {
@@ -975,7 +1052,7 @@ var File_rally_peer_v1_calls_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xb3\x04\n" +
+	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xfa\x04\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12 \n" +
 	"\vtraceparent\x18\x02 \x01(\tR\vtraceparent\x12\x1d\n" +
@@ -992,8 +1069,13 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	" \x01(\v2\x19.rally.peer.v1.ReportLoadH\x00R\n" +
 	"reportLoad\x12,\n" +
 	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drain\x12H\n" +
-	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithDataB\x06\n" +
-	"\x04kind\"\xcb\x03\n" +
+	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithData\x12E\n" +
+	"\x0eaudience_piece\x18( \x01(\v2\x1c.rally.peer.v1.AudiencePieceH\x00R\raudiencePieceB\x06\n" +
+	"\x04kind\"O\n" +
+	"\rAudiencePiece\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\"\xcb\x03\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12!\n" +
 	"\fgame_version\x18\x02 \x01(\rR\vgameVersion\x12\x16\n" +
@@ -1076,52 +1158,54 @@ func file_rally_peer_v1_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_rally_peer_v1_calls_proto_goTypes = []any{
-	(Failure)(0),         // 0: rally.peer.v1.Failure
-	(*Call)(nil),         // 1: rally.peer.v1.Call
-	(*Create)(nil),       // 2: rally.peer.v1.Create
-	(*Inspect)(nil),      // 3: rally.peer.v1.Inspect
-	(*End)(nil),          // 4: rally.peer.v1.End
-	(*AddSeats)(nil),     // 5: rally.peer.v1.AddSeats
-	(*RemoveSeat)(nil),   // 6: rally.peer.v1.RemoveSeat
-	(*ReportLoad)(nil),   // 7: rally.peer.v1.ReportLoad
-	(*Drain)(nil),        // 8: rally.peer.v1.Drain
-	(*Reply)(nil),        // 9: rally.peer.v1.Reply
-	(*PlayerLink)(nil),   // 10: rally.peer.v1.PlayerLink
-	(*Load)(nil),         // 11: rally.peer.v1.Load
-	nil,                  // 12: rally.peer.v1.Create.AttributesEntry
-	(*v1.Seat)(nil),      // 13: rally.store.v1.Seat
-	(*v1.Rider)(nil),     // 14: rally.store.v1.Rider
-	(*v11.Lifetime)(nil), // 15: rally.log.v1.Lifetime
-	(*v1.Match)(nil),     // 16: rally.store.v1.Match
-	(*v1.Result)(nil),    // 17: rally.store.v1.Result
+	(Failure)(0),          // 0: rally.peer.v1.Failure
+	(*Call)(nil),          // 1: rally.peer.v1.Call
+	(*AudiencePiece)(nil), // 2: rally.peer.v1.AudiencePiece
+	(*Create)(nil),        // 3: rally.peer.v1.Create
+	(*Inspect)(nil),       // 4: rally.peer.v1.Inspect
+	(*End)(nil),           // 5: rally.peer.v1.End
+	(*AddSeats)(nil),      // 6: rally.peer.v1.AddSeats
+	(*RemoveSeat)(nil),    // 7: rally.peer.v1.RemoveSeat
+	(*ReportLoad)(nil),    // 8: rally.peer.v1.ReportLoad
+	(*Drain)(nil),         // 9: rally.peer.v1.Drain
+	(*Reply)(nil),         // 10: rally.peer.v1.Reply
+	(*PlayerLink)(nil),    // 11: rally.peer.v1.PlayerLink
+	(*Load)(nil),          // 12: rally.peer.v1.Load
+	nil,                   // 13: rally.peer.v1.Create.AttributesEntry
+	(*v1.Seat)(nil),       // 14: rally.store.v1.Seat
+	(*v1.Rider)(nil),      // 15: rally.store.v1.Rider
+	(*v11.Lifetime)(nil),  // 16: rally.log.v1.Lifetime
+	(*v1.Match)(nil),      // 17: rally.store.v1.Match
+	(*v1.Result)(nil),     // 18: rally.store.v1.Result
 }
 var file_rally_peer_v1_calls_proto_depIdxs = []int32{
-	2,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
-	3,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
-	4,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
-	5,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
-	6,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
-	7,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
-	8,  // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
-	5,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
-	13, // 8: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
-	14, // 9: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
-	15, // 10: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
-	12, // 11: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
-	13, // 12: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
-	0,  // 13: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
-	16, // 14: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
-	10, // 15: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
-	13, // 16: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
-	17, // 17: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
-	11, // 18: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	3,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
+	4,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
+	5,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
+	6,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
+	7,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
+	8,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
+	9,  // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
+	6,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
+	2,  // 8: rally.peer.v1.Call.audience_piece:type_name -> rally.peer.v1.AudiencePiece
+	14, // 9: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
+	15, // 10: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
+	16, // 11: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
+	13, // 12: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
+	14, // 13: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
+	0,  // 14: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
+	17, // 15: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
+	11, // 16: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
+	14, // 17: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
+	18, // 18: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
+	12, // 19: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_calls_proto_init() }
@@ -1138,6 +1222,7 @@ func file_rally_peer_v1_calls_proto_init() {
 		(*Call_ReportLoad)(nil),
 		(*Call_Drain)(nil),
 		(*Call_AddSeatsWithData)(nil),
+		(*Call_AudiencePiece)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1145,7 +1230,7 @@ func file_rally_peer_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_calls_proto_rawDesc), len(file_rally_peer_v1_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -398,7 +398,9 @@ type Terms struct {
 	// Decline when draining or full, or if the match would bring the load over max_load.
 	OnlyWithRoom bool `protobuf:"varint,2,opt,name=only_with_room,json=onlyWithRoom,proto3" json:"only_with_room,omitempty"`
 	// Zero means any.
-	MaxLoad       uint64 `protobuf:"varint,3,opt,name=max_load,json=maxLoad,proto3" json:"max_load,omitempty"`
+	MaxLoad uint64 `protobuf:"varint,3,opt,name=max_load,json=maxLoad,proto3" json:"max_load,omitempty"`
+	// The match has spectators, so AudiencePiece calls follow the handover.
+	Watched       bool `protobuf:"varint,4,opt,name=watched,proto3" json:"watched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -452,6 +454,13 @@ func (x *Terms) GetMaxLoad() uint64 {
 		return x.MaxLoad
 	}
 	return 0
+}
+
+func (x *Terms) GetWatched() bool {
+	if x != nil {
+		return x.Watched
+	}
+	return false
 }
 
 // Piece places a message's data in a transfer, which takes one checkpoint to a node that has
@@ -663,11 +672,12 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x05piece\x18\x10 \x01(\v2\x14.rally.peer.v1.PieceR\x05piece\x120\n" +
 	"\areceipt\x18\x11 \x01(\v2\x16.rally.peer.v1.ReceiptR\areceipt\x12*\n" +
 	"\x05terms\x18# \x01(\v2\x14.rally.peer.v1.TermsR\x05terms\x12\x17\n" +
-	"\ano_room\x18$ \x01(\bR\x06noRoom\"f\n" +
+	"\ano_room\x18$ \x01(\bR\x06noRoom\"\x80\x01\n" +
 	"\x05Terms\x12\x1c\n" +
 	"\trebalance\x18\x01 \x01(\bR\trebalance\x12$\n" +
 	"\x0eonly_with_room\x18\x02 \x01(\bR\fonlyWithRoom\x12\x19\n" +
-	"\bmax_load\x18\x03 \x01(\x04R\amaxLoad\"\xf5\x01\n" +
+	"\bmax_load\x18\x03 \x01(\x04R\amaxLoad\x12\x18\n" +
+	"\awatched\x18\x04 \x01(\bR\awatched\"\xf5\x01\n" +
 	"\x05Piece\x12\x1a\n" +
 	"\btransfer\x18\x01 \x01(\x04R\btransfer\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1f\n" +
