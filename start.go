@@ -36,7 +36,9 @@ type Config struct {
 
 	// ConfigFile is the YAML file of queues and tuning, if any.
 	ConfigFile string
-	// ReplayDir is where replays are recorded, if anywhere.
+	// Storage keeps parked matches and replays. It is a folder or an s3:// URL, as for --storage.
+	Storage string
+	// ReplayDir is where replays are recorded in place of Storage.
 	ReplayDir string
 	// Log takes the node's log. With nil, it is discarded.
 	Log *slog.Logger
@@ -80,6 +82,7 @@ func (c Config) options() node.Options {
 	return node.Options{
 		Name:      cmp.Or(c.Name, "node-"+rand.Text()[:6]),
 		Config:    c.ConfigFile,
+		Storage:   c.Storage,
 		ReplayDir: c.ReplayDir,
 		NoMonitor: c.NoCrashMonitor,
 		Network: node.Network{

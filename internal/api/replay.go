@@ -20,11 +20,11 @@ func (s *Server) GetReplay(ctx context.Context, call *connect.Request[rallyv1.Ge
 	if err := checkID("matchId", id); err != nil {
 		return err
 	}
-	if s.options.ReplayDir == "" {
-		return failure(connect.CodeFailedPrecondition, "this node keeps no replays; start the nodes with --replay-dir")
+	if len(s.options.Replays) == 0 {
+		return failure(connect.CodeFailedPrecondition, "this node keeps no replays; start the nodes with --storage or --replay-dir")
 	}
 	out := bufio.NewWriterSize(chunks{ctx, stream}, chunkSize)
-	err := replay.Fetch(s.options.ReplayDir, id, out)
+	err := replay.Fetch(ctx, id, out, s.options.Replays...)
 	switch {
 	case err == nil:
 		return out.Flush()
@@ -32,6 +32,8 @@ func (s *Server) GetReplay(ctx context.Context, call *connect.Request[rallyv1.Ge
 		return failure(connect.CodeNotFound, "matchId: %w", err)
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, replay.ErrUnavailable):
+		return failure(connect.CodeUnavailable, "read the replay: %w", err)
 	}
 	return failure(connect.CodeDataLoss, "read the replay: %w", err)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/matchmaker"
+	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/store/results"
 	"github.com/rally/rally/internal/telemetry"
@@ -41,7 +42,7 @@ func DefaultSettings() Settings {
 	return Settings{TokenLife: time.Hour, CallTimeout: 5 * time.Second, MaxStreams: 20_000}
 }
 
-// Options is what a Server works with. Only ReplayDir and Tracer may be left out.
+// Options is what a Server works with. Only Replays and Tracer may be left out.
 type Options struct {
 	Cluster    *cluster.Cluster
 	Store      *store.Store
@@ -50,8 +51,8 @@ type Options struct {
 	Keyring    *keyring.Ring
 	Keys       *Keys
 
-	Settings  Settings
-	ReplayDir string
+	Settings Settings
+	Replays  []replay.Archive
 	// Ready answers gRPC health checks.
 	Ready   func() bool
 	Metrics *telemetry.Metrics

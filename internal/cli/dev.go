@@ -32,7 +32,8 @@ type devCommand struct {
 	Port      int      `default:"7400" help:"First port to try. Busy ones are replaced, and 0 picks all at random."`
 	APIKey    string   `name:"api-key" placeholder:"KEY" help:"API key to use in place of a made-up one."`
 	Config    string   `placeholder:"FILE" help:"YAML file of queues and tuning, in place of the built-in queues."`
-	ReplayDir string   `placeholder:"DIR" help:"Keep replays here. The default is a folder that is removed on exit."`
+	Storage   string   `placeholder:"DIR|URL" help:"Keep parked matches and replays here. The default is a folder that is removed on exit."`
+	ReplayDir string   `placeholder:"DIR" help:"Keep replays here, in place of --storage."`
 	LogLevel  string   `default:"warn" enum:"debug,info,warn,error" help:"Least level of the nodes' logs."`
 	Bots      int      `placeholder:"N" help:"Keep this many bots playing, in as few matches as hold them."`
 	Game      string   `placeholder:"NAME" help:"Game for --bots. The default is the first that has a bot."`
@@ -54,7 +55,7 @@ func (c *devCommand) Validate() error {
 
 func (c *devCommand) Run(env *Env) error {
 	options := dev.Options{
-		Nodes: c.Nodes, Port: c.Port, APIKey: strings.TrimSpace(c.APIKey), ConfigFile: c.Config, ReplayDir: c.ReplayDir,
+		Nodes: c.Nodes, Port: c.Port, APIKey: strings.TrimSpace(c.APIKey), ConfigFile: c.Config, Storage: c.Storage, ReplayDir: c.ReplayDir,
 		NodeArgs:   append([]string{"--log-level", c.LogLevel}, c.NodeFlags...),
 		NodeEnv:    env.Own.environment(),
 		NodeOutput: env.Stderr,

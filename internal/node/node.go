@@ -97,7 +97,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(n.listeners.close)
-	p, err := n.localParts()
+	p, err := n.localParts(ctx)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,8 @@ type Options struct {
 	Zone         string        `placeholder:"NAME" help:"Zone. A match's standby is in another zone when possible."`
 	Host         string        `placeholder:"NAME" help:"Machine. A match's standby is on another when possible. The default is the host name."`
 	MaxMatches   int           `placeholder:"N" help:"Stop placing matches here at this many. Failovers may exceed it, and so may a drain when no node has room."`
-	ReplayDir    string        `placeholder:"DIR" help:"Record replays in this folder, which all nodes share."`
+	Storage      string        `placeholder:"DIR|URL" help:"Keep parked matches and replays here: a folder that all nodes share, or s3://BUCKET/PREFIX."`
+	ReplayDir    string        `placeholder:"DIR" help:"Record replays in this folder, which all nodes share, in place of --storage."`
 	Config       string        `placeholder:"FILE" help:"YAML file of queues and tuning."`
 	DrainTimeout time.Duration `placeholder:"DURATION" help:"How long a match that cannot move plays on in a drain. The default is in the config file's tuning."`
 	NoRebalance  bool          `help:"Move no running match to or from this node to even out the load. Drains and failovers still do."`

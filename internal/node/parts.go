@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"sync"
 
@@ -22,6 +21,7 @@ import (
 // parts are what hosts matches. Players' packets go from the gateway to the host's actors, and the
 // cluster decides which matches the host runs.
 type parts struct {
+	storage storage
 	gateway *gateway.Gateway
 	host    *actors.Host
 	cluster *cluster.Cluster
@@ -32,7 +32,7 @@ type parts struct {
 }
 
 // localParts builds what needs no etcd.
-func (n *Node) localParts() (*parts, error) {
+func (n *Node) localParts(ctx context.Context) (*parts, error) {
 	p, l, tuning := &parts{routes: http.NewServeMux()}, n.listeners, n.config.Tuning
 	var err error
 	p.gateway, err = gateway.New(gateway.Config{
@@ -49,12 +49,10 @@ func (n *Node) localParts() (*parts, error) {
 		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush, Announce: p.gateway.Announce,
 	}
-	if dir := n.options.ReplayDir; dir != "" {
-		recorder, err := replay.NewRecorder(replay.Config{Dir: dir, Settings: tuning.Replay, Metrics: &n.metrics, Log: n.log})
-		if err != nil {
-			return nil, fmt.Errorf("--replay-dir: %w", err)
-		}
-		n.onClose(recorder.Close)
+	if p.storage, err = n.openStorage(ctx); err != nil {
+		return nil, err
+	}
+	if recorder := p.storage.recorder; recorder != nil {
 		host.Record = func(matchID string, epoch uint64) actors.Recording { return recorder.Record(matchID, epoch) }
 	}
 	if p.host, err = actors.NewHost(host); err != nil {
@@ -104,7 +102,7 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	})
 	server, err := api.New(api.Options{
 		Cluster: p.cluster, Store: records, Results: reader, Matchmaker: maker, Keyring: n.keys.ring, Keys: n.keys.api,
-		Settings: tuning.Settings, ReplayDir: n.options.ReplayDir, Ready: func() bool { return n.ready() == nil },
+		Settings: tuning.Settings, Replays: p.storage.replays, Ready: func() bool { return n.ready() == nil },
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
 	})
 	if err != nil {
@@ -117,6 +115,12 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	var duties sync.WaitGroup
 	duties.Go(func() { maker.Run(ctx) })
 	duties.Go(func() { records.Lead(ctx, store.Sweeper, name, sweeper.Run) })
+	if p.storage.blobs != nil {
+		// Not waited for, since a dead mount would hold up the shutdown.
+		go records.Lead(ctx, store.ReplaySweeper, name, func(ctx context.Context) {
+			replay.Retain(ctx, replay.In(p.storage.blobs), n.config.Tuning.Replay, n.log)
+		})
+	}
 	n.onClose(func() {
 		server.Close()
 		n.stopHTTP()

@@ -15,8 +15,9 @@ type Duty string
 
 // The duties.
 const (
-	Matchmaker Duty = "matchmaker"
-	Sweeper    Duty = "sweeper"
+	Matchmaker    Duty = "matchmaker"
+	Sweeper       Duty = "sweeper"
+	ReplaySweeper Duty = "replay-sweeper"
 )
 
 const (

@@ -58,6 +58,8 @@ type Metrics struct {
 	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`
 	ReplayErrors       Counter   `name:"replay.errors" help:"Recordings stopped by a write error or a full queue."`
 
+	StorageErrors Labelled `name:"storage.errors" label:"operation" help:"Reads, writes and deletions that storage failed or refused."`
+
 	EtcdSilentEndpoints Gauge   `name:"etcd.silent_endpoints" help:"Endpoints of etcd that did not answer this node's last probe, or lagged behind the others."`
 	EtcdLogins          Counter `name:"etcd.logins" help:"Logins to etcd."`
 	EtcdLoginsRefused   Counter `name:"etcd.logins_refused" help:"Logins that etcd refused."`

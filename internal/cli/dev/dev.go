@@ -35,8 +35,8 @@ type Options struct {
 	Port int
 	// APIKey is made up if it is empty.
 	APIKey string
-	// ConfigFile defaults to one that holds DefaultConfig, and ReplayDir to a temporary folder.
-	ConfigFile, DefaultConfig, ReplayDir string
+	// ConfigFile defaults to one that holds DefaultConfig, and Storage to a temporary folder.
+	ConfigFile, DefaultConfig, Storage, ReplayDir string
 	// NodeArgs are added to every `rally node`.
 	NodeArgs []string
 	// NodeEnv is added to the environment of each.
@@ -117,7 +117,7 @@ func newCluster(options Options, dir, etcd string) (*cluster, error) {
 		n := &node{name: fmt.Sprintf("node-%d", i+1), binary: binary, env: env, output: options.NodeOutput}
 		n.args = []string{
 			"node", "--name", n.name, "--etcd", etcd, "--config", options.ConfigFile,
-			"--replay-dir", cmp.Or(options.ReplayDir, filepath.Join(dir, "replays")),
+			"--storage", cmp.Or(options.Storage, filepath.Join(dir, "storage")), "--replay-dir=" + options.ReplayDir,
 		}
 		for offset, flag := range []string{"--api", "--ws", "--udp", "--peer"} {
 			address, err := c.address(10*i + offset)

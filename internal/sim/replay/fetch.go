@@ -3,32 +3,44 @@ package replay
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"math"
 	"slices"
+
+	"github.com/rally/rally/internal/sim"
 )
 
-// ErrNotFound means that the folder holds nothing of a match.
-var ErrNotFound = errors.New("no replay of the match: it was not recorded, or is past its retention")
+// Why there is no replay to fetch.
+var (
+	ErrNotFound    = errors.New("no replay of the match: it was not recorded, or is past its retention")
+	ErrUnavailable = errors.New("storage does not answer")
+)
 
 // Fetch joins the segments of a match into one replay. A segment that is damaged counts up to the
 // damage. Nothing is written to out unless there is something to replay.
 //
-// Owners record only committed ticks, which are never taken back, so where segments overlap they
-// agree and the first will do.
-func Fetch(dir, matchID string, out io.Writer) error {
-	sources, err := openSources(matchFolder(dir, matchID))
+// Owners record only committed ticks, so where the segments of one timeline overlap they agree and
+// the first will do. A match that went back has several timelines, and each ends where the next begins.
+func Fetch(ctx context.Context, matchID string, out io.Writer, archives ...Archive) error {
+	var sources []*source
+	var files []io.ReadCloser
 	defer func() {
-		for _, s := range sources {
-			_ = s.file.Close()
+		for _, file := range files {
+			_ = file.Close()
 		}
 	}()
-	if err != nil {
-		return err
+	for _, archive := range archives {
+		more, err := archive.open(ctx, matchID)
+		files = append(files, more...)
+		if err != nil {
+			return err
+		}
+	}
+	for _, file := range files {
+		sources = append(sources, openSource(file))
 	}
 	if !slices.ContainsFunc(sources, func(s *source) bool { return s.err == nil }) {
 		for _, s := range sources {
@@ -39,8 +51,9 @@ func Fetch(dir, matchID string, out io.Writer) error {
 		return ErrNotFound
 	}
 	slices.SortStableFunc(sources, func(a, b *source) int {
-		return cmp.Or(cmp.Compare(a.opening.number, b.opening.number), cmp.Compare(a.epoch, b.epoch))
+		return cmp.Or(cmp.Compare(a.timeline, b.timeline), cmp.Compare(a.opening.number, b.opening.number), cmp.Compare(a.epoch, b.epoch))
 	})
+	cutLostTicks(sources)
 	j := joiner{out: bufio.NewWriterSize(out, 64<<10)}
 	_, j.err = j.out.Write(appendPreamble(nil))
 	for _, s := range sources {
@@ -52,43 +65,42 @@ func Fetch(dir, matchID string, out io.Writer) error {
 
 // source is a segment that has been read as far as its checkpoint.
 type source struct {
-	file    *os.File
-	reader  *reader
-	epoch   uint64
-	opening record
-	err     error
+	reader          *reader
+	epoch, timeline uint64
+	opening         record
+	// until is the last of its ticks that the match did not go back on.
+	until uint64
+	err   error
 }
 
-func openSources(folder string) ([]*source, error) {
-	entries, err := listSegments(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNotFound
-	} else if err != nil {
-		return nil, err
+func openSource(file io.Reader) *source {
+	s := new(source)
+	s.reader, s.err = newReader(file)
+	for s.err == nil && s.opening.kind != kindCheckpoint {
+		s.opening, s.err = s.reader.next()
+		if s.opening.kind == kindOwner {
+			s.epoch = s.opening.number
+		}
 	}
-	var sources []*source
-	for _, entry := range entries {
-		file, err := os.Open(filepath.Join(folder, entry.Name()))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // swept since it was listed
-		} else if err != nil {
-			return sources, err
-		}
-		s := &source{file: file}
-		s.reader, s.err = newReader(file)
-		for s.err == nil && s.opening.kind != kindCheckpoint {
-			s.opening, s.err = s.reader.next()
-			if s.opening.kind == kindOwner {
-				s.epoch = s.opening.number
-			}
-		}
-		if errors.Is(s.err, io.EOF) {
-			s.err = fmt.Errorf("%w: a segment has no checkpoint", ErrCorrupt)
-		}
-		s.opening.data = slices.Clone(s.opening.data)
-		sources = append(sources, s)
+	if errors.Is(s.err, io.EOF) {
+		s.err = fmt.Errorf("%w: a segment has no checkpoint", ErrCorrupt)
 	}
-	return sources, nil
+	s.opening.data = slices.Clone(s.opening.data)
+	// One that cannot be read is for Verify to report.
+	checkpoint, _ := sim.DecodeCheckpoint(s.opening.data)
+	s.timeline = checkpoint.GetTimeline()
+	return s
+}
+
+// cutLostTicks takes sources in order.
+func cutLostTicks(sources []*source) {
+	until, earliest := uint64(math.MaxUint64), uint64(math.MaxUint64)
+	for i, s := range slices.Backward(sources) {
+		if i+1 < len(sources) && s.timeline != sources[i+1].timeline {
+			until = earliest
+		}
+		s.until, earliest = until, min(earliest, s.opening.number)
+	}
 }
 
 type joiner struct {
@@ -102,13 +114,16 @@ type joiner struct {
 
 func (j *joiner) add(s *source) {
 	// A segment is named only once it adds a tick: a node may have opened a match and never won it.
-	named := s.err == nil && !j.begun
+	named := s.err == nil && !j.begun && s.opening.number <= s.until
 	if named {
 		j.open(s)
 	}
 	for s.err == nil && j.err == nil {
 		var r record
 		r, s.err = s.reader.next()
+		if r.kind == kindEntry && r.number > s.until {
+			return
+		}
 		if r.kind != kindEntry || r.number <= j.last {
 			continue
 		}
@@ -118,6 +133,9 @@ func (j *joiner) add(s *source) {
 		}
 		j.write(r)
 		j.last = r.number
+	}
+	if errors.Is(s.err, ErrUnavailable) {
+		j.err = s.err
 	}
 	// A truncated segment is no news: its owner died, or is still writing.
 	if s.err != nil && !errors.Is(s.err, io.EOF) && !errors.Is(s.err, ErrTruncated) {

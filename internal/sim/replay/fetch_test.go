@@ -48,7 +48,7 @@ func TestADamagedSegmentCountsUpToTheDamage(t *testing.T) {
 	p.own(r, 1, 0, 30).Close()
 	p.own(r, 2, 30, lastTick).Close()
 	fetch(t, r)
-	paths, err := filepath.Glob(filepath.Join(r.config.Dir, matchID, "*"))
+	paths, err := filepath.Glob(filepath.Join(string(r.config.Archive.(Folder)), matchID, "*"))
 	must(t, err)
 	segment, err := os.ReadFile(paths[0])
 	must(t, err)
@@ -72,14 +72,14 @@ func TestAnIDIsNeverAPath(t *testing.T) {
 	}
 	r.Close()
 	<-r.stopped
-	if paths, _ := filepath.Glob(filepath.Join(r.config.Dir, "*", "*.replay")); len(paths) != len(ids) {
+	if paths, _ := filepath.Glob(filepath.Join(string(r.config.Archive.(Folder)), "*", "*.replay")); len(paths) != len(ids) {
 		t.Errorf("the folder holds %q", paths)
 	}
 	var file bytes.Buffer
-	if err := Fetch(r.config.Dir, "a/../unknown", &file); !errors.Is(err, ErrNotFound) || file.Len() > 0 {
+	if err := Fetch(t.Context(), "a/../unknown", &file, r.config.Archive); !errors.Is(err, ErrNotFound) || file.Len() > 0 {
 		t.Errorf("an unknown match gave %v and %d bytes", err, file.Len())
 	}
 	for _, id := range ids {
-		must(t, Fetch(r.config.Dir, id, &file))
+		must(t, Fetch(t.Context(), id, &file, r.config.Archive))
 	}
 }

@@ -100,7 +100,7 @@ func (p *played) own(r *Recorder, epoch, from, to uint64) *Segment {
 }
 
 func newRecorder(t testing.TB, settings Settings) *Recorder {
-	r, err := NewRecorder(Config{Dir: t.TempDir(), Settings: settings})
+	r, err := NewRecorder(Config{Archive: Folder(t.TempDir()), Settings: settings})
 	must(t, err)
 	t.Cleanup(r.Close)
 	return r
@@ -111,7 +111,7 @@ func fetch(t testing.TB, r *Recorder) []byte {
 	r.Close()
 	<-r.stopped
 	var file bytes.Buffer
-	must(t, Fetch(r.config.Dir, matchID, &file))
+	must(t, Fetch(t.Context(), matchID, &file, r.config.Archive))
 	return file.Bytes()
 }
 

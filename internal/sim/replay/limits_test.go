@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -38,9 +39,10 @@ func TestByDefaultTheFolderIsSweptToAWeekAnd10GiBEveryFiveMinutes(t *testing.T) 
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := newRecorder(t, DefaultSettings())
+				dir := t.TempDir()
+				go Retain(t.Context(), Folder(dir), DefaultSettings(), slog.New(slog.DiscardHandler))
 				synctest.Wait()
-				kept := storeMatch(t, r.config.Dir, matchID, c.size, c.age-5*time.Minute)
+				kept := storeMatch(t, dir, matchID, c.size, c.age-5*time.Minute)
 				time.Sleep(5 * time.Minute)
 				synctest.Wait()
 				if kept() != c.kept {

@@ -2,14 +2,11 @@ package replay
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/rally/rally/internal/telemetry"
@@ -20,14 +17,13 @@ const closeTimeout = 2 * time.Second
 
 // Config is what a Recorder needs. Metrics and Log may be nil.
 type Config struct {
-	Dir      string
+	Archive  Archive
 	Settings Settings
 	Metrics  *telemetry.Metrics
 	Log      *slog.Logger
 }
 
-// Recorder writes the segments of one node, and enforces the folder's retention. Matches only
-// append to memory; one goroutine does all the writing.
+// Recorder writes the segments of one node. Matches only append to memory, and one goroutine does all the writing.
 type Recorder struct {
 	config  Config
 	create  func(matchID string, epoch uint64) (io.WriteCloser, error)
@@ -37,38 +33,36 @@ type Recorder struct {
 	dirty []*Segment
 
 	// work wakes the writer, and hurry cuts its wait short.
-	work, hurry   chan struct{}
-	stop, stopped chan struct{}
-	stopOnce      sync.Once
+	work, hurry chan struct{}
+	// These close in this order. After flushed, only uploads are left.
+	stop, flushed, stopped chan struct{}
+	stopOnce               sync.Once
+
+	uploads sync.WaitGroup
+	// uploading has an element for each request under way.
+	uploading chan struct{}
+	// life ends when Close has waited long enough.
+	life    context.Context
+	endLife context.CancelFunc
 }
 
-// NewRecorder makes the folder if need be, and fails if it is read-only.
+// NewRecorder starts the writer.
 func NewRecorder(config Config) (*Recorder, error) {
 	if err := config.Settings.Validate(); err != nil {
 		return nil, err
-	}
-	if err := os.MkdirAll(config.Dir, 0o750); err != nil {
-		return nil, fmt.Errorf("cannot make the replay folder: %w", err)
-	}
-	if trial, err := os.CreateTemp(config.Dir, ".trial"); err == nil {
-		_ = trial.Close()
-		_ = os.Remove(trial.Name())
-	} else if os.IsPermission(err) || errors.Is(err, syscall.EROFS) {
-		// Any other failure, such as a full disk, must not keep a node from hosting matches.
-		return nil, fmt.Errorf("cannot write to the replay folder: %w", err)
 	}
 	config.Metrics = cmp.Or(config.Metrics, new(telemetry.Metrics))
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	r := &Recorder{
 		config: config,
-		create: func(matchID string, epoch uint64) (io.WriteCloser, error) {
-			return createSegment(config.Dir, matchID, epoch)
-		},
-		work: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
-		stop: make(chan struct{}), stopped: make(chan struct{}),
+		work:   make(chan struct{}, 1), hurry: make(chan struct{}, 1), uploading: make(chan struct{}, maxUploads),
+		stop: make(chan struct{}), flushed: make(chan struct{}), stopped: make(chan struct{}),
 	}
+	r.create = func(matchID string, epoch uint64) (io.WriteCloser, error) {
+		return config.Archive.create(r, matchID, epoch)
+	}
+	r.life, r.endLife = context.WithCancel(context.Background())
 	go r.writeLoop()
-	go r.sweepLoop()
 	return r, nil
 }
 
@@ -80,10 +74,11 @@ func (r *Recorder) Record(matchID string, epoch uint64) *Segment {
 // Close writes what is pending. Close the segments first.
 func (r *Recorder) Close() {
 	r.stopOnce.Do(func() { close(r.stop) })
+	defer r.endLife()
 	select {
 	case <-r.stopped:
 	case <-time.After(closeTimeout):
-		r.config.Log.Warn("the replay folder is not answering; the last ticks were not written")
+		r.config.Log.Warn("the storage of replays is not answering; the last ticks were not written")
 	}
 }
 
@@ -103,6 +98,8 @@ func signal(c chan struct{}) {
 
 func (r *Recorder) writeLoop() {
 	defer close(r.stopped)
+	defer r.uploads.Wait()
+	defer close(r.flushed)
 	defer r.flush()
 	for {
 		select {
@@ -129,19 +126,6 @@ func (r *Recorder) flush() {
 		if err := segment.flush(); err != nil {
 			r.config.Metrics.ReplayErrors.Add(1)
 			r.config.Log.Error("recording stopped; the match goes on", "match", segment.matchID, "error", err)
-		}
-	}
-}
-
-func (r *Recorder) sweepLoop() {
-	for {
-		if err := sweep(r.config.Dir, r.config.Settings, time.Now()); err != nil {
-			r.config.Log.Warn("cannot delete old replays", "error", err)
-		}
-		select {
-		case <-time.After(r.config.Settings.SweepInterval):
-		case <-r.stop:
-			return
 		}
 	}
 }

@@ -50,7 +50,7 @@ func TestWhateverStopsARecordingIsLoggedOnceAndLeavesAReplay(t *testing.T) {
 				d, settings := &disk{room: 1 << 20}, DefaultSettings()
 				arrange(d, &settings)
 				var log bytes.Buffer
-				r, err := NewRecorder(Config{Dir: t.TempDir(), Settings: settings, Log: slog.New(slog.NewTextHandler(&log, nil))})
+				r, err := NewRecorder(Config{Archive: Folder(t.TempDir()), Settings: settings, Log: slog.New(slog.NewTextHandler(&log, nil))})
 				must(t, err)
 				r.create = func(string, uint64) (io.WriteCloser, error) { return d, nil }
 
@@ -90,19 +90,11 @@ func TestTicksReachTheFolderWhileTheMatchRuns(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		synctest.Wait()
 		var file bytes.Buffer
-		must(t, Fetch(r.config.Dir, matchID, &file))
+		must(t, Fetch(t.Context(), matchID, &file, r.config.Archive))
 		if report, err := verify(file.Bytes()); err != nil || report.Ticks != 5 {
 			t.Errorf("got %v and:\n%s", err, report)
 		}
 	})
-}
-
-func TestAFolderThatCannotBeMadeIsRefused(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(file, nil, 0o600))
-	if _, err := NewRecorder(Config{Dir: file, Settings: DefaultSettings()}); !errors.Is(err, syscall.ENOTDIR) {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestRetentionDeletesTheOldestMatchesAndNothingElse(t *testing.T) {
@@ -128,8 +120,9 @@ func TestRetentionDeletesTheOldestMatchesAndNothingElse(t *testing.T) {
 		{300, []string{"moved", "running"}},
 		{1, []string{"running"}},
 	} {
-		must(t, sweep(dir, Settings{MaxAge: 24 * time.Hour, MaxBytes: test.maxBytes}, now))
-		matches, err := survey(dir)
+		_, err := sweep(t.Context(), Folder(dir), Settings{MaxAge: 24 * time.Hour, MaxBytes: test.maxBytes}, now)
+		must(t, err)
+		matches, err := Folder(dir).survey(t.Context())
 		must(t, err)
 		var kept []string
 		for _, match := range matches {

@@ -19,6 +19,8 @@ type Report struct {
 	// Missing were never recorded. Skipped were played by another version of the game.
 	Missing, Skipped []Stretch
 	Damaged          []Damage
+	// Rewinds are the ticks that the match went back to, after its owner and standby had died.
+	Rewinds []uint64
 	// Truncated tells that the file stops short of where its writer would have closed it.
 	Truncated bool
 	// Ending is nil if the replay stops before the match did.
@@ -65,6 +67,9 @@ func (r Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "match %q: %s version %d, epochs %v\n", r.MatchID, r.Game, r.Version, r.Epochs)
 	fmt.Fprintf(&text, "verified %d ticks and %d hashes\n", r.Ticks, r.Hashes)
+	for _, tick := range r.Rewinds {
+		fmt.Fprintf(&text, "went back to tick %d: the ticks that were lost are left out\n", tick)
+	}
 	if r.Ending != nil {
 		reason := strings.ToLower(strings.TrimPrefix(r.Ending.Reason.String(), "REASON_"))
 		fmt.Fprintf(&text, "ended at tick %d: %s\n", r.LastTick, strings.ReplaceAll(reason, "_", " "))

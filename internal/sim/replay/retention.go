@@ -1,28 +1,53 @@
 package replay
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"cmp"
+	"context"
+	"log/slog"
 	"slices"
 	"time"
+
+	"github.com/rally/rally/internal/base/wait"
 )
 
-// recentlyWritten is how long after its last write a match may still be running on some node.
-const recentlyWritten = time.Minute
+const (
+	// recentlyWritten is how long after its last write a match may still be running on some node.
+	recentlyWritten = time.Minute
+	// surveyPace is how many matches a sweep may look at for each second until the next, so that a large
+	// archive costs a node no more CPU than a small one.
+	surveyPace = 20
+)
 
 type storedMatch struct {
-	folder   string
-	segments []fs.DirEntry
-	bytes    int64
-	written  time.Time
+	folder  string
+	bytes   int64
+	written time.Time
 }
 
-// sweep deletes whole matches, oldest first, until the folder is within its limits. Every node
-// sweeps, so any file may vanish meanwhile.
-func sweep(dir string, settings Settings, now time.Time) error {
-	matches, err := survey(dir)
+func (m *storedMatch) count(bytes int64, written time.Time) {
+	m.bytes += bytes
+	if written.After(m.written) {
+		m.written = written
+	}
+}
+
+// Retain keeps an archive within its limits until ctx ends.
+func Retain(ctx context.Context, archive Archive, settings Settings, log *slog.Logger) {
+	for {
+		surveyed, err := sweep(ctx, archive, settings, time.Now())
+		if err != nil && ctx.Err() == nil {
+			log.Warn("cannot delete old replays", "error", err)
+		}
+		if !wait.Sleep(ctx, max(settings.SweepInterval, time.Duration(surveyed)*time.Second/surveyPace)) {
+			return
+		}
+	}
+}
+
+// sweep deletes whole matches, oldest first, until the archive is within its limits. Several nodes
+// may sweep at once, so any file may vanish meanwhile.
+func sweep(ctx context.Context, archive Archive, settings Settings, now time.Time) (surveyed int, err error) {
+	matches, err := archive.survey(ctx)
 	var total int64
 	for _, match := range matches {
 		total += match.bytes
@@ -30,40 +55,11 @@ func sweep(dir string, settings Settings, now time.Time) error {
 	slices.SortFunc(matches, func(a, b storedMatch) int { return a.written.Compare(b.written) })
 	for _, match := range matches {
 		age := now.Sub(match.written)
-		if age < recentlyWritten || age <= settings.MaxAge && total <= settings.MaxBytes {
+		if ctx.Err() != nil || age < recentlyWritten || age <= settings.MaxAge && total <= settings.MaxBytes {
 			break
 		}
 		total -= match.bytes
-		for _, segment := range match.segments {
-			if failure := os.Remove(filepath.Join(match.folder, segment.Name())); err == nil && !errors.Is(failure, fs.ErrNotExist) {
-				err = failure
-			}
-		}
-		_ = os.Remove(match.folder) // stays if someone keeps other files in it
+		err = cmp.Or(err, archive.remove(ctx, match))
 	}
-	return err
-}
-
-func survey(dir string) ([]storedMatch, error) {
-	folders, err := os.ReadDir(dir)
-	var matches []storedMatch
-	for _, folder := range folders {
-		if !folder.IsDir() {
-			continue
-		}
-		match := storedMatch{folder: filepath.Join(dir, folder.Name())}
-		match.segments, _ = listSegments(match.folder) // one that cannot be read is not ours to delete
-		for _, segment := range match.segments {
-			if info, err := segment.Info(); err == nil {
-				match.bytes += info.Size()
-				if info.ModTime().After(match.written) {
-					match.written = info.ModTime()
-				}
-			}
-		}
-		if len(match.segments) > 0 {
-			matches = append(matches, match)
-		}
-	}
-	return matches, err
+	return len(matches), err
 }

@@ -17,6 +17,8 @@ type Settings struct {
 	MaxPendingBytes int64 `yaml:"maxPendingBytes"`
 	// FlushInterval is how long a tick may wait to be written, and so what a crash can lose.
 	FlushInterval time.Duration `yaml:"flushInterval"`
+	// UploadInterval is the same for S3, which takes a request for each part of a segment.
+	UploadInterval time.Duration `yaml:"uploadInterval"`
 	// SweepInterval is how often MaxAge and MaxBytes are enforced.
 	SweepInterval time.Duration `yaml:"sweepInterval"`
 }
@@ -29,13 +31,14 @@ func DefaultSettings() Settings {
 		MaxSegmentBytes: 1 << 30,
 		MaxPendingBytes: 64 << 20,
 		FlushInterval:   100 * time.Millisecond,
+		UploadInterval:  5 * time.Second,
 		SweepInterval:   5 * time.Minute,
 	}
 }
 
 // Validate refuses settings with which nothing could be recorded.
 func (s Settings) Validate() error {
-	if min(s.MaxAge, s.FlushInterval, s.SweepInterval) <= 0 || min(s.MaxBytes, s.MaxSegmentBytes, s.MaxPendingBytes) <= 0 {
+	if min(s.MaxAge, s.FlushInterval, s.UploadInterval, s.SweepInterval) <= 0 || min(s.MaxBytes, s.MaxSegmentBytes, s.MaxPendingBytes) <= 0 {
 		return errors.New("every replay setting must be above zero")
 	}
 	return nil

@@ -63,9 +63,9 @@ type verifier struct {
 	Report
 	games []game.Definition
 	// match is nil in a stretch that another version of the game played.
-	match        *sim.Sim
-	otherVersion error
-	agreed       uint64
+	match            *sim.Sim
+	otherVersion     error
+	agreed, timeline uint64
 }
 
 func (v *verifier) take(r record) error {
@@ -105,6 +105,10 @@ func (v *verifier) takeCheckpoint(encoded []byte) error {
 		}
 		v.Hashes++
 	}
+	if v.Game != "" && checkpoint.Timeline > v.timeline {
+		v.Rewinds = append(v.Rewinds, checkpoint.Tick)
+	}
+	v.timeline = checkpoint.Timeline
 	v.MatchID, v.Game, v.Ending = checkpoint.Start.MatchId, def.Name, checkpoint.Ending
 	v.LastTick, v.agreed, v.match = checkpoint.Tick, checkpoint.Tick, nil
 	if !sameVersion {

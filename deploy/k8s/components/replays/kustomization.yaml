@@ -1,4 +1,4 @@
-# Records replays on a volume that every node mounts. It needs a storage class with ReadWriteMany.
+# Keeps replays and parked matches on a volume that every node mounts. It needs a storage class with ReadWriteMany.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
@@ -7,7 +7,7 @@ configMapGenerator:
   - name: rally-env
     behavior: merge
     literals:
-      - RALLY_REPLAY_DIR=/var/lib/rally/replays
+      - RALLY_STORAGE=/var/lib/rally/replays
 patches:
   - patch: |
       apiVersion: apps/v1
