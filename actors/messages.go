@@ -44,7 +44,7 @@ const largeView = 512
 func (to updatesTo) Update(u owner.Update) {
 	pooled, _ := updatePool.Get().(*update)
 	*pooled = update(u)
-	if u.View != nil && len(u.View.Entities) > largeView {
+	if u.View != nil && u.View.Len() > largeView {
 		to.mailbox.PostVia(to.pool, pooled)
 	} else {
 		to.mailbox.PostUserMessage(pooled)

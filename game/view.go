@@ -8,6 +8,11 @@ type View interface {
 	// a Position, that viewer is sent those within the radius, and keeps each until it is a tenth
 	// further away. Near ones are sent first. A viewer with no eye is sent them all.
 	Eye(seat Seat, at Position, radius float64)
+	// Scenery adds the entities that seldom change, which then cost nothing while they do not. Rally
+	// keeps what show adds, and may skip it for as long as each view gives the same version. So change
+	// the version, as part of the state, whenever show would add something else. Call it at most once
+	// in a view, and only Add within show.
+	Scenery(version uint64, show func(View))
 }
 
 // Entity is one thing that clients see. Only the bytes of its Data that change are sent again.

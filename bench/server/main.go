@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rally/rally"
 	"github.com/rally/rally/internal/testcluster"
 )
 
@@ -40,17 +39,15 @@ var sections = []section{
 	{"players", (*bench).byPlayers},
 	{"nodes", (*bench).byNodes},
 	{"idle", (*bench).idle},
-	{"crowd", (*bench).crowd},
+	{"swarm", (*bench).swarm},
 	{"release", (*bench).againstRelease},
 	{"soak", (*bench).soakTest},
 }
 
 func main() {
-	// The benchmark starts itself as the other servers, and as a studio's binary.
+	// The benchmark starts itself as the other servers.
 	var err error
 	switch {
-	case len(os.Args) > 1 && os.Args[1] == "node":
-		rally.Main(crowdGame)
 	case len(os.Args) == 4 && os.Args[1] == "serve":
 		err = serve(os.Args[2], os.Args[3])
 	default:

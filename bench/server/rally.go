@@ -11,7 +11,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/examples/swarm"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/testcluster"
@@ -30,12 +33,9 @@ func (b *bench) startCluster(t testcluster.T, options testcluster.Options) (clus
 func (b *bench) measureRally(t testcluster.T, s setup) sample {
 	nodes := testcluster.Options{Nodes: s.nodes, Binary: s.binary}
 	play := load.Options{Game: s.server, Players: s.players, MatchSize: matchSize, SnapshotHz: tickRate, Transport: client.UDP}
-	if s.server == crowdGame.Name {
-		var err error
-		nodes.Binary, err = os.Executable()
-		check(t, err)
-		play.MatchSize, play.SnapshotHz = s.players, crowdGame.SnapshotRate
-		play.Games = []game.Definition{crowdGame}
+	if s.server == swarm.Game.Name {
+		play.MatchSize, play.SnapshotHz, play.Games = s.players, 30, []game.Definition{swarm.Game}
+		play.Params = &structpb.Struct{Fields: map[string]*structpb.Value{"entities": structpb.NewNumberValue(float64(s.entities))}}
 	}
 	cluster, pids := b.startCluster(t, nodes)
 	finish := func() load.Report { return load.Report{} }
@@ -105,7 +105,7 @@ func (b *bench) startProfile(cluster *testcluster.Cluster, s setup) <-chan error
 	}
 	go func() {
 		url := fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", cluster.API(), b.duration.Seconds())
-		saved <- download(cluster.HTTP, url, filepath.Join(b.profile, fmt.Sprintf("%s-%d-on-%d.pprof", s.server, s.players, s.nodes)))
+		saved <- download(cluster.HTTP, url, filepath.Join(b.profile, fmt.Sprintf("%s-%d-on-%d.pprof", s.server, s.players+s.entities, s.nodes)))
 	}()
 	return saved
 }

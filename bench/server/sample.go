@@ -31,6 +31,8 @@ type setup struct {
 	// server is the name of one of Rally's games, or of another transport.
 	server         string
 	players, nodes int
+	// entities is for swarm.
+	entities int
 	// binary replaces the current build of Rally.
 	binary string
 }

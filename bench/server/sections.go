@@ -8,6 +8,9 @@ import (
 	"os"
 	"slices"
 	"text/tabwriter"
+
+	"github.com/rally/rally/examples/swarm"
+	"github.com/rally/rally/game"
 )
 
 const (
@@ -95,18 +98,23 @@ func (b *bench) idle() error {
 	return table.Flush()
 }
 
-func (b *bench) crowd() error {
-	samples, err := b.measure(setup{server: crowdGame.Name, players: crowdGame.MaxSeats, nodes: 1})
+// swarm is one match of the game swarm, and then the same with ten times the still entities.
+func (b *bench) swarm() error {
+	const players, moving, still = game.MaxSeats, 2000, 8000
+	world := func(entities int) setup {
+		return setup{server: swarm.Game.Name, players: players, nodes: 1, entities: entities}
+	}
+	samples, err := b.measure(world(moving+still), world(moving+10*still), setup{server: "floor", players: players})
 	if err != nil {
 		return err
 	}
-	title := fmt.Sprintf("One match with %d entities, %d of them moving, at %d snapshots a second", crowdSize, crowdMoving, crowdGame.SnapshotRate)
-	if err := detail(title, samples); err != nil {
-		return err
+	table := newTable(fmt.Sprintf("One match of %d players, with %d entities moving and 200 in view, at 30 snapshots a second", players, moving),
+		"entities\tof a core\tover the floor\tp99 tick\tticks within 4 ms\tKiB a player-second\tclients' core\tarrived\t")
+	for _, s := range samples[:2] {
+		fmt.Fprintf(table, "%d\t%.1f%%\t%.2f\t%.1f ms\t%.1f%%\t%.1f\t%.0f%%\t%.1f%%\t%s\n", s.entities, 100*s.core(), s.core()/samples[2].core(),
+			1000*s.tickP99, 100*s.onTime, s.bytesOut/s.seconds/players/kib, 100*s.clientCore, 100*s.arrived, s.caveat())
 	}
-	s := samples[0]
-	fmt.Printf("Each player is sent %.0f KiB a second. 99%% of ticks take under %.1f ms.\n", s.bytesOut/s.seconds/float64(s.players)/kib, 1000*s.tickP99)
-	return nil
+	return table.Flush()
 }
 
 func detail(title string, samples []sample) error {

@@ -161,7 +161,10 @@ func (w *world) View(view game.View) {
 	for i := range w.wanderers {
 		Things.Add(view, uint32(game.MaxSeats+i), &w.wanderers[i].Thing)
 	}
-	for i := range w.rocks {
-		Things.Add(view, uint32(game.MaxSeats+len(w.wanderers)+i), &w.rocks[i])
-	}
+	// Rocks never change, so their version does not either.
+	view.Scenery(0, func(view game.View) {
+		for i := range w.rocks {
+			Things.Add(view, uint32(game.MaxSeats+len(w.wanderers)+i), &w.rocks[i])
+		}
+	})
 }

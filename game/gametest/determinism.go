@@ -109,7 +109,7 @@ func (past pastTick) repeat(match *sim.Sim) ([]byte, error) {
 
 // hashView covers each entity, and who may see it.
 func hashView(v *view.View) (hash uint32) {
-	for _, entity := range v.Entities {
+	for entity := range v.All {
 		hash += entity.Term
 		if entity.VisibleTo != nil {
 			hash += view.Term(entity.ID, fmt.Append(nil, *entity.VisibleTo))

@@ -110,7 +110,7 @@ func (m *Match) View(seat game.Seat) map[uint32][]byte {
 	visible := map[uint32][]byte{}
 	if m.view != nil {
 		for _, sighting := range m.view.Sightings(nil, view.Viewer{Seat: seat, Team: team}) {
-			if entity := m.view.Entities[sighting.Index()]; !sighting.Fringe() {
+			if entity := m.view.At(sighting); !sighting.Fringe() {
 				visible[entity.ID] = entity.Data
 			}
 		}

@@ -138,6 +138,7 @@ func (s *Sim) Rewind(checkpoint []byte) error {
 	}
 	// Viewers hold what the builder last made, so it goes on from there.
 	restored.builder = s.builder
+	restored.builder.DoubtScenery()
 	*s = *restored
 	return nil
 }

@@ -107,7 +107,7 @@ func (c *churn) view(t testing.TB, tick uint64) *view.View {
 func disagreement(d *snapshot.Decoder, v *view.View) string {
 	held := d.Entities()
 	for _, sighting := range v.Sightings(nil, view.Viewer{}) {
-		switch entity := v.Entities[sighting.Index()]; {
+		switch entity := v.At(sighting); {
 		case len(held) > 0 && held[0].ID == entity.ID && bytes.Equal(held[0].Data, entity.Data):
 			held = held[1:]
 		case !sighting.Fringe():

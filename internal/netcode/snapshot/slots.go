@@ -37,7 +37,7 @@ func (e *Encoder) compare(v *view.View, viewer Viewer, work *scratch) (hash uint
 	work.sightings = v.Sightings(work.sightings[:0], viewer)
 	old, kept := e.slots, work.slots[:0]
 	for _, sighting := range work.sightings {
-		entity := v.Entities[sighting.Index()]
+		entity := v.At(sighting)
 		for ; len(old) > 0 && old[0].id < entity.ID; old = old[1:] {
 			kept = e.keepRemoval(kept, old[0])
 		}

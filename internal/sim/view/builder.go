@@ -32,6 +32,8 @@ type Builder struct {
 	cost, unplaced, fresh int
 
 	last []*Entity
+	// scenery is nil unless the game has ever had some.
+	scenery *scenery
 	// next is where in last the next entity is looked for first, since games keep to an order.
 	next int
 
@@ -57,6 +59,7 @@ func (b *Builder) Begin(tick uint64) {
 	clear(b.entities)
 	b.tick, b.entities, b.eyes, b.unsorted = tick, b.entities[:0], nil, false
 	b.cost, b.unplaced, b.fresh, b.next = 0, 0, 0, 0
+	b.scenery.begin()
 }
 
 // Add implements game.View.
@@ -152,29 +155,43 @@ func (b *Builder) follow(former, e *Entity) {
 
 // Build returns what was added since Begin.
 func (b *Builder) Build() (*View, error) {
+	backdrop, err := b.scenery.shown()
+	cost, unplaced := b.cost, b.unplaced
+	if backdrop != nil {
+		cost, unplaced = cost+b.scenery.builder.cost, unplaced+b.scenery.builder.unplaced
+	}
 	switch {
-	case b.unplaced > game.MaxView:
-		return nil, fmt.Errorf("the view has %d bytes, over the limit of %d", b.unplaced, game.MaxView)
-	case b.cost > game.MaxWorld:
-		return nil, fmt.Errorf("the view has %d bytes, over the limit of %d for entities with a position", b.cost, game.MaxWorld)
+	case err != nil:
+		return nil, err
+	case unplaced > game.MaxView:
+		return nil, fmt.Errorf("the view has %d bytes, over the limit of %d", unplaced, game.MaxView)
+	case cost > game.MaxWorld:
+		return nil, fmt.Errorf("the view has %d bytes, over the limit of %d for entities with a position", cost, game.MaxWorld)
 	}
 	if b.unsorted {
 		slices.SortFunc(b.entities, func(a, b *Entity) int { return cmp.Compare(a.ID, b.ID) })
 		for i := 1; i < len(b.entities); i++ {
 			if b.entities[i].ID == b.entities[i-1].ID {
-				return nil, fmt.Errorf("the view has entity %d twice", b.entities[i].ID)
+				return nil, errTwice(b.entities[i].ID)
 			}
+		}
+	}
+	if backdrop != nil {
+		if id, found := sharedID(b.entities, backdrop.Entities); found {
+			return nil, errTwice(id)
 		}
 	}
 	if b.fresh > 0 || len(b.entities) != len(b.last) {
 		b.last = carve(&b.sparePointers, b.entities, spareEntities)
 	}
-	v := &carve(&b.spareViews, []View{{Tick: b.tick, Entities: b.last, Fresh: b.fresh}}, spareViews)[0]
-	if b.cost > b.unplaced {
+	v := &carve(&b.spareViews, []View{{Tick: b.tick, Entities: b.last, scenery: backdrop}}, spareViews)[0]
+	if cost > unplaced {
 		v.world = &world{eyes: b.eyes}
 	}
 	return v, nil
 }
+
+func errTwice(id uint32) error { return fmt.Errorf("the view has entity %d twice", id) }
 
 // carve copies items into the spare part of a block, or else into a new block.
 func carve[T any](spare *[]T, items []T, block int) []T {

@@ -12,13 +12,13 @@ type grid struct {
 	// The cell at a column and row has spots[starts[i]:starts[i+1]], where i is row*columns+column.
 	starts []int32
 	spots  []spot
-	// unplaced has the indexes of the entities that have no position, in order.
-	unplaced []int32
+	// unplaced has the entities that have no position.
+	unplaced []Sighting
 }
 
 type spot struct {
-	x, y  float32
-	index int32
+	x, y     float32
+	sighting Sighting
 }
 
 // build makes cells of about a side. An entity whose position is not finite is near nobody.
@@ -28,9 +28,9 @@ func (g *grid) build(entities []*Entity, side float64) {
 	for i, e := range entities {
 		switch x, y, placed := e.Position.XY(); {
 		case !placed:
-			g.unplaced = append(g.unplaced, int32(i))
+			g.unplaced = append(g.unplaced, sightingOf(e.ID, i))
 		case x-x == 0 && y-y == 0: // Only a finite number less itself is zero.
-			spots = append(spots, spot{x, y, int32(i)})
+			spots = append(spots, spot{x, y, sightingOf(e.ID, i)})
 			left, top, right, bottom = lesser(left, x), lesser(top, y), -lesser(-right, -x), -lesser(-bottom, -y)
 		}
 	}

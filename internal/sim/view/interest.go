@@ -27,17 +27,31 @@ type Viewer struct {
 // Sighting is an entity that a viewer may be sent. Sightings sort as their entities do.
 type Sighting uint64
 
-// The bits of a Sighting, below its index.
+// The bits of a Sighting: the entity's id, its place in its layer, which layer that is, and how far it is.
 const (
+	idShift      = 32
+	indexShift   = 10
+	sceneryBit   = 1 << 9
 	fringeBit    = 1 << 8
 	distanceMask = fringeBit - 1
-	indexShift   = 32
 	// Edge is the Distance of an entity at the viewer's radius or beyond.
 	Edge = distanceMask
 )
 
-// Index is the entity's place in the view.
-func (s Sighting) Index() int { return int(s >> indexShift) }
+// Every place in a view that fits game.MaxWorld has room in a Sighting.
+const _ = uint(1<<(idShift-indexShift) - game.MaxWorld/entityOverhead)
+
+func sightingOf(id uint32, index int) Sighting {
+	return Sighting(id)<<idShift | Sighting(index)<<indexShift
+}
+
+// At is the entity that was sighted.
+func (v *View) At(s Sighting) *Entity {
+	if s&sceneryBit != 0 {
+		v = v.scenery
+	}
+	return v.Entities[uint32(s)>>indexShift]
+}
 
 // Distance is from 0 to Edge. It is 0 where it is not known.
 func (s Sighting) Distance() int { return int(s & distanceMask) }
@@ -47,17 +61,17 @@ func (s Sighting) Fringe() bool { return s&fringeBit != 0 }
 
 // Sightings appends, by rising id, all that a viewer may be sent. That fits game.MaxView.
 func (v *View) Sightings(out []Sighting, viewer Viewer) []Sighting {
-	if own := v.world.eyeOf(viewer.Seat); own.open {
-		out = v.appendNear(out, own)
-		slices.Sort(out)
-	} else {
-		for i := range v.Entities {
-			out = append(out, Sighting(i)<<indexShift)
-		}
+	own := v.world.eyeOf(viewer.Seat)
+	out = v.appendNear(out, own, v.world, 0)
+	if v.scenery != nil {
+		out = v.scenery.appendNear(out, own, v.world, sceneryBit)
+	}
+	if own.open || v.scenery != nil {
+		out = sortByID(out)
 	}
 	kept, cost := out[:0], 0
 	for _, s := range out {
-		if e := v.Entities[s.Index()]; e.Visible(viewer.Seat, viewer.Team) {
+		if e := v.At(s); e.Visible(viewer.Seat, viewer.Team) {
 			kept, cost = append(kept, s), cost+e.cost()
 		}
 	}
@@ -67,6 +81,35 @@ func (v *View) Sightings(out []Sighting, viewer Viewer) []Sighting {
 	return kept
 }
 
+// sortByID is a radix sort, since comparing took a seventh of a large match's CPU. It works in the
+// slice's spare capacity, and may return another array.
+func sortByID(sightings []Sighting) []Sighting {
+	n, used := len(sightings), Sighting(0)
+	for _, s := range sightings {
+		used |= s
+	}
+	sightings = slices.Grow(sightings, n)
+	from, to := sightings, sightings[n:2*n]
+	for shift := idShift; used>>shift != 0; shift += 8 {
+		var starts [256]int32
+		for _, s := range from {
+			starts[byte(s>>shift)]++
+		}
+		sum := int32(0)
+		for digit, count := range starts[:] {
+			starts[digit], sum = sum, sum+count
+		}
+		for _, s := range from {
+			next := &starts[byte(s>>shift)]
+			to[*next] = s
+			*next++
+		}
+		from, to = to, from
+	}
+	copy(sightings, from)
+	return sightings
+}
+
 func (w *world) eyeOf(seat game.Seat) eye {
 	if w == nil || seat < game.Spectator || int(seat)+1 >= len(w.eyes) {
 		return eye{}
@@ -74,11 +117,18 @@ func (w *world) eyeOf(seat game.Seat) eye {
 	return w.eyes[seat+1]
 }
 
-func (v *View) appendNear(out []Sighting, own eye) []Sighting {
+// appendNear does one layer, whose grid is laid out for the eyes of the first view that needs it.
+func (v *View) appendNear(out []Sighting, own eye, eyes *world, layer Sighting) []Sighting {
 	w := v.world
-	w.once.Do(func() { w.grid.build(v.Entities, w.cellSide()) })
-	for _, index := range w.grid.unplaced {
-		out = append(out, Sighting(index)<<indexShift)
+	if w == nil || !own.open {
+		for i, e := range v.Entities {
+			out = append(out, sightingOf(e.ID, i)|layer)
+		}
+		return out
+	}
+	w.once.Do(func() { w.grid.build(v.Entities, eyes.cellSide()) })
+	for _, sighting := range w.grid.unplaced {
+		out = append(out, sighting|layer)
 	}
 	x, y, radius := float64(own.x), float64(own.y), float64(own.radius)
 	inner, outer := radius*radius, radius*radius*keepWithin*keepWithin
@@ -88,11 +138,11 @@ func (v *View) appendNear(out []Sighting, own eye) []Sighting {
 			switch squared := dx*dx + dy*dy; {
 			case squared > outer:
 			case squared > inner:
-				out = append(out, Sighting(s.index)<<indexShift|fringeBit|Edge)
+				out = append(out, s.sighting|layer|fringeBit|Edge)
 			case squared > 0:
-				out = append(out, Sighting(s.index)<<indexShift|Sighting(math.Sqrt(squared/inner)*Edge))
+				out = append(out, s.sighting|layer|Sighting(math.Sqrt(squared/inner)*Edge))
 			default:
-				out = append(out, Sighting(s.index)<<indexShift)
+				out = append(out, s.sighting|layer)
 			}
 		}
 	})
@@ -113,7 +163,7 @@ func (w *world) cellSide() float64 {
 // nearest keeps what fits game.MaxView: all that has no position, and then the nearest.
 func (v *View) nearest(all []Sighting) []Sighting {
 	rank := func(s Sighting) int {
-		if v.Entities[s.Index()].Position == (game.Position{}) {
+		if v.At(s).Position == (game.Position{}) {
 			return -1
 		}
 		return int(s & (fringeBit | distanceMask))
@@ -121,7 +171,7 @@ func (v *View) nearest(all []Sighting) []Sighting {
 	slices.SortStableFunc(all, func(a, b Sighting) int { return cmp.Compare(rank(a), rank(b)) })
 	room := game.MaxView
 	all = slices.DeleteFunc(all, func(s Sighting) bool {
-		cost := v.Entities[s.Index()].cost()
+		cost := v.At(s).cost()
 		if cost > room {
 			return true
 		}

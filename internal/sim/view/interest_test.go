@@ -22,7 +22,7 @@ func mustBuild(t *testing.T, b *Builder) *View {
 func idsSeen(v *View, seat game.Seat, fringe bool) (ids []uint32) {
 	for _, s := range v.Sightings(nil, Viewer{Seat: seat}) {
 		if s.Fringe() == fringe {
-			ids = append(ids, v.Entities[s.Index()].ID)
+			ids = append(ids, v.At(s).ID)
 		}
 	}
 	return ids
@@ -100,7 +100,7 @@ func TestWhatHasNotChangedIsSharedWithTheLastView(t *testing.T) {
 	}
 	before, after := show(1, "abcd"), show(2, "abXd")
 	difference, known := after.Entities[1].Since(1)
-	if before.Entities[0] != after.Entities[0] || after.Fresh != 12 || !known || difference.Bytes != 0b100 {
+	if before.Entities[0] != after.Entities[0] || !known || difference.Bytes != 0b100 {
 		t.Errorf("got %+v and %+v", after, difference)
 	}
 }

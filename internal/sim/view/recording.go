@@ -25,7 +25,7 @@ func (r *Recorder) Record(v *View) *logv1.ViewChange {
 	r.sightings = v.Sightings(r.sightings[:0], Viewer{Seat: game.Spectator})
 	rest, seen := r.last, r.next[:0]
 	for _, s := range r.sightings {
-		e := v.Entities[s.Index()]
+		e := v.At(s)
 		for ; len(rest) > 0 && rest[0].ID < e.ID; rest = rest[1:] {
 			c.Removed = append(c.Removed, rest[0].ID)
 		}

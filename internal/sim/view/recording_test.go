@@ -11,7 +11,7 @@ import (
 
 func seenBySpectators(v *View) (seen []*Entity) {
 	for _, s := range v.Sightings(nil, Viewer{Seat: game.Spectator}) {
-		seen = append(seen, v.Entities[s.Index()])
+		seen = append(seen, v.At(s))
 	}
 	return seen
 }

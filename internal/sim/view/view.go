@@ -17,13 +17,32 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // View never changes once built, so any goroutine may read it.
 type View struct {
 	Tick uint64
-	// Entities are sorted by ID. One that is as it was in the last view is the same pointer.
+	// Entities are sorted by ID, and leave out the scenery. One that is as it was in the last view is
+	// the same pointer.
 	Entities []*Entity
-	// Fresh is the cost, as the limits count it, of the entities that are not the last view's.
-	Fresh int
-
+	// scenery may be nil. Views share it while it stays the same, and with it its grid.
+	scenery *View
 	// world is nil unless some entity has a position.
 	world *world
+}
+
+// Len counts the entities and the scenery.
+func (v *View) Len() int {
+	if v.scenery == nil {
+		return len(v.Entities)
+	}
+	return len(v.Entities) + len(v.scenery.Entities)
+}
+
+// All yields the entities, and then the scenery.
+func (v *View) All(yield func(*Entity) bool) {
+	for layer := v; layer != nil; layer = layer.scenery {
+		for _, e := range layer.Entities {
+			if !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // world is the part of a view that tells who is near what.
