@@ -75,7 +75,9 @@ func (q Queue) Validate() error {
 func (q Queue) rules() matching.Rules {
 	return matching.Rules{
 		Teams: q.Teams, TeamSize: q.TeamSize, MinPlayers: q.MinPlayers, PartialAfter: q.PartialAfter,
-		SkillWindow: q.SkillWindow, WidenEvery: q.WidenEvery, MaxSkillWindow: q.MaxSkillWindow,
+		// With backfill an opponent can come later, and minPlayers: 1 asks for a match of one.
+		NeedsOpponent: q.Teams > 1 && q.MinPlayers > 1 && !q.Backfill,
+		SkillWindow:   q.SkillWindow, WidenEvery: q.WidenEvery, MaxSkillWindow: q.MaxSkillWindow,
 	}
 }
 

@@ -94,10 +94,18 @@ func (p *pass) choose(a anchor, lanes []lane, window float64, enough int) bool {
 	slices.SortFunc(p.near, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.party, b.party))
 	})
-	p.chosen = append(p.chosen[:0], candidate{skill: a.skill, party: a.party, size: int32(players)})
+	self := candidate{skill: a.skill, party: a.party, size: int32(players)}
+	return (p.takeNearest(self, window, enough) || p.search(self, window, enough)) && (len(p.chosen) > 1 || !p.rules.NeedsOpponent)
+}
+
+// takeNearest adds each neighbour that fits. That gives the closest match, but one neighbour can stand
+// in the way of all the others.
+func (p *pass) takeNearest(self candidate, window float64, enough int) bool {
+	players, seats := int(self.size), p.rules.Seats()
+	p.chosen = append(p.chosen[:0], self)
 	p.packer.reset(p.rules)
 	p.packer.admit(players)
-	low, high := party.Skill, party.Skill
+	low, high := self.skill, self.skill
 	for _, c := range p.near {
 		if players == seats {
 			break

@@ -14,6 +14,8 @@ type Rules struct {
 	// MinPlayers is enough for a match once its oldest party has waited PartialAfter.
 	MinPlayers   int
 	PartialAfter time.Duration
+	// NeedsOpponent keeps one party from being a match by itself.
+	NeedsOpponent bool
 	// SkillWindow is the widest spread of skill that a party accepts at first. Zero means any.
 	SkillWindow float64
 	// WidenEvery is the wait over which the window grows by its first width. Zero means never.
@@ -120,6 +122,7 @@ func Pass(rules Rules, pool Pool, now time.Time) Plan {
 			break
 		}
 		p := &pass{rules: rules, pool: alike, now: now, taken: make([]bool, len(alike.Parties))}
+		p.solver.budget = solveSteps + solveStepsPerParty*len(alike.Parties)
 		p.backfill()
 		p.form()
 		plan.Fills, plan.Lineups = append(plan.Fills, p.plan.Fills...), append(plan.Lineups, p.plan.Lineups...)
@@ -167,6 +170,7 @@ type pass struct {
 	near   []candidate
 	chosen []candidate
 	packer packer
+	solver solver
 }
 
 func (p *pass) full() bool { return len(p.plan.Fills)+len(p.plan.Lineups) >= p.pool.Limit }

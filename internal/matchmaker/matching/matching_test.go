@@ -70,6 +70,8 @@ func TestPass(t *testing.T) {
 		{"three pairs are not two teams of three", triples, Pool{Parties: []*Party{party("ab", 0), party("cd", 0), party("ef", 0)}}, 0, ""},
 		{"a packing that greed would miss", Rules{Teams: 2, TeamSize: 6},
 			Pool{Parties: []*Party{party("abc", 0), party("def", 0), party("gh", 0), party("ij", 0), party("kl", 0)}}, 0, "abc+def v gh+ij+kl"},
+		{"a pair does not keep two trios apart", triples, Pool{Parties: []*Party{party("ab", 0), party("cde", 0), party("fgh", 0)}}, 0, "cde v fgh"},
+		{"a party waits for an opponent", Rules{Teams: 2, TeamSize: 3, MinPlayers: 2, NeedsOpponent: true}, Pool{Parties: []*Party{party("ab", 0)}}, 0, ""},
 		{"too soon for a partial match", partial, Pool{Parties: four}, 9 * time.Second, ""},
 		{"a partial match has even teams", partial, Pool{Parties: four}, 10 * time.Second, "a+d v b+c"},
 		{"a region that both accept", duel,

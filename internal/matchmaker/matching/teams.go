@@ -24,6 +24,8 @@ type packer struct {
 	counts []int
 	totals []float64
 	steps  int
+	// proof is a way to fit the parties that the solver found, largest first.
+	proof []pick
 }
 
 func (k *packer) reset(rules Rules) {
@@ -32,6 +34,17 @@ func (k *packer) reset(rules Rules) {
 		k.counts, k.totals = make([]int, rules.Teams), make([]float64, rules.Teams)
 	}
 	k.groups = k.groups[:0]
+}
+
+// adopt takes parties that are known to fit, in place of those admitted.
+func (k *packer) adopt(picks []pick) {
+	slices.SortStableFunc(picks, func(a, b pick) int { return b.size - a.size })
+	k.proof, k.groups = picks, k.groups[:0]
+	for _, picked := range picks {
+		if picked.size > 1 {
+			k.groups = append(k.groups, picked.size)
+		}
+	}
 }
 
 // admit adds a party if it and those before it can be split into teams.
@@ -85,7 +98,13 @@ func (k *packer) balance(parties []candidate) {
 	slices.SortStableFunc(parties, func(a, b candidate) int {
 		return cmp.Or(int(b.size-a.size), cmp.Compare(b.skill, a.skill))
 	})
-	k.pack()
+	if !k.pack() {
+		clear(k.counts)
+		for i, size := range k.groups {
+			k.teamOf[i] = k.proof[i].team
+			k.counts[k.teamOf[i]] += size
+		}
+	}
 	clear(k.totals)
 	for i := range parties {
 		team := k.teamOf[i]
