@@ -10,7 +10,6 @@ import (
 
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
-	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
 const (
@@ -77,7 +76,7 @@ func (d *drainer) shutDownRest() (unstored int) {
 	for _, h := range rest {
 		ending.Go(func() {
 			if h.await(ctx, func(s hostedState) bool { return s.phase != opening || s.stopped() }) && !h.get().stopped() {
-				_ = endMatch(ctx, h, logv1.Reason_REASON_SHUT_DOWN, "its node shut down, and no other could take the match")
+				shutDown(h)
 			}
 		})
 	}

@@ -74,11 +74,13 @@ func (j *journal) Report(report *logv1.Report) {
 func (j *journal) Resting(bool)  {}
 func (j *journal) CanSkip() bool { return j.nodes.allSleep.Load() }
 
-func (j *journal) Ended(tick uint64, ending *logv1.Ending) {
+func (j *journal) Ended(tick uint64, ending *logv1.Ending) { j.match.conclude(tick, ending) }
+
+func (h *hosted) conclude(tick uint64, ending *logv1.Ending) {
 	// The two enums have the same numbers.
 	result := newResult(storev1.EndReason(ending.GetReason()), ending.GetDetail())
 	result.Data = ending.GetData()
-	j.match.leaveWord(func(s *hostedState) { s.result, s.endedAt = result, tick })
+	h.leaveWord(func(s *hostedState) { s.result, s.endedAt = result, tick })
 }
 
 func newResult(reason storev1.EndReason, detail string) *storev1.Result {

@@ -3,10 +3,8 @@ package cluster
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -17,10 +15,6 @@ import (
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
-
-// closeWait is how long a call waits for the calls of a game's last step. It is under a call's
-// usual time-out, so that the caller learns what the result is waiting for.
-const closeWait = 3 * time.Second
 
 // callServer carries out the calls that reach this node, from a peer or from itself.
 type callServer struct {
@@ -123,22 +117,6 @@ func (s *callServer) inspect(ctx context.Context, h *hosted, reply *peerv1.Reply
 				RttMs: milliseconds(link.RTT), JitterMs: milliseconds(link.Jitter),
 			})
 		}
-	}
-	return nil
-}
-
-// endMatch returns once the record is no longer this node's: as a rule, because the result is stored.
-func endMatch(ctx context.Context, h *hosted, reason logv1.Reason, detail string) error {
-	if _, err := h.actor.Load().End(ctx, reason, detail); err != nil && !errors.Is(err, actors.ErrEnded) {
-		return err
-	}
-	closing, cancel := context.WithTimeout(ctx, closeWait)
-	defer cancel()
-	if !h.await(closing, func(s hostedState) bool { return s.result != nil || s.stopped() }) && h.get().result == nil {
-		return errClosing
-	}
-	if !h.await(ctx, hostedState.stopped) {
-		return errStoreDown
 	}
 	return nil
 }

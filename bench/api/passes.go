@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/rally/rally/internal/matchmaker/matching"
 )
+
+// pairsOnly can never fill a team, so each ticket costs a whole search.
+const pairsOnly = "5v5, pairs only"
 
 // measurePasses takes the CPU time of the matching core alone, on pools that it can mostly match and on one that it cannot.
 func measurePasses() {
@@ -23,10 +27,16 @@ func measurePasses() {
 		{"1v1", matching.Rules{Teams: 2, TeamSize: 1, SkillWindow: 50, WidenEvery: 5 * time.Second}, []string{""}},
 		{"5v5, parties, 3 regions", matching.Rules{Teams: 2, TeamSize: 5, SkillWindow: 50, WidenEvery: 5 * time.Second}, []string{"asia", "eu", "us"}},
 		{"5v5, nobody in reach", matching.Rules{Teams: 2, TeamSize: 5, SkillWindow: 1e-9}, []string{"asia", "eu", "us"}},
+		{pairsOnly, matching.Rules{Teams: 2, TeamSize: 5, SkillWindow: 50, WidenEvery: 5 * time.Second}, []string{""}},
 	} {
 		// The sizes take turns, so that a change in the machine's speed touches both.
 		now := time.Now()
 		pools := [2]matching.Pool{poolOf(workload.rules, workload.regions, 10_000, now), poolOf(workload.rules, workload.regions, 100_000, now)}
+		if workload.name == pairsOnly {
+			for _, party := range slices.Concat(pools[0].Parties, pools[1].Parties) {
+				party.Players = []string{party.ID, party.ID + "+"}
+			}
+		}
 		var samples [2][]time.Duration
 		matches := 0
 		for i := range 30 {

@@ -69,7 +69,8 @@ func (p *pass) lanesOf(region string, order []ranked) []lane {
 func (p *pass) formAround(a anchor, lanes map[string][]lane, window float64, enough int) bool {
 	for _, region := range p.pool.Parties[a.party].choices(p.pool.Regions) {
 		if in, usable := lanes[region]; usable && p.choose(a, in, window, enough) {
-			p.plan.Lineups = append(p.plan.Lineups, p.lineUp(region))
+			lineup := p.lineUp(region)
+			p.plan.Lineups = append(p.plan.Lineups, lineup)
 			return true
 		}
 	}
@@ -121,7 +122,7 @@ func (p *pass) takeNearest(self candidate, window float64, enough int) bool {
 func (p *pass) lineUp(region string) Lineup {
 	if p.placements == nil { // One allocation serves every lineup of the pass.
 		most := min(len(p.pool.Parties)/len(p.chosen), p.pool.Limit)
-		p.plan.Lineups = make([]Lineup, 0, most)
+		p.plan.Lineups = slices.Grow(p.plan.Lineups, most)
 		p.placements = make([]Placement, min(len(p.pool.Parties), min(len(p.pool.Parties), p.pool.Limit)*p.rules.Seats()))
 	}
 	lineup := Lineup{Parties: p.placements[:len(p.chosen):len(p.chosen)]}

@@ -117,15 +117,14 @@ func Pass(rules Rules, pool Pool, now time.Time) Plan {
 	}
 	var plan Plan
 	for _, alike := range pool.byKind() {
-		alike.Limit = pool.Limit - len(plan.Fills) - len(plan.Lineups)
-		if alike.Limit == 0 {
+		p := &pass{rules: rules, pool: alike, now: now, taken: make([]bool, len(alike.Parties)), plan: plan}
+		p.solver.budget = solveSteps + solveStepsPerParty*len(alike.Parties)
+		if p.full() {
 			break
 		}
-		p := &pass{rules: rules, pool: alike, now: now, taken: make([]bool, len(alike.Parties))}
-		p.solver.budget = solveSteps + solveStepsPerParty*len(alike.Parties)
 		p.backfill()
 		p.form()
-		plan.Fills, plan.Lineups = append(plan.Fills, p.plan.Fills...), append(plan.Lineups, p.plan.Lineups...)
+		plan = p.plan
 	}
 	return plan
 }
@@ -133,19 +132,20 @@ func Pass(rules Rules, pool Pool, now time.Time) Plan {
 // byKind splits a pool. The kind that has the oldest party comes first.
 func (pool Pool) byKind() []Pool {
 	var pools []Pool
-	indexOf, at := map[string]int{}, -1
-	for i, party := range pool.Parties {
-		if i == 0 || party.Kind != pool.Parties[i-1].Kind {
-			var known bool
-			if at, known = indexOf[party.Kind]; !known {
-				at, indexOf[party.Kind] = len(pools), len(pools)
-				pools = append(pools, Pool{Regions: pool.Regions})
-			}
+	indexOf := map[string]int{}
+	// A run of one kind is not copied, and most queues have only that.
+	for rest := pool.Parties; len(rest) > 0; {
+		kind, run := rest[0].Kind, 1
+		for run < len(rest) && rest[run].Kind == kind {
+			run++
 		}
-		if i == 0 {
-			pools[at].Parties = make([]*Party, 0, len(pool.Parties)) // Most queues have one kind.
+		if at, known := indexOf[kind]; known {
+			pools[at].Parties = append(pools[at].Parties, rest[:run]...)
+		} else {
+			indexOf[kind] = len(pools)
+			pools = append(pools, Pool{Parties: rest[:run:run], Regions: pool.Regions, Limit: pool.Limit})
 		}
-		pools[at].Parties = append(pools[at].Parties, party)
+		rest = rest[run:]
 	}
 	for _, room := range pool.Rooms {
 		if at, known := indexOf[room.Kind]; known {
@@ -169,6 +169,7 @@ type pass struct {
 	// Scratch space, reused from one anchor to the next.
 	near   []candidate
 	chosen []candidate
+	starts []float64
 	packer packer
 	solver solver
 }

@@ -11,16 +11,10 @@ func (p *pass) search(self candidate, window float64, enough int) bool {
 	if s.spare == nil {
 		s.teams, s.teamSize, s.spare, s.hopeless = p.rules.Teams, p.rules.TeamSize, make([]int, p.rules.TeamSize+1), map[string]bool{}
 	}
-	tried := -1
-	// A window begins at the anchor, or at a weaker party. p.near has those from the strongest down.
-	for i := -1; i < len(p.near); i++ {
-		low := self.skill
-		if i >= 0 {
-			if low = p.near[i].skill; low >= self.skill || tried >= 0 && low == p.near[tried].skill {
-				continue
-			}
-			tried = i
-		}
+	if s.budget <= 0 {
+		return false
+	}
+	for _, low := range p.windowStarts(self, window) {
 		inside := func(c *candidate) bool { return c.skill >= low && c.skill-low <= window }
 		clear(s.spare)
 		for j := range p.near {
@@ -34,6 +28,26 @@ func (p *pass) search(self candidate, window float64, enough int) bool {
 		}
 	}
 	return false
+}
+
+// windowStarts lists the skills at which a window that holds the anchor can begin, from the anchor's
+// down. It leaves out a window if the next holds all the same parties.
+func (p *pass) windowStarts(self candidate, window float64) []float64 {
+	high := self.skill
+	for _, c := range p.near {
+		high = max(high, c.skill)
+	}
+	p.starts = append(p.starts[:0], self.skill)
+	for _, c := range p.near {
+		switch last := len(p.starts) - 1; {
+		case c.skill >= p.starts[last]:
+		case high-c.skill <= window:
+			p.starts[last] = c.skill
+		default:
+			p.starts = append(p.starts, c.skill)
+		}
+	}
+	return p.starts
 }
 
 // takePicks chooses the nearest parties of the sizes that the solver picked.
