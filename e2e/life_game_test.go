@@ -19,7 +19,7 @@ import (
 	"github.com/rally/rally/internal/testcluster"
 )
 
-var innGames = testcluster.Games("inn", innGame, probe.Game, arena.Game, cards.Game)
+var innGames = testcluster.Games("inn", innGame, diallerGame, probe.Game, arena.Game, cards.Game)
 
 // charges counts the attempts at a call that can never work, on one node.
 var charges atomic.Int32
@@ -143,6 +143,27 @@ func (n *inn) Save() ([]byte, error) {
 }
 
 func (n *inn) Load(save []byte, _ int) error { return json.Unmarshal(save, n) }
+
+var diallerGame = game.Definition{
+	Name: "dialler", MaxSeats: 2, Lockstep: true, Services: innGame.Services,
+	New: func(game.Setup) (game.State, error) { return new(dialler), nil },
+}
+
+// dialler makes as many calls as it is allowed, and counts them.
+type dialler int
+
+func (d *dialler) Step(tick game.Tick) {
+	for {
+		if _, err := tick.Call("wait", []byte("1h")); err != nil {
+			return
+		}
+		*d++
+	}
+}
+
+func (d *dialler) View(game.View)                {}
+func (d *dialler) Save() ([]byte, error)         { return json.Marshal(d) }
+func (d *dialler) Load(save []byte, _ int) error { return json.Unmarshal(save, d) }
 
 // ask makes a request of the inn, and returns the state that it answers with.
 func (r apiRig) ask(player *client.Client, command string) (state inn) {

@@ -76,7 +76,6 @@ func TestAGameAndItsPlayersFaults(t *testing.T) {
 				id, players := r.inn("ann")
 				_, err := players[0].Request(r.patiently(), []byte("break "+method))
 				if errors.Is(err, client.ErrRejected) {
-					r.Logf("%s rejected", method)
 					if r.ask(players[0], "look").Broken != "" {
 						r.Error("a rejected command had its effect")
 					}
@@ -100,7 +99,7 @@ func TestAGameAndItsPlayersFaults(t *testing.T) {
 		}
 	})
 
-	r.run("a reply crosses a resume", func(r apiRig) {
+	r.run("a reply crosses a drain and the resume after it", func(r apiRig) {
 		id, players := r.inn("ann", "bob")
 		held := make(chan string, 1)
 		go func() {
@@ -115,6 +114,25 @@ func TestAGameAndItsPlayersFaults(t *testing.T) {
 			r.Errorf("the request gave %q", got)
 		}
 		owner.Restart()
+	})
+
+	r.run("a lockstep client that joins with calls open stays in step", func(r apiRig) {
+		created := r.create(`{"game":"dialler","seats":[{"playerId":"ann"}]}`)
+		testcluster.Eventually(r, "the calls to be made", func() bool { return r.get(created.GetMatch().GetId()).GetTick() > 2 })
+		player := r.join(created.GetSeats()[0].GetToken())
+		follower := client.NewLockstep(player, diallerGame)
+		for frames := 0; frames < 5; {
+			update, err := player.Next(r.patiently())
+			if err := errors.Join(err, follower.Apply(update)); err != nil {
+				r.Fatal(err)
+			}
+			if _, isFrame := update.(client.Frame); isFrame && follower.State() != nil {
+				frames++
+			}
+		}
+		if state, _ := follower.State().Save(); string(state) != fmt.Sprint(game.MaxCalls) {
+			r.Errorf("the client's copy has made %s calls, and the match %d", state, game.MaxCalls)
+		}
 	})
 
 	r.run("EndMatch says what the result waits for", func(r apiRig) {

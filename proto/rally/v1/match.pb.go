@@ -649,7 +649,7 @@ type SeatRequest struct {
 	PlayerId string `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	// From 0 to 127.
 	Team int32 `protobuf:"varint,2,opt,name=team,proto3" json:"team,omitempty"`
-	// Handed to the game with the player, and to nobody else. Up to 4 KiB as JSON.
+	// Handed to the game with the player. No reply of the API shows it. Up to 4 KiB as JSON.
 	Data          *structpb.Struct `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -296,7 +296,7 @@ export type SeatRequest = Message<"rally.v1.SeatRequest"> & {
   team: number;
 
   /**
-   * Handed to the game with the player, and to nobody else. Up to 4 KiB as JSON.
+   * Handed to the game with the player. No reply of the API shows it. Up to 4 KiB as JSON.
    *
    * @generated from field: google.protobuf.Struct data = 3;
    */
