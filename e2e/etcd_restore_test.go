@@ -94,6 +94,38 @@ func TestEtcdRestoredFromASnapshot(t *testing.T) {
 	})
 }
 
+func TestARestoreRepeatsNoReport(t *testing.T) {
+	onEachEtcd(t, func(t *testing.T, build testcluster.EtcdBuild) {
+		members := testcluster.StartEtcd(t, build, 1, nil)
+		etcd, r := members[0], startOn(t, members, testcluster.Options{Nodes: 2, Games: innGames})
+		id, players := r.api.inn("ann")
+		report := func(stored string) (cursor string) {
+			r.api.ask(players[0], "report it")
+			testcluster.Eventually(t, "the reports "+stored, func() bool {
+				page := apiCall[rallyv1.ListResultsResponse](r.api, "MatchService/ListResults", `{"includeReports":true}`)
+				var numbers []uint32
+				for _, result := range page.GetResults() {
+					numbers = append(numbers, result.GetReport())
+				}
+				cursor = page.GetCursor()
+				return fmt.Sprint(numbers) == stored
+			})
+			return cursor
+		}
+		report("[1]")
+		snapshot := etcd.Snapshot()
+		cursor := report("[1 2]")
+		etcd.Stop()
+		etcd.Restore(snapshot)
+		etcd.Start()
+		r.everyNode("rally_etcd_restores_total", 1)
+		report("[1 3]")
+		r.owner(id).Kill()
+		report("[1 3 4]")
+		r.refusesCursor(cursor)
+	})
+}
+
 func TestEtcdReplacedByAnEmptyOneWhileANodeDies(t *testing.T) {
 	onEachEtcd(t, func(t *testing.T, build testcluster.EtcdBuild) {
 		members := testcluster.StartEtcd(t, build, 1, nil)

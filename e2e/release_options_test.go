@@ -76,7 +76,7 @@ func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := startFaulty(t, testcluster.Options{Nodes: 1, Args: []string{"--replay-dir", t.TempDir()}})
 			r := apiRig{t, f.Cluster, new(atomic.Uint32)}
-			var ids, late []string
+			var ids []string
 			for _, game := range []string{"probe", "arena", "skirmish", "skirmish"} {
 				created := r.create(`{"game":"` + game + `","maxSeats":2,"seats":[{"playerId":"a"},{"playerId":"b","team":1}]}`)
 				id, tokens := created.GetMatch().GetId(), []string{created.GetSeats()[0].GetToken(), created.GetSeats()[1].GetToken()}
@@ -85,8 +85,6 @@ func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
 				// The last match still waits when it moves.
 				if ids = append(ids, id); len(ids) < 4 {
 					f.join(tokens[1])
-				} else {
-					late = tokens[1:]
 				}
 			}
 			heir := f.Add(testcluster.NodeOptions{Binary: released.Binary})
@@ -95,7 +93,7 @@ func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
 			}
 			stop(f.Nodes[0])
 			f.await(ids[3], "the move", func(m *rallyv1.Match) bool { return m.GetNode() == heir.Name })
-			f.join(late[0])
+			f.join(apiCall[rallyv1.FindPlayerResponse](r, "MatchService/FindPlayer", `{"playerId":"b"}`).GetSeat().GetToken())
 			f.playing(ids...)
 			f.Add(testcluster.NodeOptions{Binary: released.Binary})
 			for _, id := range ids {
