@@ -36,6 +36,8 @@ type Journal interface {
 // each later entry once that has committed. Its methods must not block, nor keep the bytes.
 type Recording interface {
 	Checkpoint(tick uint64, checkpoint []byte)
+	// Schema follows the checkpoint, if the game has one.
+	Schema(encoded []byte)
 	Entry(tick uint64, entry []byte)
 	Close()
 }

@@ -124,6 +124,8 @@ type Escrow interface {
 // Recording gets a checkpoint, and then each later entry once that has committed.
 type Recording interface {
 	Checkpoint(tick uint64, checkpoint []byte)
+	// Schema follows the checkpoint, if the game has one.
+	Schema(encoded []byte)
 	Entry(tick uint64, entry []byte)
 	Close()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/owner/ownertest"
 	"github.com/rally/rally/game"
+	"github.com/rally/rally/game/typed"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -200,4 +201,10 @@ func TestAnAnswerNamesItsCallAndAFinalErrorComesAsItIs(t *testing.T) {
 	m.Answer(m.calls[1].id, nil, errors.New("timeout"))
 	m.tick()
 	wantList(t, "the answers", got, "shop(hat): card declined", "shop(cape): call failed: timeout")
+}
+
+func TestARecordingHasTheGamesSchema(t *testing.T) {
+	m := start(t, func(m *match) { m.config.Game.Schema = typed.NewSchema() })
+	m.tick()
+	wantList(t, "the recording", m.recording, "checkpoint 0", "schema", "entry 1")
 }

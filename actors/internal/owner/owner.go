@@ -77,7 +77,7 @@ func (o *Owner) Asleep() bool { return o.sleeper.asleep }
 func (o *Owner) Run(firstTick time.Duration) {
 	if !o.commits.started {
 		o.report.trace("match.start", telemetry.String("game", o.sim.Definition().Name), telemetry.Int("tick", o.sim.Tick()))
-		o.recorder.start()
+		o.recorder.start(o.sim.Schema())
 		o.commits.start()
 		if heir := o.spectators.heir; heir != nil {
 			heir.since = firstTick

@@ -1,6 +1,10 @@
 package owner
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/rally/rally/internal/sim/schema"
+)
 
 // recorder feeds a Recording, if the node keeps them.
 type recorder struct {
@@ -20,10 +24,14 @@ type recorded struct {
 	encoded []byte
 }
 
-func (r *recorder) start() {
+// start takes the game's schema, which may be nil.
+func (r *recorder) start(types *schema.Schema) {
 	if r.record != nil {
 		r.recording = r.record()
 		r.recording.Checkpoint(r.firstTick, r.checkpoint)
+		if types != nil {
+			r.recording.Schema(types.Encoded)
+		}
 		for _, entry := range r.entries {
 			r.recording.Entry(entry.tick, entry.encoded)
 		}

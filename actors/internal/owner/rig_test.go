@@ -250,6 +250,7 @@ type recording []string
 func (r *recording) Checkpoint(tick uint64, _ []byte) {
 	*r = append(*r, fmt.Sprint("checkpoint ", tick))
 }
+func (r *recording) Schema([]byte)               { *r = append(*r, "schema") }
 func (r *recording) Entry(tick uint64, _ []byte) { *r = append(*r, fmt.Sprint("entry ", tick)) }
 func (r *recording) Close()                      { *r = append(*r, "close") }
 

@@ -68,6 +68,8 @@ type source struct {
 	reader          *reader
 	epoch, timeline uint64
 	opening         record
+	// schema is zero until it has been read, and for a game that has none.
+	schema record
 	// until is the last of its ticks that the match did not go back on.
 	until uint64
 	err   error
@@ -121,6 +123,11 @@ func (j *joiner) add(s *source) {
 	for s.err == nil && j.err == nil {
 		var r record
 		r, s.err = s.reader.next()
+		if r.kind == kindSchema && named {
+			j.write(r)
+		} else if r.kind == kindSchema {
+			s.schema = record{kind: kindSchema, data: slices.Clone(r.data)}
+		}
 		if r.kind == kindEntry && r.number > s.until {
 			return
 		}
@@ -148,6 +155,9 @@ func (j *joiner) open(s *source) {
 	if s.opening.number >= j.last {
 		j.write(s.opening)
 		j.begun, j.last = true, s.opening.number
+	}
+	if s.schema.kind == kindSchema {
+		j.write(s.schema)
 	}
 }
 

@@ -83,3 +83,28 @@ func TestAnIDIsNeverAPath(t *testing.T) {
 		must(t, Fetch(t.Context(), id, &file, r.config.Archive))
 	}
 }
+
+func TestEachOwnersSchemaComesAheadOfItsTicks(t *testing.T) {
+	r, p := newRecorder(t, DefaultSettings()), play(t, 1)
+	for epoch, ticks := range [][2]uint64{{0, 2}, {1, 3}, {3, 3}} {
+		segment := r.Record(matchID, uint64(epoch+1))
+		segment.Checkpoint(ticks[0], p.checkpoints[ticks[0]])
+		segment.Schema([]byte{'a' + byte(epoch)})
+		for tick := ticks[0] + 1; tick <= ticks[1]; tick++ {
+			segment.Entry(tick, p.entries[tick])
+		}
+	}
+	file, err := newReader(bytes.NewReader(fetch(t, r)))
+	must(t, err)
+	var order []byte
+	for next, err := file.next(); err == nil; next, err = file.next() {
+		if next.kind == kindSchema {
+			order = append(order, next.data...)
+		} else if next.kind == kindEntry {
+			order = append(order, '0'+byte(next.number))
+		}
+	}
+	if string(order) != "a12b3" {
+		t.Errorf("the order is %s", order)
+	}
+}

@@ -35,6 +35,7 @@ const (
 	kindEntry      kind = 3 // a tick, and its logv1.Entry
 	kindNote       kind = 4 // an epoch, and text on why its segment could not be read to the end
 	kindClose      kind = 5 // nothing: the writer finished
+	kindSchema     kind = 6 // the wirev1.Schema of the entries that follow, up to the next owner
 )
 
 // Why a file cannot be read, or read further.

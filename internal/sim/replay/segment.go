@@ -35,6 +35,9 @@ func (s *Segment) Checkpoint(tick uint64, checkpoint []byte) {
 	s.add(record{kindCheckpoint, tick, checkpoint})
 }
 
+// Schema records what the game's bytes mean. It follows the opening checkpoint.
+func (s *Segment) Schema(encoded []byte) { s.add(record{kind: kindSchema, data: encoded}) }
+
 // Entry records a tick that has committed.
 func (s *Segment) Entry(tick uint64, entry []byte) { s.add(record{kindEntry, tick, entry}) }
 
