@@ -35,12 +35,9 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 	if cluster := reader.startDev(); len(cluster.Nodes) != 3 {
 		t.Errorf("%d nodes are running", len(cluster.Nodes))
 	}
-	created := reader.follow("./race match create --game race hare")
-	matchID, token := strings.Fields(created)[1], regexp.MustCompile(`rally1\.\S+`).FindString(created)
-	if played := reader.follow("go run ./player TOKEN", "TOKEN", token); !strings.Contains(played, "tick") {
-		t.Errorf("the player printed %q", played)
-	}
-	testcluster.Eventually(t, "hare to win", func() bool {
+	played := reader.follow("./race load --game race --players 2 --match-size 2 --duration 5s")
+	matchID := regexp.MustCompile(`first match +(\S+)`).FindStringSubmatch(played)[1]
+	testcluster.Eventually(t, "a winner", func() bool {
 		return strings.Contains(reader.follow("./race match get MATCH_ID", "MATCH_ID", matchID), `"winner"`)
 	})
 	reader.follow("./race match replay MATCH_ID --output race.replay", "MATCH_ID", matchID)

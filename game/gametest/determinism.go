@@ -51,7 +51,7 @@ func (m *Match) diagnose(ticks []pastTick) string {
 	if _, err := m.rerunUnderFakeClock(ticks, false); err != nil {
 		return "It depends on the clock: count ticks instead"
 	}
-	return "It goes wrong only after a save and a load: look for a field that Save or Load leaves out, or a View that changes the state"
+	return "It goes wrong only after a save and a load: look for a field that Save or Load leaves out, a View that changes the state, or scenery that changed without its version"
 }
 
 func (m *Match) rerunUnderFakeClock(ticks []pastTick, reload bool) (tick uint64, err error) {

@@ -172,3 +172,14 @@ func TestAGameThatWaitsIsFirstSteppedWhenItsPlayersAreIn(t *testing.T) {
 	}
 	m.CheckDeterminism()
 }
+
+func TestSceneryThatChangesWithoutItsVersionIsNoticed(t *testing.T) {
+	m := NewMatch(t, toyGame(func(s *toy, _ game.Tick) { s.Sum++ }, func(s *toy, view game.View) {
+		view.Scenery(0, func(view game.View) { view.Add(game.Entity{Data: []byte{byte(s.Sum)}}) })
+	}), Options{})
+	m.Join("ada")
+	m.Step(3)
+	if err := m.checkDeterminism(); err == nil || !strings.Contains(err.Error(), "scenery") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -70,6 +70,9 @@ func (r Report) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "players\t%d of %d joined, %d failed\n", r.Joined, r.Players, r.Failed)
 	fmt.Fprintf(table, "matches\t%d of %s, played for %.1f s\n", len(r.Matches), r.Game, r.Seconds)
+	if len(r.Matches) > 0 {
+		fmt.Fprintf(table, "first match\t%s\n", r.Matches[0])
+	}
 	if r.CommandsSent > 0 {
 		fmt.Fprintf(table, "commands\t%d sent, %d lost, %d duplicated, %d reordered\n", r.CommandsSent, r.Lost, r.Duplicated, r.Reordered)
 		fmt.Fprintf(table, "echo\t%v\n", r.EchoMS)
