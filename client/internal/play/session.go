@@ -52,8 +52,10 @@ type Session struct {
 	app App
 	// welcome is the newest, and nil before the first.
 	welcome *wirev1.Welcome
-	// round only rises, and is 0 before the game has started.
-	round uint32
+	// round is 0 before the game has started. It only rises, but for the first that is named after a
+	// resync, since a match that was rewound may be in an earlier one.
+	round        uint32
+	roundMayFall bool
 	// end is the first that came. The session is over once the messages that it names have.
 	end    *wirev1.End
 	closed bool
@@ -105,7 +107,7 @@ func (s *Session) Attach(conn *reliable.Conn, w *wirev1.Welcome, request *wirev1
 		s.snapshots.newEpoch(w.Epoch)
 		s.playout = playout{timeline: ticks, interval: time.Second / time.Duration(max(w.SnapshotRate, 1))}
 	}
-	s.welcome = w
+	s.welcome, s.roundMayFall = w, s.roundMayFall || w.Resync
 	features := reliable.FeaturesOf(w.Features...)
 	s.inputs.newLink(features)
 	s.snapshots.newLink(features)
@@ -130,7 +132,12 @@ func (s *Session) ApplyControl(control *wirev1.Control) {
 }
 
 func (s *Session) beginRound(round *wirev1.Round) {
-	if round.GetRound() <= s.round || round.GetMatchId() != s.welcome.MatchId {
+	if round.GetRound() == 0 || round.MatchId != s.welcome.MatchId {
+		return
+	}
+	isNew := round.Round > s.round || s.roundMayFall && round.Round < s.round
+	s.roundMayFall = false
+	if !isNew {
 		return
 	}
 	if s.round > 0 {

@@ -160,3 +160,19 @@ func TestAnUnfinishedFrameOrCheckpointIsAtMost16MiB(t *testing.T) {
 		}
 	}
 }
+
+func TestARewoundMatchMayGoBackToAnEarlierRound(t *testing.T) {
+	r := seated()
+	round := func(number uint32) { r.ApplyControl(&wirev1.Control{Reset_: &wirev1.Round{Round: number}}) }
+	round(3)
+	round(2)
+	r.attach(&wirev1.Welcome{Epoch: 2, NextCommand: 1, NextMessage: 2, Resync: true}, r.Progress())
+	round(3)
+	round(2)
+	r.expect(t, "round 3")
+	r.attach(&wirev1.Welcome{Epoch: 3, NextCommand: 1, NextMessage: 3, Resync: true}, r.Progress())
+	round(2)
+	round(1)
+	round(3)
+	r.expect(t, "round 3", "round 2", "round 3")
+}
