@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"unicode/utf8"
 )
@@ -162,10 +163,20 @@ func (f *Field) stepsOf(value Value) (steps int64) {
 		}
 	case int64:
 		steps, number = value, float64(value)
+		if f.Kind == Uint64 {
+			steps = max(steps, 0)
+		}
 	case uint64:
-		steps, number = int64(value), float64(value)
+		steps, number = f.stepsOfUnsigned(value), float64(value)
 	case float64:
-		steps, number = int64(min(max(value, -MaxSteps), MaxSteps)), value
+		switch number = value; {
+		case value >= 1<<64:
+			steps = f.stepsOfUnsigned(math.MaxUint64)
+		case value >= 0:
+			steps = f.stepsOfUnsigned(uint64(value))
+		case value < 0 && f.Kind != Uint64:
+			steps = int64(max(value, math.MinInt64))
+		}
 	case string:
 		steps = int64(max(slices.Index(f.Names, value), 0))
 	}
@@ -173,6 +184,14 @@ func (f *Field) stepsOf(value Value) (steps int64) {
 		steps, _ = f.Steps(number)
 	}
 	return steps
+}
+
+// stepsOfUnsigned keeps a large number from turning negative.
+func (f *Field) stepsOfUnsigned(value uint64) int64 {
+	if f.Kind != Uint64 {
+		value = min(value, math.MaxInt64)
+	}
+	return int64(value)
 }
 
 // Span is some bytes of an entity.
