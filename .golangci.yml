@@ -112,7 +112,7 @@ linters:
         cli:
           <<: *layer
           files: ["${base-path}/internal/cli/**"]
-          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
+          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *typed, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
         root:
           <<: *layer
           files: ["${base-path}/*.go"]
