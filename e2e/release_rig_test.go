@@ -52,21 +52,21 @@ func hasESBuild() bool {
 	return err == nil
 }
 
-// bundleBots links compat/bots.ts with this build's TypeScript client, and returns the script.
-func (b build) bundleBots(t *testing.T) string {
+// bundle links a program with this build's TypeScript client, and returns the script.
+func (b build) bundle(t *testing.T, program string) string {
 	t.Helper()
 	if !hasESBuild() {
 		skipOutsideCI(t, "the TypeScript client needs npm ci")
 	}
 	// The test cache does not see what esbuild reads, so look at those files from here too.
 	sources := filepath.Join(b.Source, "client", "ts", "src")
-	for _, path := range []string{sources, botsSource} {
+	for _, path := range []string{sources, program} {
 		if err := filepath.WalkDir(path, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			t.Fatal(err)
 		}
 	}
 	script := filepath.Join(t.TempDir(), "bots.mjs")
-	output, err := exec.Command(esbuild, botsSource, "--bundle", "--platform=node", "--format=esm", "--outfile="+script,
+	output, err := exec.Command(esbuild, program, "--bundle", "--platform=node", "--format=esm", "--outfile="+script,
 		"--alias:@rally/client="+filepath.Join(sources, "index.ts"), "--tsconfig-raw={}",
 		// ws is CommonJS.
 		`--banner:js=import { createRequire } from "node:module"; const require = createRequire(import.meta.url);`,
@@ -95,7 +95,7 @@ func (b build) goBots(t *testing.T, cluster *testcluster.Cluster, game, transpor
 // typeScriptBots plays one match.
 func (b build) typeScriptBots(t *testing.T, cluster *testcluster.Cluster, game, seconds string) *bots {
 	t.Helper()
-	return startBots(t, b.name+" TypeScript bots", cluster.CommandOf("node", b.bundleBots(t), game, seconds))
+	return startBots(t, b.name+" TypeScript bots", cluster.CommandOf("node", b.bundle(t, botsSource), game, seconds))
 }
 
 func startBots(t *testing.T, name string, command *exec.Cmd) *bots {

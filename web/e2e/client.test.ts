@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
-import { Client, Lockstep, Predictor, webPlatform } from "@rally/client";
+import { transform } from "@babel/standalone";
+import { Client, Lockstep, Predictor, type TypedClient, webPlatform } from "@rally/client";
 import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
@@ -15,7 +16,7 @@ import { decodeWorld } from "../src/arena/world.js";
 import { type DevCluster, startDev } from "./dev-cluster.js";
 import { skirmish } from "./skirmish.js";
 
-const sizeLimit = 40_000;
+const sizeLimit = 45_000;
 const platform = webPlatform(WebSocket);
 let dev: DevCluster;
 
@@ -84,6 +85,87 @@ describe("the packed client, in a project outside the repository", () => {
     expect(client.info?.playerId).toBe("玩家 é");
     await expect.poll(() => client.snapshot).toBeDefined();
     await client.leave();
+  });
+
+  // Cocos Creator builds for the web and for mini-games so. A spread of a Map or Set then gives nonsense.
+  test("plays when Babel has compiled it in loose mode", async () => {
+    const { outputFiles } = await build({
+      stdin: { contents: 'export * from "@rally/client"', resolveDir: project },
+      globalName: "rally",
+      bundle: true,
+      write: false,
+    });
+    const { code } = transform(outputFiles[0]?.text ?? "", {
+      presets: [["env", { loose: true, modules: false }]],
+    });
+    const rally: Record<"TypedClient", typeof TypedClient> &
+      Record<"Client", typeof Client> &
+      Record<"Lockstep", typeof Lockstep> = runInNewContext(
+      `${code}; rally`,
+      {},
+      { contextCodeGeneration: { strings: false } },
+    );
+    const tokenOf = async (game: string, ...players: string[]) =>
+      (await dev.create(game, players)).tokens[0] ?? "";
+
+    const cards = new rally.TypedClient(await tokenOf("cards", "玩家 é", "bob"), { platform });
+    await cards.connect();
+    await cards.request("Ready", {});
+    await expect(cards.request("Draw", {})).rejects.toMatchObject({ code: "refused" });
+    await expect.poll(() => cards.one("Player")).toMatchObject({ name: "玩家 é", ready: true });
+
+    // Its first snapshot comes in fragments.
+    const swarm = new rally.TypedClient(await tokenOf("swarm", "ann"), { platform });
+    await swarm.connect();
+    swarm.setInput({ x: 1 });
+    await expect.poll(() => swarm.stats.inputsSent > 10 && swarm.smooth("Thing").size > 50).toBe(true);
+
+    const battle = new rally.Client(await tokenOf("skirmish", "ann", "bob"), { platform });
+    const seats = new rally.Lockstep<number[]>(battle, {
+      load: () => [],
+      step: (_, { players }) => players.map(({ seat }) => seat),
+      save: () => new Uint8Array(),
+    });
+    await battle.connect();
+    await expect.poll(() => seats.state?.join()).toBe("0");
+    for (const client of [cards, swarm, battle]) {
+      expect(client.stats).toMatchObject({ malformedFrames: 0, hashMismatches: 0 });
+      await client.leave();
+    }
+  });
+
+  test("checks a game's code against the types from rally gen", async () => {
+    for (const game of ["cards", "swarm"]) {
+      await run(project, process.env.E2E_RALLY ?? "rally", "gen", `--game=${game}`, `--out=${game}.ts`);
+    }
+    const compile = (line: string) => {
+      const program = `
+        import { TypedClient } from "@rally/client";
+        import type { Card, Game as Cards } from "./cards.js";
+        import type { Game as Swarm } from "./swarm.js";
+        const [cards, swarm] = [new TypedClient<Cards>(""), new TypedClient<Swarm>("")];
+        const card: Card = await cards.request("Draw", {});
+        await cards.request("Play", { card, suit: "hearts" });
+        cards.onEvent("Won", ({ seat }) => cards.one("Table")?.turn === seat);
+        swarm.setInput({ x: 1, y: 0 });
+        swarm.predict("Thing", 0, (thing, stick) => ({ ...thing, x: thing.x + stick.x }));
+        ${line}`;
+      writeFileSync(join(project, "typed.ts"), program);
+      const flags = ["--strict", "--noEmit", "--module", "nodenext", "--target", "es2022", "--lib", "es2022"];
+      return run(project, "tsc", ...flags, "typed.ts").catch(({ stdout }) => String(stdout));
+    };
+    expect(await compile("")).toBe("");
+    const mistakes = [
+      'cards.one("Table")?.turns;',
+      'cards.all("Tables");',
+      'cards.request("Play", { card, suit: "stars" });',
+      'cards.request("Play", { card });',
+      "cards.setInput({ x: 1 });",
+      'swarm.setInput({ x: "1", y: 0 });',
+      'swarm.smooth("Thing").forEach((thing) => { thing.x = 0; });',
+    ];
+    const lines = (await compile(mistakes.join("\n"))).match(/^typed\.ts\(\d+/gm);
+    expect(new Set(lines).size).toBe(mistakes.length);
   });
 });
 

@@ -18,7 +18,7 @@ interface Ready {
   apiKey: string;
   play: string;
   console: string;
-  nodes: { name: string; api: string }[];
+  nodes: { name: string; pid: number; api: string }[];
 }
 
 export type DevCluster = Awaited<ReturnType<typeof startDev>>;

@@ -1,5 +1,6 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import type { Emitter } from "./emitter.js";
+import { RequestError } from "./errors.js";
 import {
   CheckpointChunkSchema,
   FrameSchema,
@@ -7,13 +8,15 @@ import {
   type Message,
   MessageKind,
   RejectedSchema,
+  ReplySchema,
   type Welcome,
 } from "./gen/rally/wire/v1/wire_pb.js";
 import { Inbox } from "./link/inbox.js";
 import { Outbox, type Reliable } from "./link/outbox.js";
+import { Requests } from "./requests.js";
 import type { Settings } from "./settings.js";
 import type { Stats } from "./updates.js";
-import { concat, Malformed } from "./wire.js";
+import { concat, Malformed, utf8 } from "./wire.js";
 
 /** Bounds a lockstep frame or checkpoint, in pieces of 64 KiB. */
 const maxPieces = 256;
@@ -21,11 +24,14 @@ const maxPieces = 256;
 /** The reliable messages of a session, in both directions. It outlives links. */
 export class Channel {
   readonly outbox = new Outbox();
+  readonly requests = new Requests();
   private inbox = new Inbox();
   private framePieces: Uint8Array[] = [];
   private chunks: Uint8Array[] = [];
   /** In lockstep, the tick that a command sent now is meant for. */
   commandTick = 0;
+  /** A result that was too large to come with the end of the match. */
+  result: Uint8Array | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -41,10 +47,12 @@ export class Channel {
   /** Takes up where the server says that the seat stands. */
   align(welcome: Welcome, resumed: boolean): void {
     const [committed, skipTo] = [Number(welcome.nextCommand) - 1, Number(welcome.nextMessage) - 1];
-    if (resumed) this.outbox.release(committed);
+    // Positions that do not meet mean a gap, whether or not the server has said so.
+    const rewound = resumed && committed < this.outbox.position;
+    if (resumed && !rewound) this.outbox.release(committed);
     else this.outbox.position = Math.max(committed, 0);
-    if (welcome.resync || (resumed && skipTo > this.position)) this.resync();
-    this.inbox = new Inbox(Math.max(skipTo, this.position));
+    if (welcome.resync || rewound || (resumed && skipTo > this.position)) this.resync();
+    this.inbox = new Inbox(Math.max(skipTo, welcome.resync ? 0 : this.position));
   }
 
   hasRoom(bytes: number): boolean {
@@ -69,8 +77,21 @@ export class Channel {
   private resync(): void {
     this.framePieces = [];
     this.chunks = [];
+    this.requests.failAll(new RequestError("lost"));
     this.stats.resyncs++;
     this.emitter.emit("resync", undefined);
+  }
+
+  private reply(encoded: Uint8Array): void {
+    const { command, payload, refused } = fromBinary(ReplySchema, encoded);
+    const reply = refused
+      ? {
+          command: Number(command),
+          payload: new Uint8Array(),
+          error: new RequestError("refused", utf8(payload)),
+        }
+      : { command: Number(command), payload };
+    if (!this.requests.answer(reply)) this.emitter.emit("reply", reply);
   }
 
   private deliver({ kind, tick, payload }: Reliable): void {
@@ -80,8 +101,13 @@ export class Channel {
     } else if (kind === MessageKind.REJECTED) {
       const { commands } = fromBinary(RejectedSchema, payload);
       for (const command of commands.length > 0 ? commands : [0]) {
+        this.requests.fail(Number(command), new RequestError("rejected"));
         this.emitter.emit("rejected", { command: Number(command) });
       }
+    } else if (kind === MessageKind.REPLY) {
+      this.reply(payload);
+    } else if (kind === MessageKind.RESULT) {
+      this.result = payload;
     } else if (kind === MessageKind.FRAME_PIECE) {
       this.framePieces.push(payload);
     } else if (kind === MessageKind.FRAME) {

@@ -1,9 +1,11 @@
-import { RallyError } from "./errors.js";
+import { RallyError, RequestError } from "./errors.js";
 import { CloseReason, MessageKind } from "./gen/rally/wire/v1/wire_pb.js";
 import { checkInput } from "./inputs.js";
 import { type Platform, webPlatform } from "./platform.js";
+import type { RequestOptions } from "./requests.js";
 import { Session } from "./session.js";
 import { resolveSettings, type SettingsPatch } from "./settings.js";
+import { type Moment, still } from "./timeline.js";
 import type { Info, Quality, Snapshot, Stats, Status, Updates } from "./updates.js";
 import { maxCommand } from "./wire.js";
 
@@ -20,8 +22,8 @@ export interface Options {
 export class Client {
   /** @internal */
   readonly session: Session;
-  /** @internal The tick that an Interpolator last showed. */
-  shownTick = 0;
+  /** The tick that `show` last gave. */
+  private shownTick = 0;
 
   constructor(token: string, options: Options = {}) {
     this.session = new Session(
@@ -43,6 +45,11 @@ export class Client {
   /** The newest snapshot. */
   get snapshot(): Snapshot | undefined {
     return this.session.snapshot;
+  }
+
+  /** The match sends nothing until something happens, and takes no inputs. */
+  get asleep(): boolean {
+    return this.session.play?.asleep ?? false;
   }
 
   get quality(): Quality {
@@ -96,19 +103,22 @@ export class Client {
    * reconnecting too. It throws if the command cannot be queued.
    */
   send(command: Uint8Array): number {
-    const { channel, over } = this.session;
-    if (!this.info || over)
-      throw new Error(`a command cannot be sent while the client is ${this.status.state}`);
-    if (this.info.seat === -1) throw new Error("a spectator cannot send commands");
-    if (command.length > maxCommand) {
-      throw new RangeError(`a command of ${command.length} bytes is over the limit of ${maxCommand}`);
-    }
-    if (!channel.hasRoom(command.length))
-      throw new RangeError("too many commands are waiting for the server");
-    const payload = new Uint8Array(command);
-    const number = channel.outbox.push({ kind: MessageKind.UNSPECIFIED, tick: channel.commandTick, payload });
+    const number = this.queue(command);
     this.session.step(() => {});
     return number;
+  }
+
+  /**
+   * Sends a command as `send` does, and resolves with the game's reply, across resumes and failovers.
+   * It rejects with a RequestError, or with what `send` would throw.
+   */
+  request(command: Uint8Array, { signal }: RequestOptions = {}): Promise<Uint8Array> {
+    return new Promise((resolve) => {
+      if (signal?.aborted) throw new RequestError("aborted");
+      if (this.session.over) throw new RequestError("closed");
+      resolve(this.session.channel.requests.await(this.queue(command), signal));
+      this.session.step(() => {});
+    });
   }
 
   /** Drops the link and resumes on a new one. Call it when the system says that the network has changed. */
@@ -133,5 +143,27 @@ export class Client {
   /** Stops at once. The seat is held for a while, and the token can join again. */
   close(): void {
     this.session.step((now) => this.session.close("closed by the app", now));
+  }
+
+  /** @internal What to draw now. Its tick goes with the next input. */
+  show(): Moment | undefined {
+    const { play, platform, snapshot } = this.session;
+    const moment = play?.timeline.at(platform.now(), this.quality.level) ?? (snapshot && still(snapshot));
+    this.shownTick = Math.round(moment?.tick ?? 0);
+    return moment;
+  }
+
+  private queue(command: Uint8Array): number {
+    const { channel, over } = this.session;
+    if (!this.info || over)
+      throw new Error(`a command cannot be sent while the client is ${this.status.state}`);
+    if (this.info.seat === -1) throw new Error("a spectator cannot send commands");
+    if (command.length > maxCommand) {
+      throw new RangeError(`a command of ${command.length} bytes is over the limit of ${maxCommand}`);
+    }
+    if (!channel.hasRoom(command.length))
+      throw new RangeError("too many commands are waiting for the server");
+    const payload = new Uint8Array(command);
+    return channel.outbox.push({ kind: MessageKind.UNSPECIFIED, tick: channel.commandTick, payload });
   }
 }

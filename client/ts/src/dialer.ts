@@ -53,7 +53,7 @@ export class Dialer {
       return Infinity;
     }
     if (!spent && now >= this.due()) this.attempt(now);
-    return Math.min(spent ? Infinity : this.due(), ...this.opening.values());
+    return Math.min(spent ? Infinity : this.due(), ...Array.from(this.opening.values()));
   }
 
   /** Goes on after an accepted socket came to nothing. */
@@ -88,7 +88,7 @@ export class Dialer {
   /** A young socket to the same place is as good as a new one, and a slow link needs the time. */
   private isOpening(url: string, now: number): boolean {
     const young = now + this.settings.attemptTimeoutMs * 0.75;
-    return [...this.opening].some(([line, timeout]) => line.url === url && timeout > young);
+    return Array.from(this.opening).some(([line, timeout]) => line.url === url && timeout > young);
   }
 
   private open(url: string, redirects: number, now: number): void {

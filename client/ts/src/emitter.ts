@@ -28,7 +28,7 @@ export class Emitter {
 
   emit<Kind extends keyof AllUpdates>(kind: Kind, update: AllUpdates[Kind]): void {
     this.queue.push(() => {
-      for (const listener of [...(this.listeners[kind] ?? [])]) {
+      for (const listener of Array.from(this.listeners[kind] ?? [])) {
         try {
           listener(update);
         } catch (error) {

@@ -6,6 +6,7 @@ const explanations = {
   matchOver: "the match is over",
   wrongVersion: "the server does not speak this client's protocol version",
   full: "the match takes no more spectators",
+  noSchema: "the game has no schema that this client can read",
   unreachable: "the match could not be reached",
   closed: "the client was closed",
 };
@@ -23,5 +24,30 @@ export class RallyError extends Error {
     readonly endReason = "",
   ) {
     super(detail ? `${explanations[code]} (${detail})` : explanations[code]);
+  }
+}
+
+const requestExplanations = {
+  refused: "the game refused the command",
+  rejected: "the command was rejected, and had no effect",
+  lost: "the reply may have been lost in a resync",
+  closed: "the client stopped before the reply came",
+  aborted: "the wait for the reply was aborted",
+};
+
+export type RequestErrorCode = keyof typeof requestExplanations;
+
+/**
+ * Why a request has no reply. With `refused`, the message is the game's own reason. After `lost`,
+ * `closed` or `aborted`, the command may or may not have had its effect.
+ */
+export class RequestError extends Error {
+  override readonly name = "RequestError";
+
+  constructor(
+    readonly code: RequestErrorCode,
+    message = "",
+  ) {
+    super(message || requestExplanations[code]);
   }
 }

@@ -2,9 +2,16 @@
 import "./text.js";
 
 export { Client, type Options } from "./client.js";
-export { type ErrorCode, RallyError } from "./errors.js";
+export { type ErrorCode, RallyError, RequestError, type RequestErrorCode } from "./errors.js";
 export { type Interpolation, Interpolator } from "./interpolator.js";
-export { type Checkpoint, Lockstep, type LockstepGame, type Player, type Tick } from "./lockstep.js";
+export {
+  type Change,
+  type Checkpoint,
+  Lockstep,
+  type LockstepGame,
+  type Player,
+  type Tick,
+} from "./lockstep.js";
 export {
   type Platform,
   type Socket,
@@ -14,6 +21,7 @@ export {
 } from "./platform.js";
 export { type Prediction, Predictor } from "./predictor.js";
 export type { Random } from "./random.js";
+export type { RequestOptions } from "./requests.js";
 export {
   defaultSettings,
   type QualitySettings,
@@ -21,4 +29,6 @@ export {
   type SettingsPatch,
   type Threshold,
 } from "./settings.js";
-export type { Info, Level, Quality, Snapshot, State, Stats, Status, Updates } from "./updates.js";
+export { TypedClient } from "./typed-client.js";
+export type { Changes, Fields, GameTypes, Untyped, Value } from "./types.js";
+export type { Info, Level, Quality, Reply, Snapshot, State, Stats, Status, Updates } from "./updates.js";

@@ -2,7 +2,7 @@ import type { InputReport } from "./gen/rally/wire/v1/wire_pb.js";
 import type { Cargo } from "./link/conn.js";
 import type { Settings } from "./settings.js";
 import { Origin, Recent } from "./steering.js";
-import { maxInput, uint64 } from "./wire.js";
+import { maxInput, sameBytes, uint64 } from "./wire.js";
 
 /** The most ticks that prediction replays. */
 const kept = 120;
@@ -16,7 +16,7 @@ export interface HeldInput {
   readonly saw: number;
 }
 
-interface SentInput extends HeldInput {
+export interface SentInput extends HeldInput {
   readonly tick: number;
   /** The clock's origin when the input was made. */
   readonly origin: number;
@@ -82,12 +82,20 @@ export class Inputs {
     return Math.max(current - first + 1, 0);
   }
 
-  /** The newest inputs: 4 of them, or 8 under loss or when that many are new. */
-  cargo(round: number, loss: number, fresh: number): Cargo["inputs"] {
+  /** The newest inputs: 4 of them, or 8 under loss or when that many are new. `compact` leaves out repeats. */
+  cargo(round: number, loss: number, fresh: number, compact: boolean): Cargo["inputs"] {
     const newest = this.history.slice(loss >= lossy || fresh > 2 ? -8 : -4).reverse();
+    const data: Uint8Array[] = [];
+    let same = 0;
+    newest.forEach((input, age) => {
+      const newer = data[data.length - 1];
+      if (compact && newer && sameBytes(newer, input.data)) same |= 1 << age;
+      else data.push(input.data);
+    });
     return {
       tick: uint64(this.lastTick),
-      data: newest.map(({ data }) => data),
+      data,
+      same,
       viewLags: Uint8Array.from(newest, ({ tick, saw }) =>
         saw ? Math.min(Math.max(tick - saw, 0), 255) : 0,
       ),
@@ -96,8 +104,8 @@ export class Inputs {
   }
 
   /** The inputs that a snapshot of this tick has not seen, oldest first. */
-  after(tick: number): Uint8Array[] {
-    return this.history.filter((input) => input.tick > tick).map(({ data }) => data);
+  after(tick: number): SentInput[] {
+    return this.history.filter((input) => input.tick > tick);
   }
 
   /** Forgets inputs that the server will not apply. */

@@ -19,11 +19,9 @@ export class Interpolator<State> {
 
   /** What to draw now. The tick that was shown goes with the next `setInput`, for the game's lag compensation. */
   sample(): State | undefined {
-    const { play, platform, snapshot } = this.client.session;
-    const moment = play?.timeline.at(platform.now(), this.client.quality.level);
-    if (!moment) return snapshot && this.decode(snapshot);
+    const moment = this.client.show();
+    if (!moment) return undefined;
     const { from, to, fraction } = moment;
-    this.client.shownTick = Math.round(from.tick + (to.tick - from.tick) * fraction);
     return from === to ? this.decode(to) : this.game.blend(this.decode(from), this.decode(to), fraction);
   }
 

@@ -1,7 +1,8 @@
 import type { Emitter } from "./emitter.js";
-import type { Envelope, Snapshot as WireSnapshot } from "./gen/rally/wire/v1/wire_pb.js";
+import { type Envelope, Feature, type Snapshot as WireSnapshot } from "./gen/rally/wire/v1/wire_pb.js";
 import { type HeldInput, Inputs } from "./inputs.js";
 import type { Cargo } from "./link/conn.js";
+import type { Traffic } from "./link/watchdog.js";
 import type { Settings } from "./settings.js";
 import { Assembler } from "./snapshot/assembler.js";
 import { Decoder } from "./snapshot/decoder.js";
@@ -9,57 +10,82 @@ import { Timeline } from "./timeline.js";
 import type { Info, Quality, Snapshot, Stats } from "./updates.js";
 import { uint64 } from "./wire.js";
 
+/** A match that ticks less often than this many times a second may be silent between its ticks. */
+const steadyTickRate = 10;
+
 /** The unreliable traffic of one link: snapshots down and inputs up. Each link starts afresh. */
 export class Play {
-  readonly inputs: Inputs;
+  inputs: Inputs;
   readonly timeline: Timeline;
   snapshot: Snapshot | undefined;
   /** The match has been seen to tick, so silence is unexpected. */
   running = false;
+  /** The match sends nothing until something happens, and has no use for inputs. */
+  asleep = false;
   private readonly assembler = new Assembler();
-  private readonly decoder = new Decoder();
+  private readonly decoder: Decoder;
   private wantFull = false;
   private reportSeq = 0;
   private missed = 0;
 
   constructor(
     private readonly info: Info,
-    settings: Settings,
+    private readonly features: readonly Feature[],
+    private readonly settings: Settings,
     private readonly stats: Stats,
     private readonly emitter: Emitter,
   ) {
     this.inputs = new Inputs(1000 / info.tickRate, settings);
     this.timeline = new Timeline(1000 / info.tickRate, settings);
+    this.decoder = new Decoder(features.includes(Feature.DELTAS) ? "delta" : "whole");
+  }
+
+  setAsleep(asleep: boolean): void {
+    // The server drops the inputs that are on their way, and clocks drift apart in a long sleep.
+    if (asleep && !this.asleep) this.inputs = new Inputs(1000 / this.info.tickRate, this.settings);
+    this.asleep = asleep;
+    this.running ||= asleep;
+  }
+
+  /** What the server sends unasked. `waiting` tells that commands have yet to commit. */
+  traffic(waiting: boolean): Traffic {
+    if (this.asleep) return waiting ? "sparse" : "none";
+    return this.features.includes(Feature.SLEEP) && this.info.tickRate < steadyTickRate ? "sparse" : "steady";
   }
 
   receive({ seq, report, snapshot }: Envelope, rttMs: number, quality: Quality, now: number): void {
     if (report && Number(seq) > this.reportSeq) {
       this.reportSeq = Number(seq);
       this.running = true;
-      this.inputs.steer(report, rttMs, quality.loss, now);
+      // In sleep a report may come long after its tick.
+      if (!this.asleep) this.inputs.steer(report, rttMs, quality.loss, now);
       this.stats.inputsMissed += Math.max(Number(report.missedInputs) - this.missed, 0);
       this.missed = Number(report.missedInputs);
     }
     if (snapshot && Number(snapshot.epoch) === this.info.epoch) this.apply(snapshot, quality, now);
+    if (this.asleep) this.timeline.rest();
   }
 
   /** What every packet says about snapshots. */
   cargo(): Cargo {
-    return { snapshotAck: uint64(this.decoder.tick), wantFullSnapshot: this.wantFull };
+    const { tick, revision } = this.decoder;
+    return { snapshotAck: uint64(tick), snapshotAckRevision: revision, wantFullSnapshot: this.wantFull };
   }
 
   /** The inputs to send now, if a tick has come due. */
   sample(held: HeldInput, round: number, loss: number, now: number): Cargo["inputs"] {
     const fresh = this.inputs.sample(held, now);
     this.stats.inputsSent += fresh;
-    return fresh > 0 ? this.inputs.cargo(round, loss, fresh) : undefined;
+    if (fresh === 0) return undefined;
+    return this.inputs.cargo(round, loss, fresh, this.features.includes(Feature.DELTAS));
   }
 
   private apply(piece: WireSnapshot, quality: Quality, now: number): void {
     const body = this.assembler.add(piece);
     if (!body) return;
     const [tick, base] = [Number(piece.tick), Number(piece.baseTick)];
-    const outcome = this.decoder.apply({ tick, base, hash: piece.hash, partial: piece.partial }, body);
+    const { revision, hash, partial } = piece;
+    const outcome = this.decoder.apply({ tick, revision, base, hash, partial }, body);
     if (outcome === "stale") return;
     if (outcome === "hashMismatch") this.stats.hashMismatches++;
     if (outcome !== "applied") {
@@ -69,7 +95,7 @@ export class Play {
     if (base === 0) this.wantFull = false;
     this.stats.snapshots++;
     this.snapshot = { epoch: this.info.epoch, tick, entities: this.decoder.entities };
-    this.timeline.add(this.snapshot, quality.level, now);
+    this.timeline.add(this.snapshot, quality.level, now, this.asleep);
     this.emitter.emit("snapshot", this.snapshot);
   }
 }

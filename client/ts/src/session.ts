@@ -4,7 +4,7 @@ import { Claims, infoOf } from "./claim.js";
 import { Dialer, type DialListener } from "./dialer.js";
 import { Emitter } from "./emitter.js";
 import { Endpoints } from "./endpoints.js";
-import { type ErrorCode, RallyError } from "./errors.js";
+import { type ErrorCode, RallyError, RequestError } from "./errors.js";
 import * as wire from "./gen/rally/wire/v1/wire_pb.js";
 import type { HeldInput } from "./inputs.js";
 import type { Line, Step, Surroundings } from "./line.js";
@@ -50,14 +50,16 @@ export class Session implements Surroundings {
   readonly channel: Channel;
   readonly meter: Meter;
   readonly step: Step;
+  readonly claims: Claims;
 
   private readonly endpoints = new Endpoints();
-  private readonly claims: Claims;
   /** Set while connecting or reconnecting. A seated link that has gone silent stays open beside it. */
   private dialer: Dialer | undefined;
   private link: Link | undefined;
   private seatHoldMs = 0;
   private round = 0;
+  /** A match that went back to a checkpoint may be in an earlier round. It holds until the round is named. */
+  private roundMayFall = false;
   private end: wire.End | undefined;
 
   constructor(
@@ -123,7 +125,8 @@ export class Session implements Surroundings {
         try {
           if (data.length > maxFrame) throw new Malformed("an oversized frame");
           this.receive(link, fromBinary(wire.EnvelopeSchema, data), now);
-        } catch {
+        } catch (error) {
+          if (error instanceof RallyError) return this.fail(error);
           this.stats.malformedFrames++;
           this.lose("the server sent a malformed frame", now);
         }
@@ -132,29 +135,38 @@ export class Session implements Surroundings {
   }
 
   private receive(link: Link, envelope: wire.Envelope, now: number): void {
-    const { control } = envelope;
-    const welcome = link.seated ? undefined : this.claims.answerIn(control);
-    if (welcome) this.seat(link, welcome);
-    const pending = this.channel.outbox.messages.length;
-    if (!link.seated) link.conn.heard = now;
-    else if (link.conn.receive(envelope, now)) {
-      if (this.dialer) this.connected(true, "the link came back");
-      if (control) this.applyControl(link, control);
-      if (this.channel.receive(envelope.messages)) link.conn.keep(envelope, this.channel.position, now);
-      if (pending > 0 && this.channel.outbox.messages.length === 0) this.emitter.emit("drained", undefined);
-      this.play?.receive(envelope, link.conn.rtt.smoothed, this.meter.reading, now);
-      this.snapshot = this.play?.snapshot ?? this.snapshot;
-      if (this.meter.update(link.conn, now)) this.emitter.emit("quality", this.meter.reading);
+    if (link.seated) this.receiveSeated(link, envelope, now);
+    else {
+      link.conn.heard = now;
+      const answer = this.claims.receive(link, envelope);
+      if (answer) this.seat(link, answer.welcome);
+      for (const held of answer?.envelopes ?? []) this.receiveSeated(link, held, now);
     }
-    this.endIfTold(control, now);
+    this.endIfTold(envelope.control, now);
+  }
+
+  private receiveSeated(link: Link, envelope: wire.Envelope, now: number): void {
+    const { channel, play } = this;
+    const pending = channel.outbox.messages.length;
+    if (!play || !link.conn.receive(envelope, now)) return;
+    if (this.dialer) this.connected(true, "the link came back");
+    if (envelope.control) this.applyControl(link, envelope.control);
+    // With no inputs to ride on, a snapshot's acknowledgement needs a packet of its own.
+    const soon = envelope.snapshot !== undefined && (play.asleep || !this.held);
+    if (channel.receive(envelope.messages)) link.conn.keep(envelope, channel.position, now, soon);
+    if (pending > 0 && channel.outbox.messages.length === 0) this.emitter.emit("drained", undefined);
+    play.receive(envelope, link.conn.rtt.smoothed, this.meter.reading, now);
+    this.snapshot = play.snapshot ?? this.snapshot;
+    if (this.meter.update(link.conn, now)) this.emitter.emit("quality", this.meter.reading);
   }
 
   private seat(link: Link, welcome: wire.Welcome): void {
     const resumed = this.info !== undefined;
     this.end = undefined;
     this.info = infoOf(welcome);
+    this.roundMayFall ||= welcome.resync;
     this.seatHoldMs = welcome.seatHoldMs;
-    this.play = new Play(this.info, this.settings, this.stats, this.emitter);
+    this.play = new Play(this.info, welcome.features, this.settings, this.stats, this.emitter);
     this.endpoints.prefer(link.line.url);
     this.meter.restart();
     link.seated = true;
@@ -167,13 +179,17 @@ export class Session implements Surroundings {
 
   private applyControl(link: Link, { start, reset, status, end }: wire.Control): void {
     for (const round of [start, reset]) {
-      if (!round || round.matchId !== this.info?.matchId || round.round <= this.round) continue;
+      if (!round || round.matchId !== this.info?.matchId) continue;
+      const isNew = round.round > this.round || (this.roundMayFall && round.round < this.round);
+      this.roundMayFall = false;
+      if (!isNew) continue;
       this.round = round.round;
       this.play?.inputs.clear();
       this.emitter.emit("round", { number: round.round });
     }
     if (status && status.revision > link.statusRevision) {
       link.statusRevision = status.revision;
+      this.play?.setAsleep(status.asleep);
       this.endpoints.prefer(status.standby?.ws ?? link.line.url);
     }
     this.end ??= end;
@@ -182,7 +198,10 @@ export class Session implements Surroundings {
   private endIfTold(control: wire.Control | undefined, now: number): void {
     const refusal = control?.close && refusals[control.close.reason];
     if (this.end && this.channel.position >= Number(this.end.lastMessage)) {
-      this.emitter.emit("end", { reason: this.end.reason, result: utf8(this.end.result) });
+      this.emitter.emit("end", {
+        reason: this.end.reason,
+        result: utf8(this.channel.result ?? this.end.result),
+      });
       this.close(this.end.reason, now);
     } else if (control?.redirect) {
       this.endpoints.prefer(control.redirect.to?.ws);
@@ -198,8 +217,11 @@ export class Session implements Surroundings {
     const { link, play } = this;
     let next = link?.expiry() ?? Infinity;
     if (link?.seated && play) {
-      next = Math.min(next, this.transmit(link, play, now));
-      const suspectAt = play.running && !this.end && !this.dialer ? link.suspectAt() : Infinity;
+      const watched = play.running && !this.end;
+      const traffic = watched ? play.traffic(this.channel.outbox.messages.length > 0) : "none";
+      if (link.watchdog.ping(traffic, now)) link.send({ ...play.cargo(), ping: true }, now);
+      next = Math.min(next, this.transmit(link, play, now), link.watchdog.pingAt(traffic));
+      const suspectAt = watched && !this.dialer ? link.watchdog.suspectAt(traffic) : Infinity;
       if (now >= suspectAt) this.search("the server went silent", now);
       else next = Math.min(next, suspectAt);
     } else if (link) next = Math.min(next, link.repeatClaim(now));
@@ -227,6 +249,7 @@ export class Session implements Surroundings {
   private finish(state: State, details: Partial<Status>): void {
     this.dropLink();
     this.stopDialing();
+    this.channel.requests.failAll(new RequestError("closed"));
     if (!this.over) this.report(state, details);
   }
 

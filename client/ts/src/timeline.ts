@@ -12,12 +12,20 @@ export interface Moment {
   readonly from: Snapshot;
   readonly to: Snapshot;
   readonly fraction: number;
+  /** The tick that is shown. */
+  readonly tick: number;
+}
+
+interface Entry {
+  readonly snapshot: Snapshot;
+  /** The match slept after it, so nothing moved until just before the next. */
+  rests: boolean;
 }
 
 /** The interpolation buffer of one link. It shows tick n at origin + n × period. */
 export class Timeline {
-  private readonly snapshots: Snapshot[] = [];
-  private readonly arrivals = new Recent(60);
+  private readonly entries: Entry[] = [];
+  private arrivals = new Recent(60);
   private readonly spacings = new Recent(6);
   private origin: Origin | undefined;
 
@@ -26,10 +34,21 @@ export class Timeline {
     private readonly settings: Settings,
   ) {}
 
-  add(snapshot: Snapshot, level: Level, now: number): void {
-    const previous = this.snapshots[this.snapshots.length - 1];
-    if (previous) this.spacings.add(Math.min(snapshot.tick - previous.tick, maxSpacingTicks));
-    if (this.snapshots.push(snapshot) > kept) this.snapshots.shift();
+  add(snapshot: Snapshot, level: Level, now: number, asleep = false): void {
+    const { entries } = this;
+    if (entries[entries.length - 1]?.snapshot.tick === snapshot.tick) entries.pop();
+    const previous = entries[entries.length - 1];
+    if (entries.push({ snapshot, rests: asleep }) > kept) entries.shift();
+    if (previous?.rests) {
+      // Clocks drift apart in a long sleep.
+      this.arrivals = new Recent(60);
+      this.origin = undefined;
+    }
+    // One that was sent again, or long after its tick, says nothing of the link's delay.
+    if (asleep) return;
+    if (previous && !previous.rests) {
+      this.spacings.add(Math.min(snapshot.tick - previous.snapshot.tick, maxSpacingTicks));
+    }
     this.arrivals.add(now - snapshot.tick * this.periodMs);
 
     const arrival = Math.min(this.arrivals.quantile(0.9), this.arrivals.quantile(0, 8) + maxJitterMs);
@@ -40,14 +59,32 @@ export class Timeline {
     this.origin.aim(target, now);
   }
 
-  at(now: number, level: Level): Moment | undefined {
-    const { snapshots } = this;
-    const newest = snapshots[snapshots.length - 1];
-    if (!newest || !this.origin) return undefined;
-    const reachMs = this.settings.extrapolationMs * (level === "poor" || level === "bad" ? 2 : 1);
-    const tick = Math.min((now - this.origin.at(now)) / this.periodMs, newest.tick + reachMs / this.periodMs);
-    const to = snapshots.find((snapshot) => snapshot.tick >= tick) ?? newest;
-    const from = snapshots[snapshots.indexOf(to) - 1] ?? to;
-    return { from, to, fraction: from === to ? 1 : (tick - from.tick) / (to.tick - from.tick) };
+  /** Notes that the match sleeps after the newest snapshot. */
+  rest(): void {
+    const newest = this.entries[this.entries.length - 1];
+    if (newest) newest.rests = true;
   }
+
+  /** Undefined if there is no clock to go by. The newest snapshot is then the one to show. */
+  at(now: number, level: Level): Moment | undefined {
+    const { entries } = this;
+    const newest = entries[entries.length - 1];
+    if (!newest || !this.origin) return undefined;
+    const reachMs = newest.rests
+      ? 0
+      : this.settings.extrapolationMs * (level === "poor" || level === "bad" ? 2 : 1);
+    const limit = newest.snapshot.tick + reachMs / this.periodMs;
+    const tick = Math.min((now - this.origin.at(now)) / this.periodMs, limit);
+    const next = entries.find(({ snapshot }) => snapshot.tick >= tick) ?? newest;
+    const last = entries[entries.indexOf(next) - 1];
+    const to = next.snapshot;
+    if (!last) return still(to);
+    const start = Math.max(last.snapshot.tick, last.rests ? to.tick - (this.spacings.quantile(0.5) || 1) : 0);
+    if (tick <= start) return still(last.snapshot);
+    return { from: last.snapshot, to, fraction: (tick - start) / (to.tick - start), tick };
+  }
+}
+
+export function still(snapshot: Snapshot): Moment {
+  return { from: snapshot, to: snapshot, fraction: 1, tick: snapshot.tick };
 }

@@ -1,5 +1,5 @@
 // What a client tells its app.
-import type { RallyError } from "./errors.js";
+import type { RallyError, RequestError } from "./errors.js";
 
 /** Failed and closed are final. */
 export type State = "idle" | "connecting" | "connected" | "reconnecting" | "failed" | "closed";
@@ -67,20 +67,31 @@ export interface Stats {
   bytesReceived: number;
 }
 
+/** The game's answer to a command. */
+export interface Reply {
+  /** The number that `send` returned. */
+  readonly command: number;
+  readonly payload: Uint8Array;
+  /** Set if the game refused the command. */
+  readonly error?: RequestError;
+}
+
 /** What `Client.on` can listen for, and what each listener is given. */
 export interface Updates {
   status: Status;
   /** A reliable message from the game. Each comes once, in order. */
   event: { readonly tick: number; readonly payload: Uint8Array };
+  /** A reply that no `request` is waiting for. */
+  reply: Reply;
   snapshot: Snapshot;
-  /** Events were missed for good. Rebuild from the next snapshot whatever they would have told. */
+  /** Events were missed for good, or the match went back to a checkpoint. Rebuild from the next snapshot. */
   resync: undefined;
   /** A round has begun. The first comes when the game starts. */
   round: { readonly number: number };
-  /** The command with this number had no effect, because the game panicked in its tick. 0 stands for an input. */
+  /** The command with this number did not fit the schema, or made the game panic. 0 stands for an input. */
   rejected: { readonly command: number };
   /** The level has changed. */
   quality: Quality;
-  /** The match is over, and every event has been handed on. `result` is JSON, or empty if over 512 bytes. */
+  /** The match is over, and every event has been handed on. `result` is JSON, or empty. */
   end: { readonly reason: string; readonly result: string };
 }

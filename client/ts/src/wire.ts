@@ -8,6 +8,9 @@ export const maxEnvelope = 1120;
 export const maxFrame = 1170;
 export const fragmentSize = 1000;
 export const maxInput = 96;
+export const maxId = 0xffffffff;
+/** The most that one viewer is shown. */
+export const maxView = 256 << 10;
 export const maxCommand = 64 << 10;
 /** A game's largest payload, and room for Rally to wrap it. */
 export const maxMessage = 65 << 10;
@@ -32,6 +35,10 @@ export function encode<Schema extends DescMessage>(
 
 export function utf8(bytes: Uint8Array): string {
   return getTextEncoding().decodeUtf8(bytes);
+}
+
+export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
+  return a === b || (a.length === b.length && a.every((byte, i) => byte === b[i]));
 }
 
 export function concat(pieces: readonly Uint8Array[]): Uint8Array {

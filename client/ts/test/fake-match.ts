@@ -8,6 +8,7 @@ import { Client, defaultSettings, type SettingsPatch, type Snapshot } from "../s
 import { type Cargo, Conn } from "../src/link/conn.js";
 import { Inbox } from "../src/link/inbox.js";
 import { Outbox, type Reliable } from "../src/link/outbox.js";
+import { schemaHash } from "../src/link/schema-pieces.js";
 import { crc32c } from "../src/snapshot/crc32c.js";
 import { encode } from "../src/wire.js";
 import { FakeNetwork, type ServerSocket } from "./fake-network.js";
@@ -41,6 +42,15 @@ export class FakeMatch {
   refusal: wire.CloseReason | undefined;
   openStatus = OpenStatus.ACCEPTED;
   endReason = "";
+  /** What the welcome agrees to. With none, it is a node of the first release. */
+  features: wire.Feature[] = [];
+  schema: Uint8Array | undefined;
+  /** Whether each command comes back as an event. */
+  echoes = true;
+  round = 1;
+  asleep = false;
+  /** Makes the entities, in place of the one with the tick and the sum. */
+  view: (() => Map<number, Uint8Array>) | undefined;
   readonly events = new Outbox();
   readonly commands: Reliable[] = [];
   readonly heard: wire.Envelope[] = [];
@@ -48,6 +58,7 @@ export class FakeMatch {
   readonly early: number[] = [];
   link: { socket: ServerSocket; conn: Conn; inbox: Inbox; base: bigint; newest: bigint } | undefined;
   private tickAt: number;
+  private revision = 1;
   private readonly inputs = new Map<number, number>();
 
   constructor(readonly network: FakeNetwork) {
@@ -62,6 +73,14 @@ export class FakeMatch {
 
   send(cargo: Cargo) {
     this.link?.socket.send(this.link.conn.pack(cargo, this.network.time));
+  }
+
+  /** Falls asleep, with a last snapshot, or wakes. Ticks go on counting. */
+  sleep(asleep: boolean) {
+    this.asleep = asleep;
+    const control = { status: { revision: ++this.revision, asleep } };
+    if (asleep) this.sendSnapshot(0n, 0n, control);
+    else this.send({ control });
   }
 
   private accept(socket: ServerSocket) {
@@ -122,10 +141,27 @@ export class FakeMatch {
       seatHoldMs: 30_000,
       node: this.owner,
       epoch: BigInt(this.epoch),
+      features: this.features,
+      schemaHash: this.schema ? schemaHash(this.schema) : 0,
     };
-    const status = { revision: 1, standby: this.standby ? { ws: this.standby } : undefined };
+    const status = {
+      revision: this.revision,
+      asleep: this.asleep,
+      standby: this.standby ? { ws: this.standby } : undefined,
+    };
     const answer = "position" in claim ? { resumed: welcome } : { welcome };
-    this.send({ control: { ...answer, status, start: { matchId: "m", round: 1 } } });
+    this.send({ control: { ...answer, status, start: { matchId: "m", round: this.round } } });
+    if (this.schema && claim.schemaHash !== welcome.schemaHash) this.sendSchema(this.schema);
+  }
+
+  /** The pieces come after the welcome, and the last comes first. */
+  private sendSchema(schema: Uint8Array) {
+    const count = Math.ceil(schema.length / 100);
+    for (let index = count - 1; index >= 0; index--) {
+      this.send({
+        control: { schema: { index, count, data: schema.subarray(100 * index, 100 * index + 100) } },
+      });
+    }
   }
 
   private step() {
@@ -139,19 +175,26 @@ export class FakeMatch {
     if (!link || link.socket.closed) return;
     for (let command = this.commits && link.inbox.pop(); command; command = link.inbox.pop()) {
       this.commands.push(command);
-      if (command.kind === wire.MessageKind.UNSPECIFIED) this.emit(command.payload);
+      if (this.echoes && command.kind === wire.MessageKind.UNSPECIFIED) this.emit(command.payload);
     }
-    if (this.tick % 2 === 0) this.sendSnapshot(link.base, link.newest);
+    if (this.tick % 2 === 0 && !this.asleep) this.sendSnapshot(link.base, link.newest);
     while (link.conn.deadline() <= this.network.time) this.send({});
   }
 
-  private sendSnapshot(baseTick: bigint, newestInput: bigint) {
-    const data = new Uint8Array(Uint32Array.of(this.tick, this.sum).buffer);
-    const hash = this.corruptHashes ? 0 : crc32c(data, 1);
+  private sendSnapshot(baseTick: bigint, newestInput: bigint, control?: Cargo["control"]) {
+    const view = this.view?.() ?? new Map([[1, new Uint8Array(Uint32Array.of(this.tick, this.sum).buffer)]]);
+    let [hash, last] = [0, 0];
+    const body: number[] = [];
+    for (const [id, data] of view) {
+      hash = this.corruptHashes ? 0 : (hash + crc32c(data, id)) >>> 0;
+      body.push(id - last, data.length + 1, ...data);
+      last = id;
+    }
     const [tick, epoch] = [BigInt(this.tick), BigInt(this.epoch)];
     this.send({
+      control,
       report: { tick, newestInput, earlyUs: Math.round((this.early.at(-1) ?? 0) * 1000) },
-      snapshot: { epoch, tick, baseTick, hash, body: Uint8Array.of(1, data.length + 1, ...data) },
+      snapshot: { epoch, tick, baseTick: this.view ? 0n : baseTick, hash, body: Uint8Array.from(body) },
     });
   }
 }

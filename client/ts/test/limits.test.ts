@@ -87,7 +87,7 @@ describe("what a client sends", () => {
     // The link has no delay, and tick n runs at n × 10 ms.
     for (let now = 0; now < 60_000; now++) {
       if (inputs.sample({ data: bytes(1), saw: 0 }, now) === 0) continue;
-      const newestInput = inputs.cargo(1, 0, 1)?.tick ?? 0n;
+      const newestInput = inputs.cargo(1, 0, 1, false)?.tick ?? 0n;
       lead = Number(newestInput) * 10 - now;
       inputs.steer(create(wire.InputReportSchema, { newestInput, earlyUs: lead * 1000 }), 0, 0, now);
     }

@@ -20,19 +20,25 @@ function start() {
   });
   client.connect();
   const checkpoint = (tick: bigint, save: string) => {
-    const players = [{ seat: 1, playerId: "bo", connected: true }];
+    const players = [{ seat: 1, playerId: "bo", data: '{"skin":1}', connected: true }];
     const whole = encode(wire.LockstepCheckpointSchema, { tick, save: text(save), players });
     [whole.slice(0, 3), whole.slice(3)].forEach((data, index) => {
       match.emit(encode(wire.CheckpointChunkSchema, { index, count: 2, data }), wire.MessageKind.CHECKPOINT);
     });
   };
-  const frame = (tick: bigint, command: string, changes: { kind: number; seat: number }[] = []) => {
-    const commands = [{ payload: text(command) }];
+  const frame = (
+    tick: bigint,
+    command: string,
+    changes: { kind: number; seat: number; data?: string; cause?: number }[] = [],
+  ) => {
+    const commands = [{ payload: text(command), id: 2n ** 60n + 1n }];
     const whole = encode(wire.FrameSchema, {
       tick,
       commands,
       changes,
       inputDelay: 3,
+      openCalls: 2,
+      rewound: tick === 3n,
       wantHash: tick === 12n,
     });
     match.emit(whole.slice(0, 3), wire.MessageKind.FRAME_PIECE);
@@ -76,4 +82,17 @@ test("players follow the changes, by seat", () => {
   network.run(1000);
   const players = ticks.map((tick) => tick.players.map(({ seat, connected }) => `${seat} ${connected}`));
   expect(players).toEqual([["0 true", "1 true"], ["0 true", "1 false"], ["1 false"]]);
+});
+
+test("a tick has the seats' data, the causes of leaves and the ids of commands, and none follows a gap", () => {
+  const { network, ticks, checkpoint, frame } = start();
+  checkpoint(1n, "");
+  frame(2n, "", [{ kind: 1, seat: 0, data: "{}" }]);
+  frame(3n, "", [{ kind: 4, seat: 0, cause: 2 }]);
+  frame(5n, "");
+  network.run(1000);
+  expect(ticks).toMatchObject([
+    { players: [{ data: "{}" }, { data: '{"skin":1}' }], commands: [{ id: 2n ** 60n + 1n }], rewound: false },
+    { changes: [{ kind: "left", cause: "timedOut" }], openCalls: 2, rewound: true },
+  ]);
 });

@@ -1,5 +1,4 @@
 // The Go client's tests read the same files.
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { defaultSettings, type Level, type Quality } from "../src/index.js";
 import { Rtt } from "../src/link/rtt.js";
@@ -8,16 +7,7 @@ import { Random } from "../src/random.js";
 import { crc32c } from "../src/snapshot/crc32c.js";
 import { Decoder, type Header } from "../src/snapshot/decoder.js";
 import { Malformed } from "../src/wire.js";
-
-function vectors<T>(name: string): T[] {
-  const cases = JSON.parse(
-    readFileSync(new URL(`../../../testdata/vectors/${name}`, import.meta.url), "utf8"),
-  );
-  expect(cases).not.toHaveLength(0);
-  return cases;
-}
-
-const bytes = (hex: string) => new Uint8Array(Buffer.from(hex, "hex"));
+import { bytes, vectors } from "./vectors.js";
 
 type Entity = { id: number; data: string };
 

@@ -28,6 +28,8 @@ export class Conn {
   /** The fates of the packets sent. */
   readonly counts = { acked: 0, lost: 0 };
   heard: number;
+  /** When the first packet since `heard` left that the server must answer, or Infinity. */
+  askedAt = Infinity;
 
   private readonly received = new Received();
   private highestAt = 0;
@@ -62,6 +64,7 @@ export class Conn {
     if (Number(envelope.seq) === 0 || ack >= this.nextSeq) throw new Malformed("impossible packet numbers");
     if (!this.received.isNew(Number(envelope.seq))) return false;
     this.heard = now;
+    this.askedAt = Infinity;
     const newest = this.awaited.get(ack);
     if (newest && newest.at >= this.stalledAt) {
       this.rtt.add(Math.max(now - newest.at - envelope.ackDelayUs / 1000, 0));
@@ -71,13 +74,13 @@ export class Conn {
     return true;
   }
 
-  /** Acknowledges an envelope, and reports the last message that the app has been handed. */
-  keep(envelope: Envelope, position: number, now: number): void {
+  /** Acknowledges an envelope, and reports the last message that the app has been handed. `soon` is as if it had a ping. */
+  keep(envelope: Envelope, position: number, now: number, soon = false): void {
     if (Number(envelope.seq) > this.received.highest) this.highestAt = now;
     this.received.add(Number(envelope.seq));
     this.position = position;
     if (++this.unacknowledged >= ackEvery) this.ackDue = now;
-    else if (envelope.messages.length > 0 || envelope.control || envelope.ping) {
+    else if (soon || envelope.messages.length > 0 || envelope.control || envelope.ping) {
       this.ackDue = Math.min(this.ackDue, now + ackDelayMs);
     }
   }
@@ -125,6 +128,7 @@ export class Conn {
     const parts = (this.paced <= now && this.flights?.take(maxEnvelope - head.length, seq, now)) || [];
     this.awaited.set(seq, { at: now, parts });
     this.awaited.delete(seq - maxAwaited);
+    if (ping || parts.length > 0) this.askedAt = Math.min(this.askedAt, now);
     if (parts.length === 0) return head;
     this.paced = Math.max(this.paced, now - paceBurst * paceMs) + paceMs;
     const messages = parts.map(({ number, message, fragment, fragments, payload }) => {

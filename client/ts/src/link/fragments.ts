@@ -23,6 +23,10 @@ export class Fragments {
   }
 
   join(): Uint8Array {
-    return concat([...this.pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece));
+    return concat(
+      Array.from(this.pieces)
+        .sort(([a], [b]) => a - b)
+        .map(([, piece]) => piece),
+    );
   }
 }

@@ -1,14 +1,21 @@
+import type { Envelope } from "../gen/rally/wire/v1/wire_pb.js";
 import type { Line } from "../line.js";
 import type { Settings } from "../settings.js";
 import { type Cargo, Conn } from "./conn.js";
+import { SchemaPieces } from "./schema-pieces.js";
+import { Watchdog } from "./watchdog.js";
 
 const claimRepeatMs = 250;
 
 /** A socket that a node has accepted, and the protocol on it. It claims the seat until `seated` is set. */
 export class Link {
   readonly conn: Conn;
+  readonly watchdog: Watchdog;
   seated = false;
   statusRevision = 0;
+  readonly schema = new SchemaPieces();
+  /** The envelope with the answer to the claim, which counts only once the schema has come too. */
+  answer: Envelope | undefined;
   private nextClaim = 0;
   private readonly claimTimeout: number;
 
@@ -20,6 +27,7 @@ export class Link {
     now: number,
   ) {
     this.conn = new Conn(settings, now);
+    this.watchdog = new Watchdog(this.conn, settings);
     this.claimTimeout = now + settings.attemptTimeoutMs;
   }
 
@@ -41,10 +49,5 @@ export class Link {
     if (this.seated) return this.conn.expiry();
     const patience = claimRepeatMs + this.settings.silenceMs + 2 * this.roundTripMs;
     return Math.min(this.conn.heard + patience, this.claimTimeout);
-  }
-
-  /** When the silence of a running match becomes unexpected. */
-  suspectAt(): number {
-    return this.conn.heard + this.settings.silenceMs + 2 * this.conn.rtt.jitter;
   }
 }

@@ -1,12 +1,14 @@
-import { Malformed } from "../wire.js";
-import { crc32c } from "./crc32c.js";
+import { readDelta } from "./delta.js";
+import { type Held, Merger } from "./merger.js";
+import { Arrivals } from "./pieces.js";
+import { readWhole } from "./whole.js";
 
-/** Four times a view's limit, since removals may lag behind additions while snapshots are partial. */
-const maxHeld = 1 << 20;
-const entityOverhead = 8;
+const maxRevision = 4095;
 
 export interface Header {
   readonly tick: number;
+  /** Counts the earlier snapshots of the tick. */
+  readonly revision?: number;
   /** 0 for a full snapshot. */
   readonly base: number;
   readonly hash: number;
@@ -16,67 +18,37 @@ export interface Header {
 
 export type Outcome = "applied" | "stale" | "unknownBase" | "hashMismatch";
 
-/** Holds a viewer's entities within one epoch. */
-export class Decoder {
-  tick = 0;
-  /** Replaced by each snapshot, and never changed. */
-  entities: ReadonlyMap<number, Uint8Array> = new Map();
-  private hash = 0;
-  private size = 0;
-
-  /** Applies a whole snapshot. Any other outcome, or a Malformed error, changes nothing. */
-  apply(header: Header, body: Uint8Array): Outcome {
-    if (header.tick <= this.tick) return "stale";
-    if (header.base > this.tick) return "unknownBase";
-    const full = header.base === 0;
-    const entities = new Map(full ? [] : this.entities);
-    let [hash, size] = full ? [0, 0] : [this.hash, this.size];
-    for (const { id, data } of readRecords(body)) {
-      const old = entities.get(id);
-      if (old) {
-        hash = (hash - crc32c(old, id)) >>> 0;
-        size -= old.length + entityOverhead;
-      }
-      if (data) {
-        hash = (hash + crc32c(data, id)) >>> 0;
-        size += data.length + entityOverhead;
-        entities.set(id, data);
-      } else entities.delete(id);
-    }
-    if (size > maxHeld) throw new Malformed("a view is too large");
-    if (!header.partial && hash !== header.hash) return "hashMismatch";
-    this.tick = header.tick;
-    this.entities = entities;
-    this.hash = hash;
-    this.size = size;
-    return "applied";
-  }
+/** A number that orders the snapshots of an epoch. */
+export function stampOf(tick: number, revision: number): number {
+  return tick * (maxRevision + 1) + Math.min(revision, maxRevision);
 }
 
-/** A record without data removes its entity. */
-function readRecords(body: Uint8Array): { id: number; data?: Uint8Array }[] {
-  let at = 0;
-  const uvarint = () => {
-    let value = 0;
-    for (let shift = 0; shift < 35; shift += 7) {
-      const byte = body[at++];
-      if (byte === undefined) break;
-      value += (byte & 0x7f) * 2 ** shift;
-      if (byte < 0x80) return value;
-    }
-    throw new Malformed("a snapshot has a broken number");
-  };
-  const records = [];
-  for (let id = 0; at < body.length; ) {
-    const gap = uvarint();
-    const length = uvarint() - 1;
-    id += gap;
-    if (id > 0xffffffff || (gap === 0 && records.length > 0) || at + length > body.length) {
-      throw new Malformed("a snapshot has a broken record");
-    }
-    // A copy, so that an entity that never changes does not pin a whole body.
-    records.push(length < 0 ? { id } : { id, data: body.slice(at, at + length) });
-    at += Math.max(length, 0);
+/** Holds a viewer's entities on one link. */
+export class Decoder {
+  tick = 0;
+  revision = 0;
+  private held: Held = { entities: new Map(), hash: 0, size: 0 };
+  private arrivals = new Arrivals();
+
+  constructor(private readonly format: "whole" | "delta" = "whole") {}
+
+  /** Replaced by each snapshot, and never changed. */
+  get entities(): ReadonlyMap<number, Uint8Array> {
+    return this.held.entities;
   }
-  return records;
+
+  /** Applies a whole snapshot. Any other outcome, or a Malformed error, leaves the entities as they were. */
+  apply({ tick, revision = 0, base, hash, partial }: Header, body: Uint8Array): Outcome {
+    if (stampOf(tick, revision) <= stampOf(this.tick, this.revision)) return "stale";
+    if (base > this.tick) return "unknownBase";
+    const merger = new Merger(this.held, base === 0);
+    if (merger.full) this.arrivals = new Arrivals();
+    if (this.format === "delta") readDelta(body, merger, this.arrivals);
+    else readWhole(body, merger);
+    if (!partial && merger.hash !== hash) return "hashMismatch";
+    this.tick = tick;
+    this.revision = revision;
+    this.held = { entities: merger.entities, hash: merger.hash, size: merger.size };
+    return "applied";
+  }
 }
