@@ -151,6 +151,7 @@ func TestEverythingArrivesOnceUnderRandomFaults(t *testing.T) {
 	}
 }
 
+// suffer puts two players through faults, of which none may cost them anything.
 func suffer(w *world, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w.seed = seed << 20
