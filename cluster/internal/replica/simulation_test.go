@@ -176,7 +176,7 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 		}
 	}
 	t.Log(seen)
-	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "result", "survivor", "conviction", "loss",
+	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "report", "result", "survivor", "conviction", "loss",
 		"record written back", "stale record deleted", "held match",
 		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED", "move by rebalance", "fault while rebalancing"} {
 		if *seeds >= 100 && seen[what] == 0 {

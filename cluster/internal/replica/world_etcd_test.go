@@ -102,6 +102,7 @@ func (w *world) transact(write Write) (current Record, won bool) {
 	if current.Match != nil {
 		w.noteRewinding(id, current)
 	}
+	w.checkReports(current, write)
 	w.existed[id] = true
 	stored := w.store(id, Record{Match: write.Next})
 	if write.Result != nil {

@@ -25,6 +25,8 @@ type simMatch struct {
 	ended bool
 	// ran counts the ticks on this node.
 	ran int
+	// reported is the last report that the owner was given.
+	reported uint64
 }
 
 func (n *simNode) version() uint32 { return n.member.Games[0].Version }
@@ -105,6 +107,7 @@ func (m *simMatch) step() {
 	if m.tick()%20 == 0 {
 		m.owner.Ledger().Checkpoint(m.tick(), m.save())
 	}
+	m.report()
 	if w.rarely(40) {
 		m.owner.Summarize(&storev1.Summary{Tick: m.tick()}, w.rarely(2))
 	}
@@ -112,7 +115,9 @@ func (m *simMatch) step() {
 
 func (m *simMatch) end() {
 	m.ended = true
-	m.owner.End(&storev1.Summary{Tick: m.tick()}, &storev1.Result{Reason: storev1.EndReason_END_REASON_FINISHED, Data: m.save()})
+	m.report()
+	reports := fmt.Sprint(max(m.reported, m.Record.GetReportsStored()))
+	m.owner.End(&storev1.Summary{Tick: m.tick()}, &storev1.Result{Reason: storev1.EndReason_END_REASON_FINISHED, Detail: reports, Data: m.save()})
 }
 
 func (m *simMatch) Commit(tick uint64) {

@@ -89,13 +89,34 @@ func Load(path string) (Config, error) {
 
 // Parse reads the text of a file over the defaults. An error names its line.
 func Parse(text []byte) (Config, error) {
+	config, err := parse(text)
+	if err != nil {
+		return Config{}, fmt.Errorf("%w%s", err, pastingHint(text))
+	}
+	return config, nil
+}
+
+// pastingHint points at what copying from a web page leaves, which is hard to see in a file that fails.
+func pastingHint(text []byte) string {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence, so remove it", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", i+1)
+		}
+	}
+	return ""
+}
+
+func parse(text []byte) (Config, error) {
 	config, found := Default(), false
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return config, nil
 		} else if err != nil {
-			return Config{}, syntaxError(err)
+			return Config{}, syntaxError(err, text)
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
 			continue
@@ -111,9 +132,9 @@ func Parse(text []byte) (Config, error) {
 	}
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, text []byte) error {
 	reason := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.Contains(reason, "cannot start any token") {
+	if strings.Contains(reason, "cannot start any token") && bytes.ContainsRune(text, '\t') {
 		reason += " (indent with spaces, not tabs)"
 	}
 	return fmt.Errorf("not valid YAML: %s", reason)

@@ -60,6 +60,9 @@ func (p place) keepAsTyped(seen map[*yaml.Node]bool) error {
 		child := place{node: resolved(inner), path: fmt.Sprintf("%s[%d]", p.path, i), line: inner.Line}
 		if node.Kind == yaml.MappingNode {
 			if i%2 == 0 {
+				if inner.Style == 0 && (strings.Contains(inner.Value, ":\u00a0") || strings.HasPrefix(inner.Value, "\u00a0")) {
+					return p.errorf("%.64q is read as one name", inner.Value)
+				}
 				if inner.Kind == yaml.ScalarNode && inner.ShortTag() != "!!merge" {
 					inner.Tag = "!!str"
 				}

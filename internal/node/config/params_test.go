@@ -32,3 +32,15 @@ func TestBadParamsAndLifetimesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAPastedFileIsToldWhatIsWrongWithIt(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nqueues: {}\n```\n":                      "line 1 is a Markdown fence",
+		"queues:\n  q:\n    game:\u00a0g\n    teams: 2\n": "line 3 has a no-break space",
+		"queues:\n  q: {game: g, params: {n:\u00a03}}\n":  "line 2 has a no-break space",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "tabs") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
