@@ -57,10 +57,12 @@ type inn struct {
 
 func (n *inn) note(tick game.Tick) {
 	for _, change := range tick.Changes() {
-		if change.Kind == game.Joined {
+		switch change.Kind {
+		case game.Joined:
 			n.Log = append(n.Log, change.PlayerID+" came"+string(change.Data))
-		} else if change.Kind == game.Left {
+		case game.Left:
 			n.Log = append(n.Log, fmt.Sprint(change.PlayerID, " left by ", change.Cause))
+		case game.Dropped, game.Returned:
 		}
 	}
 	for _, answer := range tick.Answers() {

@@ -20,6 +20,7 @@ var (
 func simulate(seed uint64, broken sabotage) *world {
 	w := newWorld(seed)
 	w.sabotage, w.rebalancing.Rest = broken, 10*time.Second
+	w.reporting = seed%2 == 0
 	w.drawSaves()
 	for range 2 + w.rand.IntN(4) {
 		w.addNode(1)

@@ -12,7 +12,7 @@ const reportEvery = 25
 
 // report hands over the rounds that have committed. Each owner begins with the first.
 func (m *simMatch) report() {
-	for m.reported < m.committed/reportEvery {
+	for m.node.world.reporting && m.reported < m.committed/reportEvery {
 		m.reported++
 		m.owner.Report(&storev1.Report{MatchId: m.id, Made: &logv1.Report{Number: m.reported}})
 	}

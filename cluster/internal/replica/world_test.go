@@ -20,6 +20,9 @@ const (
 
 // world is a cluster in virtual time: real Nodes, and a model of the links, etcd and the game.
 type world struct {
+	// reporting makes matches report their rounds.
+	reporting bool
+
 	rand        *rand.Rand
 	settings    Settings
 	rebalancing balance.Settings
