@@ -21,6 +21,8 @@ var (
 	ErrNoRoom = errors.New("no node has room for another match")
 	// ErrNeedsUpgrade means that the nodes which would have to carry out a call lack a feature.
 	ErrNeedsUpgrade = errors.New("a node must be upgraded first")
+	// ErrNoMatchOptions is the case of that for a new match.
+	ErrNoMatchOptions = fmt.Errorf("%w: every node that hosts the game runs a release without seat data, lifetimes and attributes", ErrNeedsUpgrade)
 	// ErrConflict means that a condition of the side writes failed, or the match id was taken.
 	ErrConflict = errors.New("a condition of the transaction failed")
 )

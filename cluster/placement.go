@@ -59,7 +59,7 @@ func (p *placer) CreateMatch(ctx context.Context, id string, wanted *MatchReques
 	}
 	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return !replica.SupportsAll(member, needsOf(request)) })
 	if len(nodes) == 0 {
-		return nil, fmt.Errorf("%w: every node that hosts the game runs a release without seat data, lifetimes and attributes", ErrNeedsUpgrade)
+		return nil, ErrNoMatchOptions
 	}
 	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return p.roster.replication.suspects(member.GetId()) })
 	if len(nodes) == 0 {

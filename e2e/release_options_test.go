@@ -20,7 +20,7 @@ func (r apiRig) via(node *testcluster.Node) apiRig {
 
 func TestReleasedNodesAreSparedWhatTheyWouldDrop(t *testing.T) {
 	released, _ := bothBuilds(t)
-	all := startAPIRig(t, testcluster.Options{Nodes: -1, Games: innGames, Config: "queues:\n  duel: {game: probe}\n" + neverOverloaded})
+	all := startAPIRig(t, testcluster.Options{Nodes: -1, Games: innGames, Config: "queues:\n  duel: {game: probe}\n  war: {game: skirmish}\n" + neverOverloaded})
 	f := faulty{all.Cluster, t}
 	oldNode := all.Add(testcluster.NodeOptions{Binary: released.Binary})
 	old := all.via(oldNode)
@@ -31,6 +31,7 @@ func TestReleasedNodesAreSparedWhatTheyWouldDrop(t *testing.T) {
 	const seat = `{"playerId":"ann","data":{"hat":"red"}}`
 
 	r.fails("MatchService/CreateMatch", `{"game":"skirmish","lifetime":{"seatHold":"1s"}}`, "failed_precondition", "upgraded")
+	r.fails("TicketService/CreateTicket", `{"queue":"war","players":[`+seat+`]}`, "failed_precondition", "upgraded")
 	r.fails("MatchService/AddSeats", `{"matchId":"`+onOld+`","seats":[`+seat+`]}`, "failed_precondition", "without seat data")
 	for range 4 {
 		if match := r.create(`{"game":"probe","seats":[` + seat + `]}`).GetMatch(); match.GetNode() == oldNode.Name || match.GetStandby() != "" {

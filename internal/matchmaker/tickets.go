@@ -78,6 +78,14 @@ func (m *Matchmaker) draft(ctx context.Context, id string, request Request) (*st
 			return nil, err
 		}
 	}
+	if request.format() == store.StrictTicketFormat || queue.Lifetime.Message() != nil {
+		upgraded := slices.DeleteFunc(slices.Clone(m.config.Allocator.Members()), func(member *storev1.Member) bool {
+			return !slices.Contains(member.GetFeatures(), storev1.Feature_FEATURE_MATCH_OPTIONS)
+		})
+		if len(queue.regions(upgraded)) == 0 {
+			return nil, cluster.ErrNoMatchOptions
+		}
+	}
 	depths, err := m.recentDepths(ctx)
 	if err != nil {
 		return nil, err
