@@ -7,7 +7,7 @@ import { blend } from "./typed/blend.js";
 import { packed, readPacked } from "./typed/packed.js";
 import { parseSchema, type Schema, type Type } from "./typed/schema.js";
 import { message, readMessage } from "./typed/tagged.js";
-import { deepCopy } from "./typed/values.js";
+import { deepCopy, ifItFits } from "./typed/values.js";
 import { changesBetween, noEntities, View } from "./typed/view.js";
 import type { Changes, Fields, GameTypes, Untyped } from "./types.js";
 import type { Snapshot } from "./updates.js";
@@ -117,7 +117,7 @@ export class TypedClient<Game extends GameTypes = Untyped> extends Client {
   ): () => void {
     return this.on("event", ({ tick, payload }) => {
       const field = this.schema?.events.find(({ name }) => name === type);
-      const event = field && readMessage(field, payload);
+      const event = field && ifItFits(() => readMessage(field, payload));
       if (event) listener(this.typed(event), tick);
     });
   }
@@ -157,7 +157,9 @@ export class TypedClient<Game extends GameTypes = Untyped> extends Client {
       const read = (payload: Uint8Array) => {
         // The game may have been upgraded since it was asked.
         const current = this.schema?.commands.find(({ name }) => name === type)?.reply;
-        const value = (current && readMessage(current, payload)) ?? readMessage(reply, payload);
+        const value = ifItFits(
+          () => (current && readMessage(current, payload)) ?? readMessage(reply, payload),
+        );
         if (!value) throw new Error(`the game replied to ${type} with another type`);
         return value;
       };

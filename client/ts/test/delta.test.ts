@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { BitReader } from "../src/snapshot/bits.js";
 import { crc32c } from "../src/snapshot/crc32c.js";
 import { Decoder, type Header } from "../src/snapshot/decoder.js";
+import { Arrivals } from "../src/snapshot/pieces.js";
 import { Malformed } from "../src/wire.js";
 import { FakeNetwork } from "./fake-network.js";
 import { bytes, hex, mutated, vectors } from "./vectors.js";
@@ -70,4 +72,26 @@ describe.each(vectors<{ name: string; steps: Step[] }>("deltas.json"))("$name", 
     }
     expect(applied).toBeGreaterThan(100);
   });
+});
+
+test("the example in docs/protocol.md moves its counter", () => {
+  const decoder = new Decoder("delta");
+  decoder.apply({ tick: 1, base: 0, hash: 0, partial: true }, bytes("01c8070163040002416c"));
+  decoder.apply({ tick: 2, base: 1, hash: 0, partial: true }, bytes("01880e1481"));
+  expect(decoder.entities).toEqual(new Map([[3, bytes("0168040002416c")]]));
+});
+
+test.each([
+  [8, 225],
+  [9, undefined],
+])("with %i entities under way in pieces, the first arrives with a length of %s", (count, length) => {
+  /** The bits are the length of 225, a count of one, and the index. They follow a tag of 0. */
+  const piece = (index: 0 | 1) => {
+    const bits = `0001 111 0000 1 1 ${index}000`.replace(/ /g, "");
+    const head = Number.parseInt(Array.from(bits).reverse().join(""), 2);
+    return new BitReader(Uint8Array.of(0, 0, head, head >> 8, head >> 16, ...new Uint8Array(224)));
+  };
+  const arrivals = new Arrivals();
+  for (let id = 0; id < count; id++) arrivals.read(id, piece(0));
+  expect(arrivals.read(0, piece(1))?.length).toBe(length);
 });

@@ -1,12 +1,13 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { FieldKind, type FieldSchema, SchemaSchema } from "../src/gen/rally/wire/v1/schema_pb.js";
-import { MessageKind, ReplySchema } from "../src/gen/rally/wire/v1/wire_pb.js";
+import { EnvelopeSchema, MessageKind, ReplySchema } from "../src/gen/rally/wire/v1/wire_pb.js";
 import { TypedClient } from "../src/index.js";
+import { SchemaPieces } from "../src/link/schema-pieces.js";
 import { packed } from "../src/typed/packed.js";
 import { parseSchema } from "../src/typed/schema.js";
 import { message } from "../src/typed/tagged.js";
-import { encode } from "../src/wire.js";
+import { encode, Malformed } from "../src/wire.js";
 import { FakeMatch, tokenFor } from "./fake-match.js";
 import { FakeNetwork } from "./fake-network.js";
 
@@ -143,6 +144,8 @@ test("plays on through an upgrade that adds fields, with its input and a request
 
   const { commands, events } = types();
   for (const type of events) match.emit(message(type, { gold: 2, hat: 1 }));
+  // The game's own bytes, which only begin as an event does.
+  for (const type of events) match.emit(Uint8Array.of(...message(type, {}), 1));
   const payload = commands[0]?.reply && message(commands[0].reply, { gold: 6, hat: 1 });
   match.emit(encode(ReplySchema, { command: 1n, payload }), MessageKind.REPLY);
   network.run(100);
@@ -160,6 +163,13 @@ test("a schema is fetched once, and its pieces are acknowledged", () => {
   network.run(500);
   expect(client.status.resumed).toBe(true);
   expect(match.heard.find(({ control }) => control?.resume)?.control?.resume?.schemaHash).toBeGreaterThan(0);
+});
+
+test("a schema has at most 19 pieces", () => {
+  const add = (count: number) =>
+    new SchemaPieces().add(create(EnvelopeSchema, { control: { schema: { count } } }));
+  expect(() => add(19)).not.toThrow();
+  expect(() => add(20)).toThrow(Malformed);
 });
 
 test("a schema arrives over a lossy link", async () => {

@@ -2,6 +2,16 @@
 import { getTextEncoding } from "@bufbuild/protobuf/wire";
 import { concat, Malformed } from "../wire.js";
 
+/** A game may send bytes of its own beside its typed entities and messages, and those need not fit any type. */
+export function ifItFits<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Malformed) return undefined;
+    throw error;
+  }
+}
+
 /** A field of whatever an app gave. A method is none, so a field may be called `constructor` or `toString`. */
 export function fieldOf(given: unknown, name: string): unknown {
   const value: unknown = typeof given === "object" && given !== null ? Reflect.get(given, name) : undefined;

@@ -1,8 +1,9 @@
 import type { Changes, Fields } from "../types.js";
 import type { Snapshot } from "../updates.js";
-import { Malformed, sameBytes } from "../wire.js";
+import { sameBytes } from "../wire.js";
 import { readPacked } from "./packed.js";
 import type { Schema, Type } from "./schema.js";
+import { ifItFits } from "./values.js";
 
 export type Entities = ReadonlyMap<number, Fields>;
 
@@ -43,14 +44,8 @@ export class View {
   }
 }
 
-/** A game may show bytes of its own beside its typed entities, and those need not fit any type. */
 function decode(type: Type, data: Uint8Array): Fields | undefined {
-  try {
-    return readPacked(type, data.subarray(1));
-  } catch (error) {
-    if (error instanceof Malformed) return undefined;
-    throw error;
-  }
+  return ifItFits(() => readPacked(type, data.subarray(1)));
 }
 
 /** Undefined if nothing has changed. */
