@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -109,4 +110,29 @@ func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Arena locks its match once it has a winner, which the release did not.
+func TestAReleasedReplayOfArenaVerifiesToItsEnd(t *testing.T) {
+	released, current := bothBuilds(t)
+	r := startAPIRig(t, testcluster.Options{Nodes: 1, Binary: released.Binary, Args: []string{"--replay-dir", t.TempDir()}, Config: neverOverloaded})
+	created := r.create(`{"game":"arena","params":{"roundsToWin":1,"roundSeconds":1,"pauseSeconds":1},"seats":[{"playerId":"ann"},{"playerId":"bob"}]}`)
+	id, file := created.GetMatch().GetId(), filepath.Join(t.TempDir(), "arena.replay")
+	for _, seat := range created.GetSeats() {
+		r.join(seat.GetToken())
+	}
+	result := r.awaitResult(id)
+	if result.GetData().AsMap()["winner"] != "ann" {
+		t.Fatalf("the result is %v", result)
+	}
+	testcluster.Eventually(t, "the whole replay", func() bool {
+		if r.Command("match", "replay", id, "--output", file).Run() != nil {
+			return false
+		}
+		output, err := r.CommandOf(current.Binary, "replay", "verify", file).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return strings.Contains(string(output), fmt.Sprint(result.GetTick()))
+	})
 }
