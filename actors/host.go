@@ -120,7 +120,7 @@ func (h *Host) Open(ctx context.Context, spec Spec) (*Match, error) {
 	if err != nil {
 		m.Close(nil)
 		if ending := m.life.ended(); ending != nil {
-			return nil, fmt.Errorf("%w: %s", ErrRefused, ending.Detail)
+			return nil, fmt.Errorf("%w: %s", ErrAborted, ending.Detail)
 		}
 		return nil, err
 	}

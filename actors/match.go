@@ -112,21 +112,34 @@ func (m *Match) SetStandby(standby *wirev1.Route) {
 // Freeze stops the ticks but keeps the clients, for a handover. It returns the last index and the
 // checkpoint after it, which the journal has been given too. Run undoes it.
 func (m *Match) Freeze(ctx context.Context) (index uint64, checkpoint []byte, err error) {
-	type frozen struct {
-		index      uint64
-		checkpoint []byte
-	}
-	f, err := ask(ctx, m, func(a *matchActor, reply func(frozen, error)) {
+	f, err := ask(ctx, m, func(a *matchActor, reply func(saved, error)) {
 		index, checkpoint, err := a.owner.Freeze()
 		if err != nil {
 			m.abort(owner.GameError(err))
 			return
 		}
 		m.audience.Store(a.owner.Audience(m.host.clock.Now()))
-		reply(frozen{index, checkpoint}, nil)
+		reply(saved{index, checkpoint}, nil)
 	})
 	return f.index, f.checkpoint, err
 }
+
+// Checkpoint returns the last index, which may not have committed, and the checkpoint after it.
+func (m *Match) Checkpoint(ctx context.Context) (index uint64, checkpoint []byte, err error) {
+	s, err := ask(ctx, m, func(a *matchActor, reply func(saved, error)) {
+		index, checkpoint, err := a.owner.Checkpoint()
+		reply(saved{index, checkpoint}, err)
+	})
+	return s.index, s.checkpoint, err
+}
+
+type saved struct {
+	index      uint64
+	checkpoint []byte
+}
+
+// Asleep tells that the match leaves out its ticks until something happens.
+func (m *Match) Asleep() bool { return m.asleep.Load() }
 
 // Status describes the match as of its last tick, and counts the ticks that it has slept since.
 func (m *Match) Status(ctx context.Context) (Status, error) {

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/rally/rally/actors/internal/owner"
 )
@@ -20,6 +21,8 @@ var (
 	ErrUnknownGame = errors.New("no such game")
 	// ErrRefused wraps the reason why a game would not start or load a match.
 	ErrRefused = errors.New("the game refused the match")
+	// ErrAborted is ErrRefused from a game that hung, or took its goroutine down.
+	ErrAborted = fmt.Errorf("%w", ErrRefused)
 	// ErrClosed means that the match has left this node. What was asked may or may not hold.
 	ErrClosed    = errors.New("the match is no longer on this node")
 	ErrEnded     = owner.ErrEnded

@@ -22,6 +22,9 @@ var (
 	ErrWrongVersion = refusal.ErrWrongVersion
 	// ErrFull means that the match takes no more spectators.
 	ErrFull = refusal.ErrFull
+	// ErrCannotWake means that the match is parked, and its checkpoint is damaged or loads on no node. The
+	// match is kept, so a later Join may work.
+	ErrCannotWake = refusal.ErrCannotWake
 	// ErrUnreachable means that the client ran out of time or attempts.
 	ErrUnreachable = link.ErrUnreachable
 )

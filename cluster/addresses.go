@@ -20,6 +20,8 @@ type addressBook struct {
 	relays atomic.Pointer[map[transport.NodeTag]string]
 	// allSleep tells that every node which might become a standby can run the log of a match that slept.
 	allSleep atomic.Bool
+	// allPark tells that every node knows a parked match from one that has ended.
+	allPark atomic.Bool
 
 	mu      sync.Mutex
 	members map[uint64]*storev1.Member
@@ -48,11 +50,13 @@ func (b *addressBook) forget(node uint64) {
 }
 
 func (b *addressBook) index() {
-	allSleep := true
+	allSleep, allPark := true, true
 	for _, member := range b.members {
 		allSleep = allSleep && replica.Supports(member, storev1.Feature_FEATURE_SLEEP)
+		allPark = allPark && replica.Supports(member, storev1.Feature_FEATURE_PARKING)
 	}
 	b.allSleep.Store(allSleep)
+	b.allPark.Store(allPark)
 	relays := map[transport.NodeTag]string{}
 	for _, member := range slices.SortedFunc(maps.Values(b.members), func(a, b *storev1.Member) int {
 		return cmp.Compare(a.GetStartedUnixMs(), b.GetStartedUnixMs())

@@ -8,6 +8,7 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/rally/rally/cluster/internal/balance"
 	"github.com/rally/rally/cluster/internal/peer"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/cluster/internal/shelf"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 )
@@ -27,6 +29,7 @@ type Cluster struct {
 	*router
 	*drainer
 
+	warden  *warden
 	tasks   *tasks
 	network *peer.Network
 }
@@ -46,7 +49,7 @@ func New(config Config) (*Cluster, error) {
 	settings := cmp.Or(config.Settings, DefaultSettings())
 	report := instruments{cmp.Or(config.Metrics, new(telemetry.Metrics)), config.Tracer, cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
 	self, tasks := describe(config.Self, config.Host.Games()), newTasks()
-	self.Pinned = !settings.Rebalance.Enabled
+	self.Pinned, self.HasStorage = !settings.Rebalance.Enabled, config.Storage != nil
 	changes := newSignals(tasks.ctx.Done())
 
 	// What etcd and the peers say goes to the replica, and the replica acts on both, so these four
@@ -62,17 +65,19 @@ func New(config Config) (*Cluster, error) {
 
 	membership := newMembership(self, config.Store, replication, report)
 	addresses, matches := newAddressBook(), newMatchTable(changes, report.metrics)
-	writer := newWriter(config.Store, replication, matches, tasks, report)
-	records := &recordReader{store: config.Store, membership: membership, replication: replication}
+	checkpoints := shelf.New(config.Storage, config.Store, shelf.Limits{Each: settings.Parking.MaxEtcdCheckpoint, All: settings.Parking.MaxEtcdBytes}, report.metrics)
+	writer := newWriter(config.Store, replication, matches, checkpoints, tasks, report)
+	records := &recordReader{store: config.Store, membership: membership, replication: replication, ended: writer.announceResult}
 	runner := &runner{
 		node: self.GetName(), host: config.Host, replication: replication, matches: matches, addresses: addresses,
-		tasks: tasks, callTimeout: settings.CallTimeout, instruments: report,
+		tasks: tasks, shelf: checkpoints, parking: settings.Parking, callTimeout: settings.CallTimeout, instruments: report,
 	}
 	faults := &faultBook{instruments: report}
 	load := newLoadGauge(settings, membership, directory, matches, report)
 	server := &callServer{
-		creator: &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
-		matches: matches, membership: membership, replication: replication, load: load, metrics: report.metrics,
+		creator:  &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
+		unparker: &unparker{runner: runner, records: records, membership: membership},
+		matches:  matches, membership: membership, replication: replication, load: load, metrics: report.metrics,
 	}
 	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
 	runner.caller = caller
@@ -84,11 +89,13 @@ func New(config Config) (*Cluster, error) {
 	*env = environment{Network: network, writer: writer, directory: directory, addresses: addresses, runner: runner, started: time.Now()}
 
 	roster := &roster{membership: membership, directory: directory, replication: replication, caller: caller, callTimeout: settings.CallTimeout}
+	placer := &placer{roster: roster, store: config.Store, faults: faults, instruments: report, underWay: map[uint64]balance.Usage{}}
+	waker := &waker{placer: placer, records: records, tasks: tasks, instruments: report}
 	c := &Cluster{
-		roster: roster, tasks: tasks, network: network,
-		placer:     &placer{roster: roster, store: config.Store, faults: faults, instruments: report, underWay: map[uint64]balance.Usage{}},
-		matchCalls: &matchCalls{records: records, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
-		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, addresses: addresses, replication: replication},
+		roster: roster, tasks: tasks, network: network, placer: placer,
+		warden:     &warden{waker: waker, records: records, shelf: checkpoints, sweepEvery: settings.Parking.SweepEvery, instruments: report},
+		matchCalls: &matchCalls{records: records, waker: waker, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
+		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, waker: waker, addresses: addresses, replication: replication},
 		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
 	}
 	recovery := &recovery{
@@ -114,6 +121,10 @@ func New(config Config) (*Cluster, error) {
 	})
 	return c, nil
 }
+
+// TendParked wakes the parked matches whose time has come, and deletes the checkpoints that are not
+// needed, until ctx ends. One node at a time should run it.
+func (c *Cluster) TendParked(ctx context.Context) { c.warden.tend(ctx) }
 
 // Close leaves the cluster. Matches that are still here pass to their standbys, as after a crash.
 func (c *Cluster) Close() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/internal/auth/keyring"
+	"github.com/rally/rally/internal/base/blob"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -17,7 +18,9 @@ type Config struct {
 	Self  *storev1.Member
 	Host  *actors.Host
 	Store *store.Store
-	Keys  *keyring.Ring
+	// Storage is nil if checkpoints are to be kept in etcd.
+	Storage blob.Store
+	Keys    *keyring.Ring
 	// Peers is closed with the cluster.
 	Peers    net.Listener
 	Settings Settings

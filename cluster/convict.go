@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime/pprof"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/rally/rally/internal/base/crash"
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -47,20 +49,29 @@ func FaultOf(report crash.Report) *storev1.Fault {
 }
 
 // Convict ends the match that killed a node, whoever owns it by now, and stores the report for the
-// other nodes. It runs none of the game's code. After an error it may be called again.
+// other nodes. A match that was waking stays parked, for another version of its game. It runs none of the game's code. After an error it may be called again.
 func Convict(ctx context.Context, records *store.Store, fault *storev1.Fault) error {
 	for {
-		record, result, err := records.LookUp(ctx, fault.GetMatchId())
+		found, err := records.Find(ctx, fault.GetMatchId())
 		if err != nil {
 			return err
 		}
-		if record.Match != nil || result != nil {
+		if found.Record() != nil {
 			fault.Setup = ""
 		}
+		if parking := found.Parked.GetParking(); parking.GetWaker() != 0 {
+			next := proto.CloneOf(found.Parked.Match)
+			next.Parking.Waker, next.Parking.FatalVersion = 0, parking.GetWakerVersion()
+			if _, err := records.AmendParked(ctx, found.Parked, next); err != nil {
+				return err
+			}
+			continue
+		}
+		record := found.Live
 		if record.Match == nil {
 			return records.PutFault(ctx, fault)
 		}
-		result = newResult(storev1.EndReason_END_REASON_GAME_ERROR, fmt.Sprintf("the game killed node %s: %s", fault.GetNodeName(), fault.GetCause()))
+		result := newResult(storev1.EndReason_END_REASON_GAME_ERROR, fmt.Sprintf("the game killed node %s: %s", fault.GetNodeName(), fault.GetCause()))
 		result.Format, result.Match = store.Format, record.Match
 		if _, err := records.EndMatch(ctx, record.Revision, result); err != nil {
 			return err

@@ -40,6 +40,11 @@ func (c *creator) create(ctx context.Context, id string, request *peerv1.Create)
 	if !decided || err != nil {
 		return replica.Record{}, err
 	}
+	return awaitRecord(ctx, h)
+}
+
+// awaitRecord returns once a match that is new or waking can be joined.
+func awaitRecord(ctx context.Context, h *hosted) (replica.Record, error) {
 	var state hostedState
 	if !h.await(ctx, func(s hostedState) bool {
 		state = s
@@ -106,6 +111,9 @@ func (c *creator) draft(ctx context.Context, id string, request *peerv1.Create, 
 			record.Summary.Running = definition.WaitForPlayers == 0
 			record.Lifetime = sim.LifetimeOf(request.GetLifetime(), &definition, 0, 0).Message()
 		}
+	}
+	if replica.ParkFor(record) > 0 {
+		record.Needs, record.Parking = append(record.Needs, storev1.Feature_FEATURE_PARKING), new(storev1.Parking)
 	}
 	start := &logv1.Start{
 		MatchId: id, Game: record.GetGame(), Seed: rand.Uint64(), MaxSeats: record.GetMaxSeats(),

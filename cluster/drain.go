@@ -9,12 +9,15 @@ import (
 	"time"
 
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/store"
 )
 
 const (
 	// flushWait bounds the storing of the results of matches that could not move.
 	flushWait = 3 * time.Second
+	// strandedWait is how long a match that must park waits for storage, before it tries etcd.
+	strandedWait = 3 * time.Second
 	// partingWait bounds the wait for clients to be told where their match went, or that it ended.
 	partingWait = time.Second
 )
@@ -31,23 +34,70 @@ type drainer struct {
 // DrainRequested is closed when the API asks this node to drain and exit.
 func (d *drainer) DrainRequested() <-chan struct{} { return d.membership.drainRequested }
 
-// Drain moves the node's matches and standby duties to other nodes. A match that cannot move plays
-// on until ctx or the drain's time-out ends, and then ends with a reason. The error reports results
-// that could not be stored.
-func (d *drainer) Drain(ctx context.Context) error {
+// Drain moves the node's matches and standby duties to other nodes. A match that cannot move parks, if
+// it may. Otherwise it plays on until ctx or the drain's time-out ends, and then ends with a reason. The
+// error reports results and checkpoints that could not be stored.
+func (d *drainer) Drain(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	d.membership.beginDrain(d.matches.count())
+	var parking sync.WaitGroup
+	parking.Go(func() {
+		for more := true; more; more = wait.Sleep(ctx, replica.TickEvery) {
+			d.strand((*replica.Owner).Stranded)
+		}
+	})
 	d.matches.changes.until(ctx, anyMatch, d.drained)
+	cancel()
+	parking.Wait()
+	unparked := d.parkRest()
 	unstored := d.shutDownRest()
 	d.matches.awaitSpectators(ctx)
 	ctx, cancel = context.WithTimeout(context.Background(), partingWait)
 	defer cancel()
 	d.matches.changes.until(ctx, anyMatch, func() bool { return d.matches.countParting() == 0 })
-	if unstored > 0 {
-		return fmt.Errorf("the results of %d matches could not be stored, so they will end as lost", unstored)
+	if unparked > 0 {
+		err = fmt.Errorf("%d matches could not park, so they will go back to their last stored checkpoints", unparked)
 	}
-	return nil
+	if unstored > 0 {
+		err = errors.Join(err, fmt.Errorf("the results of %d matches could not be stored, so they will end as lost", unstored))
+	}
+	return err
+}
+
+// strand tells some of the matches that may park to do so now.
+func (d *drainer) strand(must func(*replica.Owner) bool) {
+	d.replication.do(func(*replica.Node) {
+		for _, h := range d.matches.all() {
+			if h.keeper != nil && !h.keeper.stranded() && must(h.owner) {
+				h.keeper.strand()
+			}
+		}
+	})
+}
+
+// parkRest gives the matches that may park a last chance, and counts those that will go back.
+func (d *drainer) parkRest() (unparked int) {
+	ctx, cancel := context.WithTimeout(context.Background(), flushWait)
+	defer cancel()
+	d.strand(func(*replica.Owner) bool { return true })
+	d.matches.changes.until(ctx, anyMatch, func() bool {
+		return !d.membership.storeUp.Load() || !slices.ContainsFunc(d.matches.all(), func(h *hosted) bool { return h.keeper != nil })
+	})
+	d.replication.do(func(*replica.Node) {
+		for _, h := range d.matches.all() {
+			if h.canGoBack() && !h.owner.Protected() {
+				unparked++
+			}
+		}
+	})
+	return unparked
+}
+
+// canGoBack reports whether a match that has not ended has a stored checkpoint, or may have.
+func (h *hosted) canGoBack() bool {
+	state := h.get()
+	return h.keeper != nil && state.result == nil && state.created.Match != nil && (h.keeper.stored.Load() != nil || state.created.GetEpoch() > 1)
 }
 
 func (d *drainer) drained() (idle bool) {
@@ -61,7 +111,7 @@ func (d *drainer) drained() (idle bool) {
 
 // shutDownRest ends the matches that no other node will take, and counts the results that it could
 // not store. A match that has a lasting standby, and stayed only because etcd is down, is left to
-// fail over.
+// fail over, and one that has a stored checkpoint to go back to that.
 func (d *drainer) shutDownRest() (unstored int) {
 	ctx, cancel := context.WithTimeout(context.Background(), flushWait)
 	defer cancel()
@@ -69,7 +119,7 @@ func (d *drainer) shutDownRest() (unstored int) {
 	d.replication.do(func(*replica.Node) {
 		rest = slices.DeleteFunc(d.matches.all(), func(h *hosted) bool {
 			h.abandon(unavailable(errors.New("its node shut down")))
-			return h.get().stopped() || !d.membership.storeUp.Load() && h.owner.Protected()
+			return h.get().stopped() || h.canGoBack() || !d.membership.storeUp.Load() && h.owner.Protected()
 		})
 	})
 	var ending sync.WaitGroup

@@ -23,6 +23,10 @@ var (
 	ErrNeedsUpgrade = errors.New("a node must be upgraded first")
 	// ErrNoMatchOptions is the case of that for a new match.
 	ErrNoMatchOptions = fmt.Errorf("%w: every node that hosts the game runs a release without seat data, lifetimes and attributes", ErrNeedsUpgrade)
+	// ErrDamaged and ErrUnloadable are why a parked match cannot be woken: its checkpoint is damaged or
+	// missing, or no node's version of the game loads it. The match is kept.
+	ErrDamaged    = errors.New("the parked match cannot be read")
+	ErrUnloadable = errors.New("the parked match cannot be loaded")
 	// ErrConflict means that a condition of the side writes failed, or the match id was taken.
 	ErrConflict = errors.New("a condition of the transaction failed")
 )
@@ -44,6 +48,8 @@ var (
 	errUnreachable   = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
 	errStillCreating = fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)
 	errClosing       = fmt.Errorf("%w: the match has ended, and its result waits for the calls of the game's last step; ask again", ErrUnavailable)
+	errStillWaking   = fmt.Errorf("%w: the match is still waking", ErrUnavailable)
+	errPaused        = fmt.Errorf("%w", ErrUnavailable)
 	errUnknownCall   = fmt.Errorf("%w: a node runs an older release, which lacks this call", ErrUnavailable)
 )
 
@@ -58,6 +64,8 @@ var failures = []struct {
 	{peerv1.Failure_FAILURE_NOT_OWNER, actors.ErrClosed},
 	{peerv1.Failure_FAILURE_UNKNOWN_CALL, errUnknownCall},
 	{peerv1.Failure_FAILURE_CLOSING, errClosing},
+	{peerv1.Failure_FAILURE_DAMAGED, ErrDamaged},
+	{peerv1.Failure_FAILURE_UNLOADABLE, ErrUnloadable},
 	{peerv1.Failure_FAILURE_NO_ROOM, ErrNoRoom},
 	{peerv1.Failure_FAILURE_CONFLICT, ErrConflict},
 	{peerv1.Failure_FAILURE_INVALID, ErrInvalid},

@@ -33,6 +33,8 @@ type hosted struct {
 	// owner is set before the runner starts. Its methods need the replication's lock.
 	owner *replica.Owner
 	table *matchTable
+	// keeper is nil unless the match may park.
+	keeper *keeper
 	// actor is nil until the game's state has been built.
 	actor     atomic.Pointer[actors.Match]
 	committed atomic.Uint64
@@ -51,6 +53,8 @@ type hostedState struct {
 	// phase is what the runner has made of wanted, which it trails.
 	phase  phase
 	wanted replica.State
+	// frozenTurn is the last turn of wanted in which the actor has frozen.
+	frozenTurn int
 	// created is the first record that named this node.
 	created replica.Record
 	// refusal is why the record was not created, other than a conflict.

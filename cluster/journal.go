@@ -53,6 +53,7 @@ func (j *journal) Append(tick uint64, entry []byte, urgent bool) {
 	if tick%lagSampleEvery == 0 && j.match.get().wanted.Record.GetStandby() != 0 {
 		j.match.lag.appended(tick)
 	}
+	j.match.keeper.noteChange()
 	ledger := j.match.owner.Ledger()
 	ledger.Append(tick, bytes.Clone(entry), urgent || j.announced)
 	if j.announced {
@@ -71,8 +72,8 @@ func (j *journal) Report(report *logv1.Report) {
 	j.match.leaveWord(func(s *hostedState) { s.reports = append(s.reports, report) })
 }
 
-func (j *journal) Resting(bool)  {}
-func (j *journal) CanSkip() bool { return j.nodes.allSleep.Load() }
+func (j *journal) Resting(resting bool) { j.match.keeper.noteResting(resting) }
+func (j *journal) CanSkip() bool        { return j.nodes.allSleep.Load() }
 
 func (j *journal) Ended(tick uint64, ending *logv1.Ending) { j.match.conclude(tick, ending) }
 

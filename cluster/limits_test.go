@@ -73,7 +73,7 @@ func TestTokensNameAtMostFourNodes(t *testing.T) {
 
 func TestSwapsGoInBatchesOf64OrHalfAMegabyte(t *testing.T) {
 	for params, want := range map[int]int{0: 64, 64 << 10: 8} {
-		queue := &newWriter(nil, nil, nil, newTasks(), instruments{}).swaps
+		queue := &newWriter(nil, nil, nil, nil, newTasks(), instruments{}).swaps
 		for i := range 100 {
 			queue.push(replica.Write{ID: fmt.Sprint(i), Revision: 1, Next: &storev1.Match{Params: make([]byte, params)}})
 		}

@@ -82,8 +82,11 @@ func (g *loadGauge) measure() balance.Sample {
 	cpu := float64(now.cpu-last.cpu) / float64(elapsed) / float64(runtime.GOMAXPROCS(0))
 	g.last = now
 	g.latest.Store(&peerv1.Load{Cpu: float32(cpu), TickLatenessMs: float32(lateness.Quantile(0.99) * 1000)})
+	asleep, unstored := g.matches.survey()
+	g.metrics.SleepingMatches.Set(asleep)
+	g.metrics.UnstoredMatches.Set(unstored)
 	return balance.Sample{
-		Matches: g.matches.count(), Members: len(g.directory.Members()), Elapsed: elapsed, CPU: cpu,
+		Matches: g.matches.count(), Asleep: asleep, Members: len(g.directory.Members()), Elapsed: elapsed, CPU: cpu,
 		Ticks: lateness.Count(), LateTicks: now.lateTicks - last.lateTicks,
 		Played: now.played - last.played, Starved: now.starved - last.starved,
 		Backlog:  time.Duration(now.backlog.Since(last.backlog).Quantile(0.5) * float64(time.Second)),

@@ -25,6 +25,7 @@ const (
 // matchCalls takes the API's calls to a match's owner, wherever that is.
 type matchCalls struct {
 	records     *recordReader
+	waker       *waker
 	directory   *store.Directory
 	membership  *membership
 	replication *replication
@@ -59,7 +60,7 @@ func linksOf(reply *peerv1.Reply) map[uint32]Link {
 	return links
 }
 
-// Status describes a live or ended match. If the owner cannot be reached, the summary is the last
+// Status describes a match, and does not wake it. If the owner cannot be reached, the summary is the last
 // that it stored.
 func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
 	timeout := statusWait
@@ -74,9 +75,9 @@ func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
 		if known := c.directory.Match(id).Match; known != nil {
 			return c.Listed(known), nil
 		}
-		var record store.Match
-		record, reply.Result, err = c.records.lookUp(ctx, id)
-		reply.Match = record.Match
+		var found store.Found
+		found, err = c.records.lookUp(ctx, id)
+		reply.Match, reply.Result = found.Record(), found.Result
 	}
 	if result := reply.GetResult(); result != nil {
 		return Status{Match: result.GetMatch(), Result: result}, nil
@@ -84,9 +85,9 @@ func (c *matchCalls) Status(ctx context.Context, id string) (Status, error) {
 	return Status{Match: reply.GetMatch(), Links: linksOf(reply)}, err
 }
 
-// Listed describes a live match from its record, without asking its owner.
+// Listed describes a live or parked match from its record, without asking its owner.
 func (c *matchCalls) Listed(match *storev1.Match) Status {
-	return Status{Match: match, Unreachable: c.replication.unreachable(match)}
+	return Status{Match: match, Unreachable: match.GetOwner() != 0 && c.replication.unreachable(match)}
 }
 
 // EndMatch ends a match if it is live, and returns its stored result.
@@ -98,14 +99,29 @@ func (c *matchCalls) EndMatch(ctx context.Context, id string) (*storev1.Result, 
 	defer cancel()
 	for {
 		reply, _, err := c.callOwner(ctx, &peerv1.Call{MatchId: id, Kind: &peerv1.Call_End{End: &peerv1.End{}}})
+		if lasting(err) {
+			err = c.endParked(ctx, id, err)
+		}
 		if err != nil || reply.GetResult() != nil {
 			return reply.GetResult(), err
 		}
 		// The owner has let go of the match. If it was to another node, that one is asked next.
-		if _, result, err := c.records.lookUp(ctx, id); err != nil || result != nil {
-			return result, err
+		if found, err := c.records.lookUp(ctx, id); err != nil || found.Result != nil {
+			return found.Result, err
 		}
 	}
+}
+
+// endParked ends a match that cannot be woken for its last step, unless it is no longer parked.
+func (c *matchCalls) endParked(ctx context.Context, id string, why error) error {
+	found, err := c.records.lookUp(ctx, id)
+	if found.Parked.Match != nil {
+		err = c.records.endParked(ctx, found.Parked, newResult(storev1.EndReason_END_REASON_ENDED_BY_API, "it got no last step: "+why.Error()))
+	}
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
 }
 
 // AddSeats seats all of a party or none. With the same key and party, it gives the same seats again.
@@ -142,7 +158,7 @@ func (c *matchCalls) RemoveSeat(ctx context.Context, matchID, playerID string) e
 	return err
 }
 
-// callOwner follows a match until some owner answers. For a match that has ended, the reply holds
+// callOwner follows a match until some owner answers, and wakes it unless the call only inspects. For a match that has ended, the reply holds
 // only its result.
 func (c *matchCalls) callOwner(ctx context.Context, call *peerv1.Call) (reply *peerv1.Reply, repeated bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.callTimeout)
@@ -151,10 +167,15 @@ func (c *matchCalls) callOwner(ctx context.Context, call *peerv1.Call) (reply *p
 	for ; ; repeated = true {
 		record := c.directory.Match(id)
 		if record.Match == nil || repeated && c.membership.storeUp.Load() {
-			var result *storev1.Result
-			record, result, err = c.records.lookUp(ctx, id)
-			if err != nil || result != nil {
-				return &peerv1.Reply{Result: result}, repeated, err
+			found, err := c.records.lookUp(ctx, id)
+			if found.Parked.Match != nil {
+				if call.GetInspect() != nil {
+					return &peerv1.Reply{Match: found.Parked.Match}, repeated, nil
+				}
+				found, err = c.waker.wake(ctx, found.Parked, forCall)
+			}
+			if record = found.Live; err != nil || found.Result != nil {
+				return &peerv1.Reply{Result: found.Result}, repeated, err
 			}
 		}
 		reply, err = c.caller.call(ctx, record.GetOwner(), call)

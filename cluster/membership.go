@@ -60,7 +60,7 @@ func describe(given *storev1.Member, games []game.Definition) *storev1.Member {
 	for _, game := range games {
 		self.Games = append(self.Games, &storev1.HostedGame{
 			Name: game.Name, Version: uint32(game.Version), OldestSave: uint32(game.OldestSave),
-			MinSeats: uint32(game.MinSeats), MaxSeats: uint32(game.MaxSeats), TickRate: uint32(game.TickRate),
+			MinSeats: uint32(game.MinSeats), MaxSeats: uint32(game.MaxSeats), TickRate: uint32(game.TickRate), Parks: game.ParkFor > 0,
 		})
 	}
 	return self

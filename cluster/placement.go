@@ -57,7 +57,11 @@ func (p *placer) CreateMatch(ctx context.Context, id string, wanted *MatchReques
 	if len(nodes) == 0 {
 		return nil, unknownGame(request)
 	}
-	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return !replica.SupportsAll(member, needsOf(request)) })
+	needs := needsOf(request)
+	if mayPark(request, nodes) {
+		needs = append(needs, storev1.Feature_FEATURE_PARKING)
+	}
+	nodes = slices.DeleteFunc(nodes, func(member *storev1.Member) bool { return !replica.SupportsAll(member, needs) })
 	if len(nodes) == 0 {
 		return nil, ErrNoMatchOptions
 	}
@@ -152,6 +156,14 @@ func madeFrom(match *storev1.Match, request *peerv1.Create) bool {
 		slices.EqualFunc(match.GetSummary().GetSeats(), request.GetSeats(), func(a, b *storev1.Seat) bool {
 			return a.GetPlayerId() == b.GetPlayerId() && a.GetTeam() == b.GetTeam()
 		})
+}
+
+// mayPark goes by a request's own lifetime, or else by its game on any of the nodes.
+func mayPark(request *peerv1.Create, nodes []*storev1.Member) bool {
+	if own := request.GetLifetime(); own != nil && own.ParkForMs != nil {
+		return own.GetParkForMs() > 0
+	}
+	return slices.ContainsFunc(nodes, func(member *storev1.Member) bool { return replica.Hosted(member, request.GetGame()).GetParks() })
 }
 
 func suits(member *storev1.Member, request *peerv1.Create) bool {

@@ -142,6 +142,11 @@ func (r *roster) Matches() []*storev1.Match {
 	return matches
 }
 
+// Snapshot gives the live and the parked matches of one moment, after Sync.
+func (r *roster) Snapshot() (live []*storev1.Match, parked store.ParkedView) {
+	return r.directory.Snapshot()
+}
+
 // Sync waits until this node has heard of all that etcd held when it was called.
 func (r *roster) Sync(ctx context.Context) error {
 	if !r.membership.storeUp.Load() {

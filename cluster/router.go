@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
@@ -24,19 +25,26 @@ type router struct {
 	matches     *matchTable
 	directory   *store.Directory
 	records     *recordReader
+	waker       *waker
 	addresses   *addressBook
 	replication *replication
 }
 
-// Route tells a gateway where a match is.
+// Route tells a gateway where a match is, and wakes it if it is parked.
 func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 	ctx, cancel := context.WithTimeout(ctx, routeWait)
 	defer cancel()
-	var fresh store.Match
-	var result *storev1.Result
+	var found store.Found
 	if r.placeHere(id) == transport.Elsewhere && !r.takingOver(id) {
-		fresh, result = r.freshRecord(ctx, id)
+		found = r.freshRecord(ctx, id)
 	}
+	if found.Parked.Match != nil {
+		var err error
+		if found, err = r.waker.wake(ctx, found.Parked, forClaim); errors.Is(err, ErrDamaged) || errors.Is(err, ErrUnloadable) {
+			return transport.Route{Place: transport.Stuck}
+		}
+	}
+	fresh, result := found.Live, found.Result
 	r.matches.changes.until(ctx, id, func() bool {
 		route.Place = r.placeHere(id)
 		if route.Place != transport.Elsewhere {
@@ -97,14 +105,14 @@ func (r *router) takingOver(id string) bool {
 
 // freshRecord asks etcd, since a client that was redirected can arrive ahead of the watch and must
 // not be sent back. The revision is 0 if etcd did not answer.
-func (r *router) freshRecord(ctx context.Context, id string) (store.Match, *storev1.Result) {
+func (r *router) freshRecord(ctx context.Context, id string) store.Found {
 	if r.directory.Match(id).Match != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, freshWait)
 		defer cancel()
 	}
-	record, result, _ := r.records.lookUp(ctx, id)
-	return record, result
+	found, _ := r.records.lookUp(ctx, id)
+	return found
 }
 
 // placeHere gives Unknown for a match that is this node's but takes no clients just now.

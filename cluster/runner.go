@@ -6,6 +6,7 @@ import (
 
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/cluster/internal/shelf"
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -20,6 +21,8 @@ type runner struct {
 	addresses   *addressBook
 	tasks       *tasks
 	caller      *caller
+	shelf       *shelf.Shelf
+	parking     ParkingSettings
 	callTimeout time.Duration
 	instruments
 }
@@ -37,6 +40,9 @@ func (r *runner) start(h *hosted, open func() *actors.Match) {
 		h.actor.Store(actor)
 		// The actor has missed whatever committed while it was being built.
 		actor.Commit(h.committed.Load())
+		if h.keeper != nil {
+			r.tasks.spawn(func() { r.keep(h, actor) })
+		}
 		r.follow(h, actor)
 		r.part(h, actor)
 	})
@@ -101,6 +107,7 @@ func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {
 		// Without an offer, the owner calls the handover off.
 		if tick, checkpoint, err := actor.Freeze(ctx); err == nil {
 			r.replication.do(func(*replica.Node) { h.owner.Offer(wanted.Turn, tick, checkpoint, actor.Audience() != nil) })
+			h.publish(func(s *hostedState) { s.frozenTurn = wanted.Turn })
 		}
 	case replica.Creating, replica.Restoring, replica.Stopped:
 	}

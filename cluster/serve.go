@@ -19,6 +19,7 @@ import (
 // callServer carries out the calls that reach this node, from a peer or from itself.
 type callServer struct {
 	creator     *creator
+	unparker    *unparker
 	matches     *matchTable
 	membership  *membership
 	replication *replication
@@ -33,6 +34,10 @@ func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply
 	case *peerv1.Call_Create:
 		var record replica.Record
 		record, err = s.creator.create(ctx, call.GetMatchId(), kind.Create)
+		reply.Match, reply.Revision = record.Match, record.Revision
+	case *peerv1.Call_Wake:
+		var record replica.Record
+		record, err = s.unparker.unpark(ctx, call.GetMatchId(), kind.Wake)
 		reply.Match, reply.Revision = record.Match, record.Revision
 	case *peerv1.Call_ReportLoad:
 		reply.Load = s.load.report()
@@ -106,6 +111,9 @@ func (s *callServer) inspect(ctx context.Context, h *hosted, reply *peerv1.Reply
 	}
 	reply.Match = proto.CloneOf(state.wanted.Record.Match)
 	reply.Match.Summary = summaryOf(status)
+	if problem := h.keeper.problem(); problem != "" {
+		reply.Match.Parking.Problem = problem
+	}
 	if s.replication.suspects(reply.Match.GetStandby()) {
 		reply.Match.Standby, reply.Match.StandbyName = 0, ""
 	}

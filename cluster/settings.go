@@ -13,6 +13,7 @@ type Settings struct {
 	Failover  replica.Settings `yaml:"failover"`
 	Peers     peer.Settings    `yaml:"peers"`
 	Rebalance balance.Settings `yaml:"rebalance"`
+	Parking   ParkingSettings  `yaml:"parking"`
 	// Lease is how long a node stays a member after its last word to etcd.
 	Lease time.Duration `yaml:"lease"`
 	// LostAfter is how long a match's owner and standby may both be gone before it ends as lost.
@@ -29,12 +30,29 @@ type Settings struct {
 	MaxLateness time.Duration `yaml:"maxLateness"`
 }
 
+// ParkingSettings are for the matches that may park.
+type ParkingSettings struct {
+	// After is how long a match rests on its node before it parks.
+	After time.Duration `yaml:"after"`
+	// CheckpointEvery is how much play is lost at most if a match's owner and standby both die.
+	CheckpointEvery time.Duration `yaml:"checkpointEvery"`
+	// SweepEvery is the pause between searches for checkpoints that were left behind.
+	SweepEvery time.Duration `yaml:"sweepEvery"`
+	// MaxEtcdCheckpoint and MaxEtcdBytes bound the checkpoints in etcd: each, and all together. etcd
+	// keeps up to 20 versions of each until it is compacted, which the defaults fit into its usual quota.
+	MaxEtcdCheckpoint int `yaml:"maxEtcdCheckpoint"`
+	MaxEtcdBytes      int `yaml:"maxEtcdBytes"`
+}
+
 // DefaultSettings returns the usual timings and limits.
 func DefaultSettings() Settings {
 	return Settings{
-		Failover:     replica.DefaultSettings(),
-		Peers:        peer.DefaultSettings(),
-		Rebalance:    balance.DefaultSettings(),
+		Failover:  replica.DefaultSettings(),
+		Peers:     peer.DefaultSettings(),
+		Rebalance: balance.DefaultSettings(),
+		Parking: ParkingSettings{
+			After: 5 * time.Second, CheckpointEvery: 30 * time.Second, SweepEvery: 6 * time.Hour, MaxEtcdCheckpoint: 256 << 10, MaxEtcdBytes: 64 << 20,
+		},
 		Lease:        5 * time.Second,
 		LostAfter:    20 * time.Second,
 		DrainTimeout: 25 * time.Second,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -32,6 +33,9 @@ func (t *matchTable) add(ctx context.Context, record *storev1.Match) *hosted {
 	h := &hosted{id: record.GetId(), table: t, updated: make(chan struct{}, 1), state: hostedState{summary: record.GetSummary()}}
 	h.lag.into = &t.metrics.ReplicationLag
 	h.owned, h.disown = context.WithCancel(ctx)
+	if replica.Parks(record) {
+		h.keeper = newKeeper(h.owned)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.owned[h.id] = h
@@ -85,6 +89,21 @@ func (t *matchTable) count() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return len(t.owned)
+}
+
+// survey counts the matches that are asleep, and those whose last checkpoint was not stored.
+func (t *matchTable) survey() (asleep, unstored int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, h := range t.owned {
+		if actor := h.actor.Load(); actor != nil && actor.Asleep() {
+			asleep++
+		}
+		if h.keeper != nil && h.keeper.failure.Load() != nil {
+			unstored++
+		}
+	}
+	return asleep, unstored
 }
 
 func (t *matchTable) countParting() int {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/cluster/internal/shelf"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -26,6 +27,7 @@ type writer struct {
 	store       *store.Store
 	replication *replication
 	matches     *matchTable
+	shelf       *shelf.Shelf
 	tasks       *tasks
 	instruments
 
@@ -36,9 +38,9 @@ type writer struct {
 	endEra context.CancelFunc
 }
 
-func newWriter(records *store.Store, replication *replication, matches *matchTable, tasks *tasks, report instruments) *writer {
+func newWriter(records *store.Store, replication *replication, matches *matchTable, checkpoints *shelf.Shelf, tasks *tasks, report instruments) *writer {
 	w := &writer{
-		store: records, replication: replication, matches: matches, tasks: tasks, instruments: report,
+		store: records, replication: replication, matches: matches, shelf: checkpoints, tasks: tasks, instruments: report,
 		swaps: writeQueue{maxWorkers: maxBatches, batchSize: store.MaxSwaps}, singles: writeQueue{maxWorkers: maxSingles, batchSize: 1},
 	}
 	w.era, w.endEra = context.WithCancel(tasks.ctx)
@@ -83,7 +85,7 @@ func (w *writer) add(write replica.Write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	queue := &w.swaps
-	if write.Result != nil || write.Report != nil || write.Revision == 0 {
+	if write.Result != nil || write.Parked != nil || write.Report != nil || write.Revision == 0 {
 		queue = &w.singles
 	}
 	queue.push(write)
@@ -148,8 +150,11 @@ func (w *writer) transact(ctx context.Context, batch []replica.Write) ([]store.O
 	case first.Result != nil:
 		outcome, err := w.store.EndMatch(ctx, first.Revision, first.Result)
 		if outcome.Won {
-			w.announceResult(first)
+			w.announceResult(first.Result)
 		}
+		return []store.Outcome{outcome}, err
+	case first.Parked != nil:
+		outcome, err := w.store.ParkMatch(ctx, first.Revision, first.Parked)
 		return []store.Outcome{outcome}, err
 	case first.Report != nil:
 		outcome, err := w.store.AddReport(ctx, first.Revision, first.Next, first.Report)
@@ -165,12 +170,16 @@ func (w *writer) transact(ctx context.Context, batch []replica.Write) ([]store.O
 	return w.store.SwapMatches(ctx, swaps)
 }
 
-func (w *writer) announceResult(write replica.Write) {
-	match := write.Result.GetMatch()
-	reason := reasonName(write.Result.GetReason())
+// announceResult also deletes the checkpoints that the match has stored.
+func (w *writer) announceResult(result *storev1.Result) {
+	match := result.GetMatch()
+	reason := reasonName(result.GetReason())
+	if replica.Parks(match) {
+		w.tasks.spawn(func() { w.shelf.Prune(w.tasks.ctx, match.GetId(), nil) })
+	}
 	w.metrics.Results.Inc(reason)
-	w.tracer.Event(match.GetTraceparent(), "match.result", telemetry.Match(write.ID), telemetry.Epoch(match.GetEpoch()), telemetry.String("reason", reason))
-	w.log.InfoContext(telemetry.Under(w.tasks.ctx, match.GetTraceparent()), "match ended", "match", write.ID, "reason", reason, "detail", write.Result.GetDetail())
+	w.tracer.Event(match.GetTraceparent(), "match.result", telemetry.Match(match.GetId()), telemetry.Epoch(match.GetEpoch()), telemetry.String("reason", reason))
+	w.log.InfoContext(telemetry.Under(w.tasks.ctx, match.GetTraceparent()), "match ended", "match", match.GetId(), "reason", reason, "detail", result.GetDetail())
 }
 
 func reasonName(reason storev1.EndReason) string {

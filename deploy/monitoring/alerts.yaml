@@ -131,3 +131,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Replays are not being recorded.
+      - alert: RallyCheckpointsNotStored
+        expr: rally_matches_unstored > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Matches on {{ $labels.instance }} cannot store their checkpoints, so they cannot park."
+      - alert: RallyStorageFailing
+        expr: sum(increase(rally_storage_errors_total[2m])) > 0
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: Storage keeps failing requests.
+      - alert: RallyMatchCannotWake
+        expr: sum(increase(rally_wake_failures_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A parked match cannot be woken, and is kept.
+      - alert: RallyMatchWentBack
+        expr: sum(increase(rally_rewinds_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A match went back to a stored checkpoint.

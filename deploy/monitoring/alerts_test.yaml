@@ -287,3 +287,51 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Replays are not being recorded."}
+
+  - name: checkpoints that stay unstored alert, and a moment of that does not
+    interval: 1m
+    input_series:
+      - {series: 'rally_matches_unstored{instance="a"}', values: "0 3 0 3 3 3"}
+    alert_rule_test:
+      - {alertname: RallyCheckpointsNotStored, eval_time: 1m}
+      - alertname: RallyCheckpointsNotStored
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "Matches on a cannot store their checkpoints, so they cannot park."}
+
+  - name: storage that keeps failing alerts, and one error does not
+    interval: 1m
+    input_series:
+      - {series: 'rally_storage_errors_total{instance="a",operation="read"}', values: "0 1 1 1 1 1 2 3 4 5 6"}
+    alert_rule_test:
+      - {alertname: RallyStorageFailing, eval_time: 4m}
+      - alertname: RallyStorageFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Storage keeps failing requests."}
+
+  - name: a match that cannot be woken alerts
+    interval: 1m
+    input_series:
+      - {series: 'rally_wake_failures_total{instance="a"}', values: "0 0 1 1"}
+    alert_rule_test:
+      - {alertname: RallyMatchCannotWake, eval_time: 1m}
+      - alertname: RallyMatchCannotWake
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A parked match cannot be woken, and is kept."}
+
+  - name: a match that went back alerts
+    interval: 1m
+    input_series:
+      - {series: 'rally_rewinds_total{instance="a"}', values: "0 0 1 1"}
+    alert_rule_test:
+      - {alertname: RallyMatchWentBack, eval_time: 1m}
+      - alertname: RallyMatchWentBack
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A match went back to a stored checkpoint."}

@@ -68,6 +68,8 @@ var codes = []struct {
 	{cluster.ErrEnded, connect.CodeFailedPrecondition, ""},
 	{cluster.ErrLocked, connect.CodeFailedPrecondition, ""},
 	{cluster.ErrNeedsUpgrade, connect.CodeFailedPrecondition, ""},
+	{cluster.ErrDamaged, connect.CodeDataLoss, ""},
+	{cluster.ErrUnloadable, connect.CodeFailedPrecondition, ""},
 	{cluster.ErrUnknownGame, connect.CodeInvalidArgument, "game: "},
 	{cluster.ErrInvalid, connect.CodeInvalidArgument, "params: "},
 	{cluster.ErrNoRoom, connect.CodeResourceExhausted, ""},

@@ -46,6 +46,15 @@ func describe(status cluster.Status) *rallyv1.Match {
 	if status.Unreachable {
 		match.State = rallyv1.MatchState_MATCH_STATE_UNREACHABLE
 	}
+	parking := record.GetParking()
+	match.Rewinds = narrow(parking.GetRewinds())
+	if status.Result == nil {
+		match.ParkingError = parking.GetProblem()
+	}
+	if status.Result == nil && parking.GetParkedUnixMs() != 0 {
+		match.State = rallyv1.MatchState_MATCH_STATE_PARKED
+		match.ParkTime, match.WakeTime = timestamp(parking.GetParkedUnixMs()), timestamp(parking.GetWakeUnixMs())
+	}
 	if status.Result != nil {
 		match.State, match.Result = rallyv1.MatchState_MATCH_STATE_ENDED, describeResult(status.Result)
 		match.Standby, match.OpenSeats = "", 0

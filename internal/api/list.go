@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,7 @@ func parsePageToken(token string) (position, error) {
 	return position{created, id}, nil
 }
 
-// listed is a match that passed the filters. Live is nil if it has ended.
+// listed is a match that passed the filters. Live is its record, parked or not, and nil if it has ended.
 type listed struct {
 	position
 	live *storev1.Match
@@ -75,11 +76,14 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 	if call.Msg.GetMinOpenSeats() < 0 {
 		return nil, invalid("minOpenSeats", "is negative")
 	}
-	found, err := s.filter(ctx, call.Msg, after)
+	found, horizon, err := s.filter(ctx, call.Msg, after, size)
 	if err != nil {
 		return nil, err
 	}
 	reply, bytes := new(rallyv1.ListMatchesResponse), 0
+	if horizon != nil {
+		reply.NextPageToken = horizon.token()
+	}
 	var ended map[string]*storev1.Result
 	for i, match := range found {
 		if len(reply.Matches) == size || i == maxVisits || bytes > pageBytes {
@@ -103,22 +107,32 @@ func (s *Server) ListMatches(ctx context.Context, call *connect.Request[rallyv1.
 	return connect.NewResponse(reply), nil
 }
 
-// filter returns, in order, the matches after a position that a request asks for.
-func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest, after position) ([]listed, error) {
+// filter returns, in order, the matches after a position that a request asks for. With a horizon,
+// it has looked no further than that.
+func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest, after position, size int) (found []listed, horizon *position, _ error) {
 	wanted := func(at position, game, node, region, queue string) bool {
 		return at.compare(after) > 0 && cmp.Or(request.GetGame(), game) == game && cmp.Or(request.GetNode(), node) == node &&
 			cmp.Or(request.GetRegion(), region) == region && cmp.Or(request.GetQueue(), queue) == queue
 	}
 	if err := s.options.Cluster.Sync(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	fits := func(match *storev1.Match) bool {
+		return openSeats(match) >= request.GetMinOpenSeats() && summaryFits(match.GetSummary(), request) &&
+			wanted(positionOf(match), match.GetGame(), match.GetOwnerName(), match.GetRegion(), match.GetQueue())
 	}
 	// The live ones are read first: a match that ends meanwhile is then found twice, not missed.
-	live := s.options.Cluster.Matches()
-	var found []listed
+	live, parked := s.options.Cluster.Snapshot()
+	if request.GetNode() == "" {
+		var err error
+		if found, horizon, err = pageOf(parked.After(ctx, request.GetPlayerId(), after.createdUnixMs, after.id), fits, size); err != nil {
+			return nil, nil, err
+		}
+	}
 	if request.GetIncludeEnded() && request.GetMinOpenSeats() == 0 {
 		entries, err := s.options.Results.Entries(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, entry := range entries {
 			if at := (position{entry.CreatedUnixMs, entry.MatchID}); wanted(at, entry.Game, entry.Node, entry.Region, entry.Queue) {
@@ -127,13 +141,32 @@ func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest
 		}
 	}
 	for _, match := range live {
-		if at := positionOf(match); openSeats(match) >= request.GetMinOpenSeats() && summaryFits(match.GetSummary(), request) &&
-			wanted(at, match.GetGame(), match.GetOwnerName(), match.GetRegion(), match.GetQueue()) {
-			found = append(found, listed{at, match})
+		if fits(match) {
+			found = append(found, listed{positionOf(match), match})
 		}
 	}
+	found = slices.DeleteFunc(found, func(match listed) bool { return horizon != nil && match.compare(*horizon) > 0 })
 	slices.SortFunc(found, func(a, b listed) int { return a.compare(b.position) })
-	return slices.CompactFunc(found, func(a, b listed) bool { return a.id == b.id }), nil
+	return slices.CompactFunc(found, func(a, b listed) bool { return a.id == b.id }), horizon, nil
+}
+
+// pageOf reads parked matches until it has a page of those that fit, or has read enough for one call.
+// If there are more, the horizon is the last that it read.
+func pageOf(parked iter.Seq2[*storev1.Match, error], fits func(*storev1.Match) bool, size int) (found []listed, horizon *position, _ error) {
+	var last position
+	visits := 0
+	for match, err := range parked {
+		if err != nil {
+			return nil, nil, err
+		}
+		if visits == maxVisits || len(found) == size && fits(match) {
+			return found, &last, nil
+		}
+		if last, visits = positionOf(match), visits+1; fits(match) {
+			found = append(found, listed{last, match})
+		}
+	}
+	return found, nil, nil
 }
 
 func summaryFits(summary *storev1.Summary, request *rallyv1.ListMatchesRequest) bool {

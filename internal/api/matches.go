@@ -85,9 +85,14 @@ func (s *Server) FindPlayer(ctx context.Context, call *connect.Request[rallyv1.F
 	if err := s.options.Cluster.Sync(ctx); err != nil {
 		return nil, err
 	}
+	matches, parked := s.options.Cluster.Snapshot()
+	newestParked, err := parked.Newest(ctx, player)
+	if err != nil {
+		return nil, err
+	}
 	var match *storev1.Match
 	var seat *storev1.Seat
-	for _, live := range s.options.Cluster.Matches() {
+	for _, live := range append(matches, newestParked) {
 		for _, held := range live.GetSummary().GetSeats() {
 			if held.GetPlayerId() == player && (match == nil || positionOf(match).compare(positionOf(live)) < 0) {
 				match, seat = live, held
@@ -95,7 +100,7 @@ func (s *Server) FindPlayer(ctx context.Context, call *connect.Request[rallyv1.F
 		}
 	}
 	if match == nil {
-		return nil, failure(connect.CodeNotFound, "playerId: %q has no seat in a running match", player)
+		return nil, failure(connect.CodeNotFound, "playerId: %q has no seat in a running or parked match", player)
 	}
 	return connect.NewResponse(&rallyv1.FindPlayerResponse{
 		Match: describe(cluster.Status{Match: match}), Seat: s.seatTokens(match.GetId(), s.terms(match, time.Now()), seat)[0],
@@ -120,7 +125,9 @@ func (s *Server) Spectate(ctx context.Context, call *connect.Request[rallyv1.Spe
 	}
 	// The match tells its spectators apart by their grants.
 	claims := token.Claims{MatchID: id, Grant: rand.Uint64(), Spectator: true, SpectatorDelay: delay}
-	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, s.terms(match, time.Now()))}), nil
+	// Nothing voids a spectator's token, so it does not last longer for a match that parks.
+	terms := s.terms(match, time.Now().Add(-parkFor(match)))
+	return connect.NewResponse(&rallyv1.SpectateResponse{Token: s.mint(claims, terms)}), nil
 }
 
 func aboutMatch(id string, err error) error {

@@ -14,11 +14,17 @@ import (
 func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms {
 	// A player may arrive at the last moment, drop, and come back in a new session at the last moment.
 	seatLife := time.Duration(match.GetLifetime().GetSeatClaimMs()+match.GetLifetime().GetSeatHoldMs()) * time.Millisecond
-	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(max(s.options.Settings.TokenLife, seatLife)).Unix() + 1}
+	// The match may also be parked, for as long as it is kept.
+	life := max(s.options.Settings.TokenLife, seatLife) + parkFor(match)
+	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(life).Unix() + 1}
 	for _, member := range s.options.Cluster.Endpoints(match) {
 		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()})
 	}
 	return terms
+}
+
+func parkFor(match *storev1.Match) time.Duration {
+	return time.Duration(match.GetLifetime().GetParkForMs()) * time.Millisecond
 }
 
 // keyedTerms gives each repeat of a keyed call the terms of its first answer, and so the same

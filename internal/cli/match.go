@@ -163,6 +163,15 @@ func (t *table) match(match *rallyv1.Match) {
 	t.row("match", match.GetId())
 	t.row("game", fmt.Sprintf("%s@%d", match.GetGame(), match.GetGameVersion()))
 	t.row("state", words(match.GetState(), "MATCH_STATE_"))
+	if match.GetWakeTime() != nil {
+		t.row("wakes by", match.GetWakeTime().AsTime().Format(time.RFC3339))
+	}
+	if problem := match.GetParkingError(); problem != "" {
+		t.row("parking error", problem)
+	}
+	if match.GetRewinds() > 0 {
+		t.row("rewinds", fmt.Sprint(match.GetRewinds()))
+	}
 	t.row("node", match.GetNode())
 	t.row("standby", match.GetStandby())
 	t.row("epoch", match.GetEpoch())

@@ -76,7 +76,7 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
 			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,
 		},
-		Host: p.host, Store: records, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
+		Host: p.host, Store: records, Storage: p.storage.blobs, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Logger: n.log,
 	})
 	if err != nil {
@@ -87,8 +87,8 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 	return nil
 }
 
-// serveAPI adds the control API, and stands for the duties behind it: the matchmaker, and the
-// sweeping of old results.
+// serveAPI adds the control API, and stands for the duties behind it: the matchmaker, the
+// timers of parked matches, and the sweeping of what is old.
 func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	name, tuning := n.options.Name, n.config.Tuning.API
 	reader := results.NewReader(n.life, records, func() bool { return !p.cluster.AllSupport(storev1.Feature_FEATURE_CHECKED_CURSORS) })
@@ -115,6 +115,7 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	var duties sync.WaitGroup
 	duties.Go(func() { maker.Run(ctx) })
 	duties.Go(func() { records.Lead(ctx, store.Sweeper, name, sweeper.Run) })
+	duties.Go(func() { records.Lead(ctx, store.Waker, name, p.cluster.TendParked) })
 	if p.storage.blobs != nil {
 		// Not waited for, since a dead mount would hold up the shutdown.
 		go records.Lead(ctx, store.ReplaySweeper, name, func(ctx context.Context) {

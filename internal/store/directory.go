@@ -30,6 +30,8 @@ type Directory struct {
 
 	mu       sync.RWMutex
 	revision int64
+	// applied is etcd's own revision of members and matches. It moves before the observer is told.
+	applied int64
 	// movedAt is when it reached that revision.
 	movedAt time.Time
 	members map[string]*storev1.Member
@@ -87,6 +89,17 @@ func (d *Directory) Matches() []Match {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	return slices.AppendSeq(make([]Match, 0, len(d.matches)), maps.Values(d.matches))
+}
+
+// Snapshot lists the live matches, and gives the parked ones of the same moment. So none that parks or
+// wakes meanwhile is missed.
+func (d *Directory) Snapshot() (live []*storev1.Match, parked ParkedView) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, record := range d.matches {
+		live = append(live, record.Match)
+	}
+	return live, ParkedView{d.store, d.applied}
 }
 
 // Usage tells how much the records give one node to do.
@@ -261,6 +274,7 @@ func (d *Directory) apply(changes []change, at position) {
 			notices = append(notices, func() { d.observer.MatchChanged(id, match) })
 		}
 	}
+	d.applied = at.revision
 	d.mu.Unlock()
 	if membersChanged {
 		d.observer.MembersChanged(d.Members())

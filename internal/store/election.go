@@ -18,6 +18,7 @@ const (
 	Matchmaker    Duty = "matchmaker"
 	Sweeper       Duty = "sweeper"
 	ReplaySweeper Duty = "replay-sweeper"
+	Waker         Duty = "waker"
 )
 
 const (

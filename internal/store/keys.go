@@ -35,6 +35,13 @@ const (
 	kindQueueDepths  kind = "queue-depths"
 	kindFaults       kind = "faults"
 	kindLeaders      kind = "leaders"
+
+	kindParked        kind = "parked"
+	kindParkedOrder   kind = "parked-order"
+	kindParkedPlayers kind = "parked-players"
+	kindParkedTimers  kind = "parked-timers"
+	kindObjects       kind = "objects"
+	kindObjectBytes   kind = "object-bytes"
 )
 
 // key names one record. No id can reach into another's key, since slashes are escaped.

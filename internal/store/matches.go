@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,43 +49,58 @@ var ErrNoMatch = errors.New("no such match")
 // against what its parent leaves of the limit.
 const MaxSwaps = MaxOps / 2
 
-// LookUp reads a match's record or its result, whichever exists. Both are nil if neither does.
-func (s *Store) LookUp(ctx context.Context, id string) (match Match, result *storev1.Result, err error) {
-	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindMatches, id)), clientv3.OpGet(s.key(kindResults, id)))
-	if err != nil {
-		return Match{}, nil, fmt.Errorf("read a match: %w", err)
-	}
-	if ended := replies[1].GetKvs(); len(ended) > 0 {
-		match.Revision, result = at.eras.fromEtcd(ended[0].ModRevision), new(storev1.Result)
-		err = decode(ended[0].Value, result)
-	} else {
-		match, err = matchIn(replies[0], at)
-	}
-	if err == nil && (match.Match != nil || result != nil) {
-		err = s.history.advance(at, at, map[string]Match{id: match})
-	}
-	if err != nil {
-		return Match{}, nil, err
-	}
-	return match, result, nil
+// Found is what etcd has of a match: one of the three, or none. Live has a revision in any case.
+type Found struct {
+	Live   Match
+	Parked Parked
+	Result *storev1.Result
 }
 
-// LastRecord reads the record of a live match, or the last one of a match that has ended.
+// Record is the latest record of the match, or nil.
+func (f Found) Record() *storev1.Match {
+	return cmp.Or(f.Result.GetMatch(), f.Live.Match, f.Parked.Match)
+}
+
+// Find reads a match.
+func (s *Store) Find(ctx context.Context, id string) (found Found, err error) {
+	replies, at, err := s.readChecked(ctx, clientv3.OpGet(s.key(kindMatches, id)), clientv3.OpGet(s.key(kindResults, id)), clientv3.OpGet(s.key(kindParked, id)))
+	if err != nil {
+		return Found{}, fmt.Errorf("read a match: %w", err)
+	}
+	if ended := replies[1].GetKvs(); len(ended) > 0 {
+		found.Live.Revision, found.Result = at.eras.fromEtcd(ended[0].ModRevision), new(storev1.Result)
+		err = decode(ended[0].Value, found.Result)
+	} else if found.Live, err = matchIn(replies[0], at); err == nil && found.Live.Match == nil {
+		found.Parked, err = parkedIn(replies[2], at.eras)
+	}
+	if err == nil && (found.Result != nil || found.Record() != nil) {
+		err = s.history.advance(at, at, map[string]Match{id: found.Live})
+	}
+	if err != nil {
+		return Found{}, err
+	}
+	return found, nil
+}
+
+// LookUp reads a match's live record or its result. Both are nil if it has neither.
+func (s *Store) LookUp(ctx context.Context, id string) (Match, *storev1.Result, error) {
+	found, err := s.Find(ctx, id)
+	return found.Live, found.Result, err
+}
+
+// LastRecord reads the record of a live or parked match, or the last one of a match that has ended.
 func (s *Store) LastRecord(ctx context.Context, id string) (match *storev1.Match, ended bool, err error) {
 	ctx, cancel := s.WithTimeout(ctx)
 	defer cancel()
-	live, result, err := s.LookUp(ctx, id)
-	if result != nil {
-		return result.GetMatch(), true, nil
-	}
-	if err == nil && live.Match == nil {
+	found, err := s.Find(ctx, id)
+	if err == nil && found.Record() == nil {
 		err = ErrNoMatch
 	}
-	return live.Match, false, err
+	return found.Record(), found.Result != nil, err
 }
 
 // CreateMatch writes a new record together with its side writes, if the match has never existed
-// and their conditions hold. After an error the outcome is unknown.
+// or they are its WakeWrites, and their conditions hold. After an error the outcome is unknown.
 func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, side *SideWrites) (Outcome, error) {
 	value, err := encode(match)
 	if err != nil {
@@ -92,6 +108,9 @@ func (s *Store) CreateMatch(ctx context.Context, match *storev1.Match, side *Sid
 	}
 	key := s.key(kindMatches, match.GetId())
 	conditions := []clientv3.Cmp{changedAt(key, 0), changedAt(s.key(kindResults, match.GetId()), 0)}
+	if match.GetParking().GetWokenEpoch() == 0 {
+		conditions = append(conditions, changedAt(s.key(kindParked, match.GetId()), 0))
+	}
 	for _, condition := range side.GetConditions() {
 		conditions = append(conditions, changedAt(condition.GetKey(), condition.GetRevision()))
 	}

@@ -24,6 +24,15 @@
 //	leaders/DUTY       the name of the node that does a Duty, on a lease
 //	leaders/DUTY/current   empty, on that lease. A leader without it is of the first release, and is replaced
 //
+// No node watches or copies these:
+//
+//	parked/MATCH                      a Match, while it is parked. It then has no key under matches
+//	parked-order/CREATED/MATCH        empty; lists the parked matches by their time of creation
+//	parked-players/PLAYER/CREATED/MATCH  empty; the same, for each player who holds a seat
+//	parked-timers/WAKE/MATCH          empty; lists them by the time at which they wake
+//	objects/NAME                      a checkpoint, in a cluster that has no other storage
+//	object-bytes/N                    in decimal, a term of the sum of the objects' sizes
+//
 // Each result and report has a transaction to itself, so its revision orders it among the others.
 package store
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/protobuf/proto"
 
@@ -105,6 +106,10 @@ func (s *Store) WriteBack(ctx context.Context, survey *Survey, records map[strin
 	bytes := 0
 	for _, id := range slices.Sorted(maps.Keys(records)) {
 		op, size, err := s.writeBackOp(survey, id, records[id])
+		if err == nil && records[id].GetParking() != nil {
+			op, err = s.writeBackParking(ctx, survey, records[id].Match, op)
+			size += maxIndexBytes
+		}
 		if err != nil {
 			return err
 		}
@@ -133,6 +138,29 @@ func (s *Store) writeBackOp(survey *Survey, id string, record Match) (op clientv
 	stored.Origin = record.Origin
 	value, err := encode(stored)
 	return clientv3.OpTxn(unchanged, []clientv3.Op{clientv3.OpPut(key, string(value))}, nil), len(value), err
+}
+
+// writeBackParking mends the write-back of a match that may park. A parked record replaces the live one,
+// and a live one replaces the parked one of an earlier epoch.
+func (s *Store) writeBackParking(ctx context.Context, survey *Survey, record *storev1.Match, op clientv3.Op) (clientv3.Op, error) {
+	unchanged, writes, _ := op.Txn()
+	id := record.GetId()
+	if record.GetParking().GetParkedUnixMs() != 0 {
+		writes, err := s.parkOps(ctx, record)
+		return clientv3.OpTxn(unchanged, writes, nil), err
+	}
+	reply, err := s.client.Get(ctx, s.key(kindParked, id))
+	if err != nil {
+		return op, fmt.Errorf("write matches back: %w", err)
+	}
+	parked, err := parkedIn((*etcdserverpb.RangeResponse)(reply), survey.position.eras)
+	if err != nil || parked.Match != nil && parked.GetEpoch() >= record.GetEpoch() {
+		return clientv3.OpTxn(nil, nil, nil), nil //nolint:nilerr // One that cannot be read is left alone.
+	}
+	if parked.Match != nil {
+		writes = append(writes, deletions(s.parkedKeys(parked.Match))...)
+	}
+	return clientv3.OpTxn(append(unchanged, changedAt(s.key(kindParked, id), parked.written)), writes, nil), nil
 }
 
 func (s *Store) writeBackBatch(ctx context.Context, survey *Survey, batch []clientv3.Op, horizon *storev1.Horizon) error {

@@ -58,7 +58,15 @@ type Metrics struct {
 	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`
 	ReplayErrors       Counter   `name:"replay.errors" help:"Recordings stopped by a write error or a full queue."`
 
-	StorageErrors Labelled `name:"storage.errors" label:"operation" help:"Reads, writes and deletions that storage failed or refused."`
+	SleepingMatches Gauge     `name:"matches.asleep" help:"Owned matches that are asleep."`
+	ParkedMatches   Gauge     `name:"matches.parked" help:"Parked matches, counted once a minute. Only the node that runs their timers reports them."`
+	UnstoredMatches Gauge     `name:"matches.unstored" help:"Owned matches whose last checkpoint could not be stored."`
+	Parkings        Labelled  `name:"parkings" label:"cause" help:"Matches that left this node for storage, when idle or in a shutdown."`
+	Wakings         Labelled  `name:"wakings" label:"cause" help:"Parked matches that woke on this node, for a claim, the API or a timer."`
+	WakeTime        Durations `name:"wake.duration" help:"From reading a parked match's record until the match runs."`
+	WakeFailures    Counter   `name:"wake.failures" help:"Attempts to wake a match whose checkpoint is damaged, does not load, or kills nodes."`
+	Rewinds         Counter   `name:"rewinds" help:"Matches that went back to a stored checkpoint."`
+	StorageErrors   Labelled  `name:"storage.errors" label:"operation" help:"Reads, writes and deletions that storage failed or refused."`
 
 	EtcdSilentEndpoints Gauge   `name:"etcd.silent_endpoints" help:"Endpoints of etcd that did not answer this node's last probe, or lagged behind the others."`
 	EtcdLogins          Counter `name:"etcd.logins" help:"Logins to etcd."`

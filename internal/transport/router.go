@@ -60,6 +60,8 @@ const (
 	Elsewhere
 	// Ended means that the match is over, or that the store surely has no record of it.
 	Ended
+	// Stuck means that the match is parked, and no node can wake it.
+	Stuck
 )
 
 // NodeTag is how a connection id names its owner.

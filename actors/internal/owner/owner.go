@@ -113,6 +113,15 @@ func (o *Owner) Freeze() (index uint64, checkpoint []byte, err error) {
 	return o.history.index(), o.history.checkpoint, nil
 }
 
+// Checkpoint returns the last index and the checkpoint after it, and changes nothing.
+func (o *Owner) Checkpoint() (index uint64, checkpoint []byte, err error) {
+	if o.history.empty() {
+		return o.history.index(), o.history.checkpoint, nil
+	}
+	checkpoint, err = o.sim.Checkpoint()
+	return o.history.index(), checkpoint, err
+}
+
 // Recover mends the owner after a panic in any of its methods. It goes back to the log, and drops
 // what was half done. Each client resumes, which sends its commands again.
 func (o *Owner) Recover() error {

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -481,6 +482,8 @@ func (m *Manager) reconnect(reason string, now time.Duration) {
 // refused takes a refusal that came from a dial or a claim, and so not over the current link.
 func (m *Manager) refused(err error, now time.Duration) {
 	switch {
+	case errors.Is(err, refusal.ErrCannotWake) && m.lifecycle.status.State == Reconnecting:
+		// The nodes are being replaced, and one that can load the match may be next.
 	case m.current == nil:
 		m.fail(err)
 	case m.lifecycle.connected():

@@ -15,6 +15,7 @@ const refusals: Partial<Record<OpenStatus, ErrorCode>> = {
   [OpenStatus.BAD_TOKEN]: "badToken",
   [OpenStatus.WRONG_VERSION]: "wrongVersion",
   [OpenStatus.MATCH_OVER]: "matchOver",
+  [OpenStatus.CANNOT_WAKE]: "cannotWake",
 };
 
 export interface DialListener {
@@ -40,6 +41,7 @@ export class Dialer {
     private readonly around: Surroundings,
     private readonly listener: DialListener,
     private readonly giveUpAt: number,
+    private readonly resuming: boolean,
   ) {}
 
   /** Does what is due, and returns when to come back. */
@@ -108,6 +110,8 @@ export class Dialer {
         }
         this.discard(line);
         const next = reply?.redirect?.ws;
+        // The nodes may be being replaced, and one that can load a parked match be next.
+        if (refusal === "cannotWake" && this.resuming) return;
         if (refusal) this.listener.failed(new RallyError(refusal, reply.endReason, reply.endReason));
         else if (next && redirects < maxRedirects && !this.isOpening(next, now)) {
           this.open(next, redirects + 1, now);

@@ -7,6 +7,7 @@ const explanations = {
   wrongVersion: "the server does not speak this client's protocol version",
   full: "the match takes no more spectators",
   noSchema: "the game has no schema that this client can read",
+  cannotWake: "the match is parked, and its checkpoint is damaged or loads on no node",
   unreachable: "the match could not be reached",
   closed: "the client was closed",
 };

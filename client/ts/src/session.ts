@@ -111,7 +111,16 @@ export class Session implements Surroundings {
       accepted: (line, roundTripMs, now) => this.claimOn(line, roundTripMs, now),
       failed: (error) => this.fail(error),
     };
-    this.dialer = new Dialer(this.token, this.endpoints, this.settings, this, listener, now + patience);
+    const resuming = this.info !== undefined;
+    this.dialer = new Dialer(
+      this.token,
+      this.endpoints,
+      this.settings,
+      this,
+      listener,
+      now + patience,
+      resuming,
+    );
   }
 
   private claimOn(line: Line, roundTripMs: number, now: number): void {

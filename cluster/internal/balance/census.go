@@ -13,6 +13,8 @@ const (
 	usualRate = 60
 	// leastRate stands for what a match costs however seldom it ticks: links, heartbeats and saves.
 	leastRate = 5
+	// sleepingRate stands for the heartbeats of a match that is asleep.
+	sleepingRate = 1
 )
 
 // Usage is what a node has to do. Load is the sum of its matches' weights.
@@ -25,13 +27,21 @@ func (u Usage) Plus(more Usage) Usage { return Usage{u.Matches + more.Matches, u
 // to the same figures without asking, also for nodes of another release. The zero value is empty.
 type Census struct {
 	matches map[string]entry
-	// tallies are by node and game. They leave out the tick rate, which may be learnt later.
-	tallies map[uint64]map[string]tally
+	// tallies are by node and kind. They leave out the tick rate, which may be learnt later.
+	tallies map[uint64]map[kind]tally
 	rates   map[string]int
 }
 
+// kind is what the weight of a seat depends on.
+type kind struct {
+	game   string
+	asleep bool
+}
+
+func kindOf(match *storev1.Match) kind { return kind{match.GetGame(), match.GetAsleep()} }
+
 type entry struct {
-	game  string
+	kind  kind
 	seats int
 	epoch uint64
 	// heir is the node that the match is on its way to, or 0. The match counts as the heir's.
@@ -52,21 +62,26 @@ func (c *Census) SetMembers(members []*storev1.Member) {
 
 // Weight is about the messages that a match causes each second: at every tick, one for each seat and
 // one for the standby.
-func (c *Census) Weight(game string, seats int) int { return c.weigh(game, tally{1, seats}) }
+func (c *Census) Weight(game string, seats int) int {
+	return c.weigh(kind{game: game}, tally{1, seats})
+}
 
 // WeightOf is the weight of the match that a record describes.
 func (c *Census) WeightOf(match *storev1.Match) int {
-	return c.Weight(match.GetGame(), len(match.GetSummary().GetSeats()))
+	return c.weigh(kindOf(match), tally{1, len(match.GetSummary().GetSeats())})
 }
 
-func (c *Census) weigh(game string, t tally) int {
-	return (t.matches + t.seats) * max(cmp.Or(c.rates[game], usualRate), leastRate)
+func (c *Census) weigh(of kind, t tally) int {
+	if of.asleep {
+		return (t.matches + t.seats) * sleepingRate
+	}
+	return (t.matches + t.seats) * max(cmp.Or(c.rates[of.game], usualRate), leastRate)
 }
 
 // Usage is that of one node.
 func (c *Census) Usage(node uint64) (usage Usage) {
-	for game, t := range c.tallies[node] {
-		usage = usage.Plus(Usage{t.matches, c.weigh(game, t)})
+	for of, t := range c.tallies[node] {
+		usage = usage.Plus(Usage{t.matches, c.weigh(of, t)})
 	}
 	return usage
 }
@@ -79,7 +94,7 @@ func (c *Census) Set(id string, match *storev1.Match) (failedOver bool) {
 	if match == nil {
 		return false
 	}
-	next := entry{game: match.GetGame(), seats: len(match.GetSummary().GetSeats()), epoch: match.GetEpoch(), owner: match.GetOwner()}
+	next := entry{kind: kindOf(match), seats: len(match.GetSummary().GetSeats()), epoch: match.GetEpoch(), owner: match.GetOwner()}
 	if next.epoch == former.epoch {
 		next.heir = former.heir
 	}
@@ -99,14 +114,14 @@ func (c *Census) Expect(id string, epoch, heir uint64) {
 
 func (c *Census) add(id string, e entry) {
 	if c.matches == nil {
-		c.matches, c.tallies = map[string]entry{}, map[uint64]map[string]tally{}
+		c.matches, c.tallies = map[string]entry{}, map[uint64]map[kind]tally{}
 	}
 	node := cmp.Or(e.heir, e.owner)
 	if c.tallies[node] == nil {
-		c.tallies[node] = map[string]tally{}
+		c.tallies[node] = map[kind]tally{}
 	}
-	t := c.tallies[node][e.game]
-	c.matches[id], c.tallies[node][e.game] = e, tally{t.matches + 1, t.seats + e.seats}
+	t := c.tallies[node][e.kind]
+	c.matches[id], c.tallies[node][e.kind] = e, tally{t.matches + 1, t.seats + e.seats}
 }
 
 func (c *Census) remove(id string) {
@@ -116,12 +131,12 @@ func (c *Census) remove(id string) {
 	}
 	delete(c.matches, id)
 	node := cmp.Or(e.heir, e.owner)
-	games := c.tallies[node]
-	games[e.game] = tally{games[e.game].matches - 1, games[e.game].seats - e.seats}
-	if games[e.game].matches == 0 {
-		delete(games, e.game)
+	kinds := c.tallies[node]
+	kinds[e.kind] = tally{kinds[e.kind].matches - 1, kinds[e.kind].seats - e.seats}
+	if kinds[e.kind].matches == 0 {
+		delete(kinds, e.kind)
 	}
-	if len(games) == 0 {
+	if len(kinds) == 0 {
 		delete(c.tallies, node)
 	}
 }

@@ -35,7 +35,9 @@ const (
 type Sample struct {
 	// Matches is what the node hosts, and Members the size of its cluster.
 	Matches, Members int
-	Elapsed          time.Duration
+	// Asleep counts the Matches that run no ticks.
+	Asleep  int
+	Elapsed time.Duration
 	// CPU is the share of its cores that it used.
 	CPU float64
 	// LateTicks of the Ticks began later than their matches allow.
@@ -76,7 +78,11 @@ func (g *Gauge) Take(s Sample) Strain {
 }
 
 func (g *Gauge) judge(s Sample) Strain {
-	meanPeriod := s.Elapsed.Seconds() * float64(s.Matches) / float64(max(s.Ticks, 1))
+	// A sleeping match answers a move at once, so it has no period for a datagram's wait to hide in.
+	meanPeriod := 1.0 / usualRate
+	if awake := s.Matches - s.Asleep; awake > 0 {
+		meanPeriod = s.Elapsed.Seconds() * float64(awake) / float64(max(s.Ticks, 1))
+	}
 	switch {
 	case s.CPU > CPULimit(g.MaxCPU, s.Members):
 		return CPU

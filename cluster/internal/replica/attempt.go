@@ -15,7 +15,7 @@ func (a *attempt) start(env Env, write Write) {
 }
 
 func (a *attempt) is(write Write) bool {
-	return a.Write != nil && a.Next == write.Next && a.Result == write.Result
+	return a.Write != nil && a.Next == write.Next && a.Result == write.Result && a.Parked == write.Parked
 }
 
 func (a *attempt) failed(write Write, now time.Duration) {

@@ -14,6 +14,7 @@ func Features() []storev1.Feature {
 		storev1.Feature_FEATURE_MATCH_OPTIONS,
 		storev1.Feature_FEATURE_STANDBY_LINKS,
 		storev1.Feature_FEATURE_CHECKED_CURSORS,
+		storev1.Feature_FEATURE_PARKING,
 	}
 }
 

@@ -184,7 +184,7 @@ func (o *Owner) answered(f *follower, m *peerv1.Message) {
 // stayAsStandby keeps the log of a match that has been handed over, as the heir's first standby.
 func (o *Owner) stayAsStandby(record Record) {
 	h := o.handover
-	if h == nil || h.stage != accepted || record.GetEpoch() != o.record.GetEpoch()+1 ||
+	if h == nil || h.stage != accepted || record.GetEpoch() != o.record.GetEpoch()+1 || woken(record) ||
 		record.GetOwner() != h.heir.peer.id || record.GetStandby() != o.node.self.GetId() {
 		return
 	}

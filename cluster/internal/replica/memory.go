@@ -22,8 +22,19 @@ type Memory struct {
 // origin orders the versions of a record. Writing one back gives it a new revision, but no new origin.
 func (r Record) origin() int64 { return cmp.Or(r.Origin, r.Revision) }
 
-// Repairs returns the records to write into a restored etcd, with an empty one for each to delete,
-// and the horizon that holds once they are written.
+// departed is the repair for a record whose match is no longer live. One that may have parked is kept,
+// and its newest checkpoint will tell.
+func (m Memory) departed(found Record) Record {
+	if !Parks(found.Match) {
+		return Record{}
+	}
+	next := adrift(found.Match, m.At)
+	next.Parking.Restored = true
+	return Record{Match: next}
+}
+
+// Repairs returns the records to write into a restored etcd, with an empty or parked one for each
+// to delete, and the horizon that holds once they are written.
 func (m Memory) Repairs(stored map[string]Record, horizon *storev1.Horizon) (map[string]Record, *storev1.Horizon) {
 	repairs := map[string]Record{}
 	next := &storev1.Horizon{Format: horizon.GetFormat(), Revision: max(horizon.GetRevision(), m.Revision), Ended: map[string]int64{}}
@@ -34,7 +45,7 @@ func (m Memory) Repairs(stored map[string]Record, horizon *storev1.Horizon) (map
 		case known.Match == nil:
 			next.Ended[id] = max(next.Ended[id], known.Revision)
 			if found.Match != nil && found.origin() < known.Revision {
-				repairs[id] = Record{}
+				repairs[id] = m.departed(found)
 			}
 		case found.Match == nil && known.origin() <= max(horizon.GetRevision(), horizon.GetEnded()[id]):
 			// A node that knew more has left it out, so it has ended.
@@ -49,7 +60,7 @@ func (m Memory) Repairs(stored map[string]Record, horizon *storev1.Horizon) (map
 		// A node that started on the restored etcd may have made a match at a revision that is used twice.
 		madeSince := found.GetCreatedUnixMs() > m.At.UnixMilli()
 		if _, known := m.Records[id]; !known && found.Match != nil && found.origin() <= m.Revision && !madeSince {
-			repairs[id] = Record{}
+			repairs[id] = m.departed(found)
 		}
 	}
 	maps.DeleteFunc(next.Ended, func(_ string, revision int64) bool { return revision <= next.Revision })

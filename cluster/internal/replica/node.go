@@ -40,9 +40,10 @@ type Node struct {
 	recovery  recovery
 	scratch   peerv1.Message
 
-	census     balance.Census
-	waves      waves
-	rebalancer rebalancer
+	nextActivity time.Duration
+	census       balance.Census
+	waves        waves
+	rebalancer   rebalancer
 }
 
 // New returns a node that has no matches and knows no peers.
@@ -66,6 +67,7 @@ func (n *Node) Tick(now time.Time) {
 		n.ping(p)
 		p.lane.tick(n)
 	}
+	n.sampleActivity()
 	n.nextWave()
 	n.rebalance()
 	n.advanceAll()

@@ -38,6 +38,7 @@ type Owner struct {
 	// inheriting the match.
 	standby, candidate *follower
 	handover           *handover
+	parking            *parking
 	// declined holds the peers on which the match's save did not load.
 	declined map[NodeID]bool
 	// Rebalancing leaves the match, and its standby, where they are until these times.
@@ -53,6 +54,7 @@ type Owner struct {
 	summaryDue, wroteAt time.Duration
 	result              *storev1.Result
 	leaking             bool
+	activity            activity
 	// reports are those that the record does not count yet, in order. The result waits for them.
 	reports []*storev1.Report
 	// needs are the features that the match has come to need under this owner.
@@ -61,7 +63,7 @@ type Owner struct {
 	former *peer
 }
 
-// Create begins to own a new match, whose id this node does not own already. The record is written
+// Create begins to own a new or waking match, whose id this node does not own already. The record is written
 // once the first checkpoint has reached a standby, and nothing commits before that.
 func (n *Node) Create(record *storev1.Match, sideWrites *storev1.Rider, match Match) *Owner {
 	o := n.own(Record{Match: record})
@@ -71,6 +73,7 @@ func (n *Node) Create(record *storev1.Match, sideWrites *storev1.Rider, match Ma
 
 func (n *Node) own(record Record) *Owner {
 	o := &Owner{node: n, ledger: Ledger{sender: n.env}, record: record, since: n.clock, committedAt: n.clock, wroteAt: n.clock}
+	o.activity.asleep = record.GetAsleep()
 	n.owners.add(record.GetId(), o)
 	return o
 }
@@ -142,6 +145,7 @@ func (o *Owner) advance() {
 	if o.mode == Stopped || o.ledger.empty() {
 		return
 	}
+	o.expireParking()
 	o.standby.probe()
 	o.candidate.probe()
 	switch {
@@ -188,7 +192,11 @@ func (o *Owner) commit() {
 	if o.mode == Suspended {
 		o.setMode(Running)
 	}
-	if o.result != nil && len(o.reports) == 0 && o.write.Write == nil && o.handover == nil && !o.node.recovery.predates(o.record) {
+	switch {
+	case len(o.reports) > 0 || o.write.Write != nil || o.handover != nil || o.node.recovery.predates(o.record):
+	case o.result == nil && o.parking != nil && o.parking.checkpoint != nil:
+		o.writeParked()
+	case o.result != nil:
 		result := proto.CloneOf(o.result)
 		result.Format, result.Match = o.record.GetFormat(), o.draft()
 		o.write.start(o.node.env, Write{ID: o.record.GetId(), Revision: o.record.Revision, Result: result})

@@ -53,7 +53,7 @@ func (o *Owner) plan() {
 
 func (o *Owner) recordIsStale() bool {
 	return o.summary != nil && o.node.clock >= o.summaryDue || o.leaking != o.record.GetSuspicion().GetLeaking() || o.acquitted() ||
-		len(o.unrecordedNeeds()) > 0
+		len(o.unrecordedNeeds()) > 0 || o.activity.asleep != o.record.GetAsleep() || o.proven()
 }
 
 // transfer changes a record to begin the next epoch, unprotected and under no suspicion.
@@ -76,6 +76,8 @@ func (o *Owner) draft() *storev1.Match {
 		next.Summary = o.summary
 	}
 	next.Needs = append(next.Needs, o.unrecordedNeeds()...)
+	next.Asleep = o.activity.asleep
+	o.updateParking(next)
 	o.updateSuspicion(next)
 	return next
 }
@@ -97,7 +99,8 @@ func (o *Owner) swap(next *storev1.Match) {
 }
 
 func (o *Owner) observe(record Record) {
-	if record.Revision <= o.record.Revision || record.Match == nil && o.mode == Creating {
+	// A match that is waking may yet hear of its life before it parked.
+	if record.Revision <= o.record.Revision || o.mode == Creating && record.GetEpoch() < o.record.GetEpoch() {
 		return
 	}
 	if record.GetEpoch() != o.record.GetEpoch() || record.GetOwner() != o.node.self.GetId() {
@@ -148,6 +151,7 @@ func (o *Owner) stop(successor Record) {
 	o.candidate.close(release)
 	o.standby, o.candidate = nil, nil
 	o.endHandover()
+	o.parking = nil
 	o.node.owners.remove(o.record.GetId())
 	o.record = successor
 	o.setMode(Stopped)

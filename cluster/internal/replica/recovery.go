@@ -13,7 +13,7 @@ import (
 //
 //   - For the owner, those are its followers, since only they can have succeeded it. It then rewrites
 //     the record unchanged, which no memory outranks, before it changes or drops anything.
-//   - For a standby, or an owner whose follower has died, they are all the nodes that it knew, but for
+//   - For a standby, or an owner whose follower has died or that may have parked, they are all the nodes that it knew, but for
 //     the dead: the match may have moved on from there.
 //
 // Matches play on meanwhile. Silence is no proof of death, so a match that needs the word of a node
@@ -79,13 +79,15 @@ func (n *Node) callRoll(members []*storev1.Member) {
 	}
 }
 
-// Awaited lists the nodes that have not reported and do not answer, but are not known to be dead.
+// Awaited lists the nodes that have not reported, or that a match would go on without. They do not
+// answer, but are not known to be dead.
 func (n *Node) Awaited() (nodes []Absentee) {
 	for _, a := range n.recovery.unreported.items {
 		if !a.gone() && !n.answers(a.ID) {
 			nodes = append(nodes, *a)
 		}
 	}
+	nodes = append(nodes, n.reaper.wanted...)
 	return nodes
 }
 
@@ -95,6 +97,9 @@ func (n *Node) answers(id NodeID) bool { return n.Knows(id) && !n.Suspects(id) }
 func (n *Node) Dead(id NodeID) {
 	if a := n.recovery.unreported.get(id); a != nil {
 		a.dead = true
+	}
+	if _, asked := n.reaper.absent[id]; asked {
+		n.reaper.dead[id] = true
 	}
 }
 
@@ -118,7 +123,7 @@ func (r *recovery) absent(f *follower) *Absentee {
 // held reports whether the owner must leave its record and its followers as they are.
 func (o *Owner) held() bool {
 	n, r := o.node, &o.node.recovery
-	awaits := (r.absent(o.standby) != nil || r.absent(o.candidate) != nil) && !n.rollCalled()
+	awaits := (r.absent(o.standby) != nil || r.absent(o.candidate) != nil || o.mayHaveParked()) && !n.rollCalled()
 	if o.mode == Creating {
 		// The record may yet be written back.
 		return o.outdated && (awaits || n.clock < r.earliest)
@@ -165,8 +170,8 @@ func (n *Node) SweepHeld(lostAfter time.Duration) {
 	}
 	const why = "etcd was restored, and a node that may have taken the match over does not answer"
 	for _, o := range n.owners.values() {
-		if o.mode != Creating && o.held() && (r.absent(o.standby).gone() || r.absent(o.candidate).gone()) {
-			n.endAsLost(o.record, why)
+		if o.mode != Creating && o.held() && (r.absent(o.standby).gone() || r.absent(o.candidate).gone() || o.mayHaveParked()) {
+			n.giveUp(o.record, why)
 		}
 	}
 	for _, c := range n.copies.values() {
@@ -178,7 +183,7 @@ func (n *Node) SweepHeld(lostAfter time.Duration) {
 			// The record that named it is lost, and the reaper would take it for a log that can be run.
 			c.drop()
 		case c.held():
-			n.endAsLost(c.record, why)
+			n.giveUp(c.record, why)
 		}
 	}
 }

@@ -129,7 +129,7 @@ const (
 	// Suspended means that the match can neither commit nor change its standby. Its clients are
 	// told to look elsewhere.
 	Suspended
-	// Frozen keeps the clients, for a handover. The match answers with Owner.Offer.
+	// Frozen keeps the clients, for a handover or to park. In a handover, the match answers with Owner.Offer.
 	Frozen
 	// Stopped means that the record is no longer this owner's.
 	Stopped
@@ -154,6 +154,8 @@ type Write struct {
 	SideWrites *storev1.Rider
 	// Result, if set, replaces the record.
 	Result *storev1.Result
+	// Parked, if set, replaces the record too.
+	Parked *storev1.Match
 	// Report, if set, is stored with Next, which counts it.
 	Report *storev1.Report
 }

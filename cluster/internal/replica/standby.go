@@ -165,7 +165,9 @@ func (c *logCopy) observe(record Record) {
 	switch {
 	case record.Match != nil && (record.GetEpoch() < c.epoch || record.GetEpoch() == c.epoch && record.GetOwner() == c.owner.id):
 		c.advance()
-	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && (tookOver || c.nextStream != 0):
+	case record.Match == nil && Parks(former.Match) && former.GetEpoch() < c.epoch:
+		// This may be the parking that the copy's owner is waking the match from.
+	case record.GetEpoch() == c.epoch+1 && record.GetOwner() == c.node.self.GetId() && !woken(record) && (tookOver || c.nextStream != 0):
 		// A failover leaves the match unprotected at the same version, and a handover never does.
 		planned := record.GetStandby() != 0 || record.GetGameVersion() != c.version
 		c.inherit(Takeover{Planned: planned, Rebalanced: planned && c.terms.GetRebalance(), Watched: planned && c.terms.GetWatched(), From: former.GetOwnerName(), LastHeard: c.lastHeard})

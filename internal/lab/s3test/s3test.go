@@ -74,11 +74,16 @@ func Start(t testing.TB) Server {
 		must(t, err)
 		_, port, _ := net.SplitHostPort(address)
 		command.Args = append(command.Args, "-"+listener+"="+port)
+		if server, isGRPC := strings.CutSuffix(listener, ".port.grpc"); isGRPC {
+			// No flag moves these.
+			t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%s.sock", server, port)) })
+		}
 	}
 	log, err := os.Create(filepath.Join(dir, "log"))
 	must(t, err)
 	defer log.Close()
-	command.Dir, command.Env, command.Stdout, command.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, log, log
+	command.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
+	command.Dir, command.Stdout, command.Stderr = dir, log, log
 	process, err := child.Start(command)
 	must(t, err)
 	t.Cleanup(process.Stop)
@@ -96,13 +101,16 @@ func awaitBucket(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	for {
+	// A new server takes one object, and then holds the next back for some 15 s.
+	for stored := 0; stored < 3; {
 		_ = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // The object shows whether it is there.
-		_, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader("yes"), 3, minio.PutObjectOptions{})
-		if err == nil || !wait.Sleep(ctx, 100*time.Millisecond) {
+		if _, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader("yes"), 3, minio.PutObjectOptions{}); err == nil {
+			stored++
+		} else if !wait.Sleep(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}
+	return nil
 }
 
 func must(t testing.TB, err error) {

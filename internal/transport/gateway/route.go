@@ -44,6 +44,9 @@ func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, 
 		over := replyWith(wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER)
 		over.reply.EndReason = route.EndReason
 		return over
+	case route.Place == transport.Stuck:
+		g.countRefusal(wirev1.OpenStatus_OPEN_STATUS_CANNOT_WAKE)
+		return replyWith(wirev1.OpenStatus_OPEN_STATUS_CANNOT_WAKE)
 	case route.Place != transport.Elsewhere || relayed:
 	case theirs != "" && theirs != ours:
 		redirect := replyWith(wirev1.OpenStatus_OPEN_STATUS_REDIRECT)

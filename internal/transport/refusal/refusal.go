@@ -21,6 +21,7 @@ var (
 	ErrSeatGone     error = refusal("the seat is gone")
 	ErrReplaced     error = refusal("another client has taken the seat")
 	ErrFull         error = refusal("the match takes no more spectators")
+	ErrCannotWake   error = refusal("the match is parked, and its checkpoint is damaged or loads on no node")
 )
 
 // Is reports whether an error is, or wraps, a refusal.
@@ -30,6 +31,7 @@ var byStatus = map[wirev1.OpenStatus]error{
 	wirev1.OpenStatus_OPEN_STATUS_BAD_TOKEN:     ErrBadToken,
 	wirev1.OpenStatus_OPEN_STATUS_WRONG_VERSION: ErrWrongVersion,
 	wirev1.OpenStatus_OPEN_STATUS_MATCH_OVER:    ErrMatchOver,
+	wirev1.OpenStatus_OPEN_STATUS_CANNOT_WAKE:   ErrCannotWake,
 }
 
 // OfStatus is the refusal that a status stands for, or nil if it is none.

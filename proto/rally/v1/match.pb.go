@@ -35,6 +35,8 @@ const (
 	MatchState_MATCH_STATE_ENDED   MatchState = 3
 	// No node that could run the match answers. It goes on if one returns, and otherwise ends as lost.
 	MatchState_MATCH_STATE_UNREACHABLE MatchState = 4
+	// In storage, on no node. A player, a timer or a call that changes it wakes it.
+	MatchState_MATCH_STATE_PARKED MatchState = 5
 )
 
 // Enum value maps for MatchState.
@@ -45,6 +47,7 @@ var (
 		2: "MATCH_STATE_RUNNING",
 		3: "MATCH_STATE_ENDED",
 		4: "MATCH_STATE_UNREACHABLE",
+		5: "MATCH_STATE_PARKED",
 	}
 	MatchState_value = map[string]int32{
 		"MATCH_STATE_UNSPECIFIED": 0,
@@ -52,6 +55,7 @@ var (
 		"MATCH_STATE_RUNNING":     2,
 		"MATCH_STATE_ENDED":       3,
 		"MATCH_STATE_UNREACHABLE": 4,
+		"MATCH_STATE_PARKED":      5,
 	}
 )
 
@@ -210,7 +214,7 @@ func (EndReason) EnumDescriptor() ([]byte, []int) {
 	return file_rally_v1_match_proto_rawDescGZIP(), []int{2}
 }
 
-// Match is one running or ended match.
+// Match is one running, parked or ended match.
 type Match struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -242,7 +246,15 @@ type Match struct {
 	// Those of the tickets that formed the match.
 	Attributes map[string]string `protobuf:"bytes,18,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The tick, however high it is.
-	FullTick      uint64 `protobuf:"varint,19,opt,name=full_tick,json=fullTick,proto3" json:"full_tick,omitempty"`
+	FullTick uint64 `protobuf:"varint,19,opt,name=full_tick,json=fullTick,proto3" json:"full_tick,omitempty"`
+	// The times that the match went back to a stored checkpoint, and lost what had happened since.
+	Rewinds uint32 `protobuf:"varint,50,opt,name=rewinds,proto3" json:"rewinds,omitempty"`
+	// Set while the match is parked.
+	ParkTime *timestamppb.Timestamp `protobuf:"bytes,51,opt,name=park_time,json=parkTime,proto3" json:"park_time,omitempty"`
+	// When a parked match wakes by itself: for a timer, or to end because parkFor has run out.
+	WakeTime *timestamppb.Timestamp `protobuf:"bytes,52,opt,name=wake_time,json=wakeTime,proto3" json:"wake_time,omitempty"`
+	// Why a parked match could not be woken. In GetMatch, also why a live one could not be stored.
+	ParkingError  string `protobuf:"bytes,53,opt,name=parking_error,json=parkingError,proto3" json:"parking_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +420,34 @@ func (x *Match) GetFullTick() uint64 {
 		return x.FullTick
 	}
 	return 0
+}
+
+func (x *Match) GetRewinds() uint32 {
+	if x != nil {
+		return x.Rewinds
+	}
+	return 0
+}
+
+func (x *Match) GetParkTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ParkTime
+	}
+	return nil
+}
+
+func (x *Match) GetWakeTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WakeTime
+	}
+	return nil
+}
+
+func (x *Match) GetParkingError() string {
+	if x != nil {
+		return x.ParkingError
+	}
+	return ""
 }
 
 // Lifetime overrides the times in a game's definition. Each is at most ten years.
@@ -913,7 +953,7 @@ var File_rally_v1_match_proto protoreflect.FileDescriptor
 
 const file_rally_v1_match_proto_rawDesc = "" +
 	"\n" +
-	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xee\x05\n" +
+	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\a\n" +
 	"\x05Match\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12*\n" +
@@ -938,7 +978,11 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\n" +
 	"attributes\x18\x12 \x03(\v2\x1f.rally.v1.Match.AttributesEntryR\n" +
 	"attributes\x12\x1b\n" +
-	"\tfull_tick\x18\x13 \x01(\x04R\bfullTick\x1a9\n" +
+	"\tfull_tick\x18\x13 \x01(\x04R\bfullTick\x12\x18\n" +
+	"\arewinds\x182 \x01(\rR\arewinds\x127\n" +
+	"\tpark_time\x183 \x01(\v2\x1a.google.protobuf.TimestampR\bparkTime\x127\n" +
+	"\twake_time\x184 \x01(\v2\x1a.google.protobuf.TimestampR\bwakeTime\x12#\n" +
+	"\rparking_error\x185 \x01(\tR\fparkingError\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
@@ -985,14 +1029,15 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\tfull_tick\x18\t \x01(\x04R\bfullTick\x12\x16\n" +
 	"\x06report\x18\n" +
 	" \x01(\rR\x06report\x12\x14\n" +
-	"\x05round\x18\v \x01(\rR\x05round*\x8f\x01\n" +
+	"\x05round\x18\v \x01(\rR\x05round*\xa7\x01\n" +
 	"\n" +
 	"MatchState\x12\x1b\n" +
 	"\x17MATCH_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13MATCH_STATE_WAITING\x10\x01\x12\x17\n" +
 	"\x13MATCH_STATE_RUNNING\x10\x02\x12\x15\n" +
 	"\x11MATCH_STATE_ENDED\x10\x03\x12\x1b\n" +
-	"\x17MATCH_STATE_UNREACHABLE\x10\x04*z\n" +
+	"\x17MATCH_STATE_UNREACHABLE\x10\x04\x12\x16\n" +
+	"\x12MATCH_STATE_PARKED\x10\x05*z\n" +
 	"\tLinkLevel\x12\x1a\n" +
 	"\x16LINK_LEVEL_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fLINK_LEVEL_GOOD\x10\x01\x12\x13\n" +
@@ -1047,21 +1092,23 @@ var file_rally_v1_match_proto_depIdxs = []int32{
 	12, // 3: rally.v1.Match.create_time:type_name -> google.protobuf.Timestamp
 	10, // 4: rally.v1.Match.labels:type_name -> rally.v1.Match.LabelsEntry
 	11, // 5: rally.v1.Match.attributes:type_name -> rally.v1.Match.AttributesEntry
-	13, // 6: rally.v1.Lifetime.seat_hold:type_name -> google.protobuf.Duration
-	13, // 7: rally.v1.Lifetime.seat_claim:type_name -> google.protobuf.Duration
-	13, // 8: rally.v1.Lifetime.keep_empty:type_name -> google.protobuf.Duration
-	13, // 9: rally.v1.Lifetime.park_for:type_name -> google.protobuf.Duration
-	6,  // 10: rally.v1.Seat.link:type_name -> rally.v1.Link
-	1,  // 11: rally.v1.Link.level:type_name -> rally.v1.LinkLevel
-	14, // 12: rally.v1.SeatRequest.data:type_name -> google.protobuf.Struct
-	2,  // 13: rally.v1.Result.reason:type_name -> rally.v1.EndReason
-	14, // 14: rally.v1.Result.data:type_name -> google.protobuf.Struct
-	12, // 15: rally.v1.Result.end_time:type_name -> google.protobuf.Timestamp
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	12, // 6: rally.v1.Match.park_time:type_name -> google.protobuf.Timestamp
+	12, // 7: rally.v1.Match.wake_time:type_name -> google.protobuf.Timestamp
+	13, // 8: rally.v1.Lifetime.seat_hold:type_name -> google.protobuf.Duration
+	13, // 9: rally.v1.Lifetime.seat_claim:type_name -> google.protobuf.Duration
+	13, // 10: rally.v1.Lifetime.keep_empty:type_name -> google.protobuf.Duration
+	13, // 11: rally.v1.Lifetime.park_for:type_name -> google.protobuf.Duration
+	6,  // 12: rally.v1.Seat.link:type_name -> rally.v1.Link
+	1,  // 13: rally.v1.Link.level:type_name -> rally.v1.LinkLevel
+	14, // 14: rally.v1.SeatRequest.data:type_name -> google.protobuf.Struct
+	2,  // 15: rally.v1.Result.reason:type_name -> rally.v1.EndReason
+	14, // 16: rally.v1.Result.data:type_name -> google.protobuf.Struct
+	12, // 17: rally.v1.Result.end_time:type_name -> google.protobuf.Timestamp
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_rally_v1_match_proto_init() }

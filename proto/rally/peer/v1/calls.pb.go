@@ -41,6 +41,8 @@ const (
 	Failure_FAILURE_UNKNOWN_CALL   Failure = 10
 	Failure_FAILURE_ENDED          Failure = 11
 	Failure_FAILURE_CLOSING        Failure = 20
+	Failure_FAILURE_DAMAGED        Failure = 50
+	Failure_FAILURE_UNLOADABLE     Failure = 51
 )
 
 // Enum value maps for Failure.
@@ -59,6 +61,8 @@ var (
 		10: "FAILURE_UNKNOWN_CALL",
 		11: "FAILURE_ENDED",
 		20: "FAILURE_CLOSING",
+		50: "FAILURE_DAMAGED",
+		51: "FAILURE_UNLOADABLE",
 	}
 	Failure_value = map[string]int32{
 		"FAILURE_UNSPECIFIED":    0,
@@ -74,6 +78,8 @@ var (
 		"FAILURE_UNKNOWN_CALL":   10,
 		"FAILURE_ENDED":          11,
 		"FAILURE_CLOSING":        20,
+		"FAILURE_DAMAGED":        50,
+		"FAILURE_UNLOADABLE":     51,
 	}
 )
 
@@ -121,6 +127,7 @@ type Call struct {
 	//	*Call_ReportLoad
 	//	*Call_Drain
 	//	*Call_AddSeatsWithData
+	//	*Call_Wake
 	//	*Call_AudiencePiece
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -264,6 +271,15 @@ func (x *Call) GetAddSeatsWithData() *AddSeats {
 	return nil
 }
 
+func (x *Call) GetWake() *Wake {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_Wake); ok {
+			return x.Wake
+		}
+	}
+	return nil
+}
+
 func (x *Call) GetAudiencePiece() *AudiencePiece {
 	if x != nil {
 		if x, ok := x.Kind.(*Call_AudiencePiece); ok {
@@ -310,6 +326,10 @@ type Call_AddSeatsWithData struct {
 	AddSeatsWithData *AddSeats `protobuf:"bytes,20,opt,name=add_seats_with_data,json=addSeatsWithData,proto3,oneof"`
 }
 
+type Call_Wake struct {
+	Wake *Wake `protobuf:"bytes,50,opt,name=wake,proto3,oneof"`
+}
+
 type Call_AudiencePiece struct {
 	AudiencePiece *AudiencePiece `protobuf:"bytes,40,opt,name=audience_piece,json=audiencePiece,proto3,oneof"`
 }
@@ -329,6 +349,8 @@ func (*Call_ReportLoad) isCall_Kind() {}
 func (*Call_Drain) isCall_Kind() {}
 
 func (*Call_AddSeatsWithData) isCall_Kind() {}
+
+func (*Call_Wake) isCall_Kind() {}
 
 func (*Call_AudiencePiece) isCall_Kind() {}
 
@@ -523,6 +545,61 @@ func (x *Create) GetAttributes() map[string]string {
 	return nil
 }
 
+// Wake starts a parked match on the node that is called. It is answered like Create.
+type Wake struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of the parked record. If it has changed, the call fails as a conflict.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// For metrics and logs.
+	Cause         string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wake) Reset() {
+	*x = Wake{}
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wake) ProtoMessage() {}
+
+func (x *Wake) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wake.ProtoReflect.Descriptor instead.
+func (*Wake) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Wake) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Wake) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 // Inspect asks for a match's live status.
 type Inspect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -532,7 +609,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +621,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +634,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
 }
 
 // End ends a match, and is answered once the result is stored.
@@ -569,7 +646,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +658,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +671,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
 }
 
 // AddSeats seats all of a party or none.
@@ -610,7 +687,7 @@ type AddSeats struct {
 
 func (x *AddSeats) Reset() {
 	*x = AddSeats{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +699,7 @@ func (x *AddSeats) String() string {
 func (*AddSeats) ProtoMessage() {}
 
 func (x *AddSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +712,7 @@ func (x *AddSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSeats.ProtoReflect.Descriptor instead.
 func (*AddSeats) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AddSeats) GetKey() string {
@@ -662,7 +739,7 @@ type RemoveSeat struct {
 
 func (x *RemoveSeat) Reset() {
 	*x = RemoveSeat{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +751,7 @@ func (x *RemoveSeat) String() string {
 func (*RemoveSeat) ProtoMessage() {}
 
 func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +764,7 @@ func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeat.ProtoReflect.Descriptor instead.
 func (*RemoveSeat) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RemoveSeat) GetPlayerId() string {
@@ -706,7 +783,7 @@ type ReportLoad struct {
 
 func (x *ReportLoad) Reset() {
 	*x = ReportLoad{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +795,7 @@ func (x *ReportLoad) String() string {
 func (*ReportLoad) ProtoMessage() {}
 
 func (x *ReportLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +808,7 @@ func (x *ReportLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLoad.ProtoReflect.Descriptor instead.
 func (*ReportLoad) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
 }
 
 // Drain asks a node to hand over its matches and exit.
@@ -743,7 +820,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +832,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +845,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
 }
 
 // Reply answers a Call.
@@ -793,7 +870,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +882,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +895,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -908,7 +985,7 @@ type PlayerLink struct {
 
 func (x *PlayerLink) Reset() {
 	*x = PlayerLink{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +997,7 @@ func (x *PlayerLink) String() string {
 func (*PlayerLink) ProtoMessage() {}
 
 func (x *PlayerLink) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1010,7 @@ func (x *PlayerLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerLink.ProtoReflect.Descriptor instead.
 func (*PlayerLink) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlayerLink) GetSeat() uint32 {
@@ -992,7 +1069,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1081,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1094,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Load) GetPlayers() uint32 {
@@ -1052,7 +1129,7 @@ var File_rally_peer_v1_calls_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xfa\x04\n" +
+	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xa5\x05\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12 \n" +
 	"\vtraceparent\x18\x02 \x01(\tR\vtraceparent\x12\x1d\n" +
@@ -1069,7 +1146,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	" \x01(\v2\x19.rally.peer.v1.ReportLoadH\x00R\n" +
 	"reportLoad\x12,\n" +
 	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drain\x12H\n" +
-	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithData\x12E\n" +
+	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithData\x12)\n" +
+	"\x04wake\x182 \x01(\v2\x13.rally.peer.v1.WakeH\x00R\x04wake\x12E\n" +
 	"\x0eaudience_piece\x18( \x01(\v2\x1c.rally.peer.v1.AudiencePieceH\x00R\raudiencePieceB\x06\n" +
 	"\x04kind\"O\n" +
 	"\rAudiencePiece\x12\x16\n" +
@@ -1093,7 +1171,10 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"attributes\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\t\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"8\n" +
+	"\x04Wake\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\"\t\n" +
 	"\aInspect\"\x05\n" +
 	"\x03End\"H\n" +
 	"\bAddSeats\x12\x10\n" +
@@ -1128,7 +1209,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\aplayers\x18\x01 \x01(\rR\aplayers\x12(\n" +
 	"\x10tick_lateness_ms\x18\x02 \x01(\x02R\x0etickLatenessMs\x12\x10\n" +
 	"\x03cpu\x18\x03 \x01(\x02R\x03cpu\x12\x1e\n" +
-	"\vnow_unix_ms\x18\x1e \x01(\x03R\tnowUnixMs*\xb5\x02\n" +
+	"\vnow_unix_ms\x18\x1e \x01(\x03R\tnowUnixMs*\xe2\x02\n" +
 	"\aFailure\x12\x17\n" +
 	"\x13FAILURE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13FAILURE_UNAVAILABLE\x10\x01\x12\x15\n" +
@@ -1143,7 +1224,9 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x14FAILURE_UNKNOWN_CALL\x10\n" +
 	"\x12\x11\n" +
 	"\rFAILURE_ENDED\x10\v\x12\x13\n" +
-	"\x0fFAILURE_CLOSING\x10\x14B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
+	"\x0fFAILURE_CLOSING\x10\x14\x12\x13\n" +
+	"\x0fFAILURE_DAMAGED\x102\x12\x16\n" +
+	"\x12FAILURE_UNLOADABLE\x103B:Z8github.com/rally/rally/proto/rally/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_rally_peer_v1_calls_proto_rawDescOnce sync.Once
@@ -1158,54 +1241,56 @@ func file_rally_peer_v1_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_rally_peer_v1_calls_proto_goTypes = []any{
 	(Failure)(0),          // 0: rally.peer.v1.Failure
 	(*Call)(nil),          // 1: rally.peer.v1.Call
 	(*AudiencePiece)(nil), // 2: rally.peer.v1.AudiencePiece
 	(*Create)(nil),        // 3: rally.peer.v1.Create
-	(*Inspect)(nil),       // 4: rally.peer.v1.Inspect
-	(*End)(nil),           // 5: rally.peer.v1.End
-	(*AddSeats)(nil),      // 6: rally.peer.v1.AddSeats
-	(*RemoveSeat)(nil),    // 7: rally.peer.v1.RemoveSeat
-	(*ReportLoad)(nil),    // 8: rally.peer.v1.ReportLoad
-	(*Drain)(nil),         // 9: rally.peer.v1.Drain
-	(*Reply)(nil),         // 10: rally.peer.v1.Reply
-	(*PlayerLink)(nil),    // 11: rally.peer.v1.PlayerLink
-	(*Load)(nil),          // 12: rally.peer.v1.Load
-	nil,                   // 13: rally.peer.v1.Create.AttributesEntry
-	(*v1.Seat)(nil),       // 14: rally.store.v1.Seat
-	(*v1.Rider)(nil),      // 15: rally.store.v1.Rider
-	(*v11.Lifetime)(nil),  // 16: rally.log.v1.Lifetime
-	(*v1.Match)(nil),      // 17: rally.store.v1.Match
-	(*v1.Result)(nil),     // 18: rally.store.v1.Result
+	(*Wake)(nil),          // 4: rally.peer.v1.Wake
+	(*Inspect)(nil),       // 5: rally.peer.v1.Inspect
+	(*End)(nil),           // 6: rally.peer.v1.End
+	(*AddSeats)(nil),      // 7: rally.peer.v1.AddSeats
+	(*RemoveSeat)(nil),    // 8: rally.peer.v1.RemoveSeat
+	(*ReportLoad)(nil),    // 9: rally.peer.v1.ReportLoad
+	(*Drain)(nil),         // 10: rally.peer.v1.Drain
+	(*Reply)(nil),         // 11: rally.peer.v1.Reply
+	(*PlayerLink)(nil),    // 12: rally.peer.v1.PlayerLink
+	(*Load)(nil),          // 13: rally.peer.v1.Load
+	nil,                   // 14: rally.peer.v1.Create.AttributesEntry
+	(*v1.Seat)(nil),       // 15: rally.store.v1.Seat
+	(*v1.Rider)(nil),      // 16: rally.store.v1.Rider
+	(*v11.Lifetime)(nil),  // 17: rally.log.v1.Lifetime
+	(*v1.Match)(nil),      // 18: rally.store.v1.Match
+	(*v1.Result)(nil),     // 19: rally.store.v1.Result
 }
 var file_rally_peer_v1_calls_proto_depIdxs = []int32{
 	3,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
-	4,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
-	5,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
-	6,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
-	7,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
-	8,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
-	9,  // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
-	6,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
-	2,  // 8: rally.peer.v1.Call.audience_piece:type_name -> rally.peer.v1.AudiencePiece
-	14, // 9: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
-	15, // 10: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
-	16, // 11: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
-	13, // 12: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
-	14, // 13: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
-	0,  // 14: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
-	17, // 15: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
-	11, // 16: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
-	14, // 17: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
-	18, // 18: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
-	12, // 19: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	5,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
+	6,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
+	7,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
+	8,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
+	9,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
+	10, // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
+	7,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
+	4,  // 8: rally.peer.v1.Call.wake:type_name -> rally.peer.v1.Wake
+	2,  // 9: rally.peer.v1.Call.audience_piece:type_name -> rally.peer.v1.AudiencePiece
+	15, // 10: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
+	16, // 11: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
+	17, // 12: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
+	14, // 13: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
+	15, // 14: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
+	0,  // 15: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
+	18, // 16: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
+	12, // 17: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
+	15, // 18: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
+	19, // 19: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
+	13, // 20: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_calls_proto_init() }
@@ -1222,6 +1307,7 @@ func file_rally_peer_v1_calls_proto_init() {
 		(*Call_ReportLoad)(nil),
 		(*Call_Drain)(nil),
 		(*Call_AddSeatsWithData)(nil),
+		(*Call_Wake)(nil),
 		(*Call_AudiencePiece)(nil),
 	}
 	type x struct{}
@@ -1230,7 +1316,7 @@ func file_rally_peer_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_calls_proto_rawDesc), len(file_rally_peer_v1_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -39,6 +39,8 @@ const (
 	Feature_FEATURE_STANDBY_LINKS Feature = 20
 	// It reads a results cursor that has a check after its revision.
 	Feature_FEATURE_CHECKED_CURSORS Feature = 30
+	// It parks matches, and wakes them.
+	Feature_FEATURE_PARKING Feature = 50
 )
 
 // Enum value maps for Feature.
@@ -50,6 +52,7 @@ var (
 		10: "FEATURE_MATCH_OPTIONS",
 		20: "FEATURE_STANDBY_LINKS",
 		30: "FEATURE_CHECKED_CURSORS",
+		50: "FEATURE_PARKING",
 	}
 	Feature_value = map[string]int32{
 		"FEATURE_UNSPECIFIED":       0,
@@ -58,6 +61,7 @@ var (
 		"FEATURE_MATCH_OPTIONS":     10,
 		"FEATURE_STANDBY_LINKS":     20,
 		"FEATURE_CHECKED_CURSORS":   30,
+		"FEATURE_PARKING":           50,
 	}
 )
 
@@ -181,7 +185,9 @@ type Member struct {
 	// The start of the last era for which the node has written back all that it knew.
 	Era int64 `protobuf:"varint,30,opt,name=era,proto3" json:"era,omitempty"`
 	// Rebalancing moves no match to or from this node.
-	Pinned        bool `protobuf:"varint,35,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	Pinned bool `protobuf:"varint,35,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	// It was started with --storage.
+	HasStorage    bool `protobuf:"varint,50,opt,name=has_storage,json=hasStorage,proto3" json:"has_storage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +355,13 @@ func (x *Member) GetPinned() bool {
 	return false
 }
 
+func (x *Member) GetHasStorage() bool {
+	if x != nil {
+		return x.HasStorage
+	}
+	return false
+}
+
 // HostedGame is a game that a node can run.
 type HostedGame struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -358,7 +371,9 @@ type HostedGame struct {
 	MinSeats   uint32                 `protobuf:"varint,4,opt,name=min_seats,json=minSeats,proto3" json:"min_seats,omitempty"`
 	MaxSeats   uint32                 `protobuf:"varint,5,opt,name=max_seats,json=maxSeats,proto3" json:"max_seats,omitempty"`
 	// Ticks a second. Zero if the node does not say.
-	TickRate      uint32 `protobuf:"varint,35,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
+	TickRate uint32 `protobuf:"varint,35,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
+	// Its matches may park, unless their own lifetime says otherwise.
+	Parks         bool `protobuf:"varint,50,opt,name=parks,proto3" json:"parks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +450,13 @@ func (x *HostedGame) GetTickRate() uint32 {
 	return 0
 }
 
+func (x *HostedGame) GetParks() bool {
+	if x != nil {
+		return x.Parks
+	}
+	return false
+}
+
 // Match says who runs a live match. It changes only by compare-and-swap.
 type Match struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -476,7 +498,11 @@ type Match struct {
 	// Those of the tickets that formed the match, for backfill.
 	Attributes map[string]string `protobuf:"bytes,43,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set only in a record that was written back after a restore: the revision that first had it.
-	Origin        int64 `protobuf:"varint,30,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin int64 `protobuf:"varint,30,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Set in a match that may park, whether it is live or parked.
+	Parking *Parking `protobuf:"bytes,50,opt,name=parking,proto3" json:"parking,omitempty"`
+	// The match has hardly ticked of late, so it costs its node little.
+	Asleep        bool `protobuf:"varint,51,opt,name=asleep,proto3" json:"asleep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -693,6 +719,337 @@ func (x *Match) GetOrigin() int64 {
 	return 0
 }
 
+func (x *Match) GetParking() *Parking {
+	if x != nil {
+		return x.Parking
+	}
+	return nil
+}
+
+func (x *Match) GetAsleep() bool {
+	if x != nil {
+		return x.Asleep
+	}
+	return false
+}
+
+// Parking is what it takes to go on from a stored checkpoint.
+type Parking struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Zero while the match is live. A parked record names no owner, and has the epoch of the last.
+	ParkedUnixMs int64 `protobuf:"varint,1,opt,name=parked_unix_ms,json=parkedUnixMs,proto3" json:"parked_unix_ms,omitempty"`
+	// When the match is woken, if nothing has asked for it by then.
+	WakeUnixMs int64 `protobuf:"varint,2,opt,name=wake_unix_ms,json=wakeUnixMs,proto3" json:"wake_unix_ms,omitempty"`
+	// The checkpoint that it last parked in, or woke from.
+	Checkpoint *Position `protobuf:"bytes,3,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// Its checkpoints may be outside etcd.
+	UsesStorage bool `protobuf:"varint,4,opt,name=uses_storage,json=usesStorage,proto3" json:"uses_storage,omitempty"`
+	// Its nodes died, or etcd lost what became of it. It goes back to its newest checkpoint.
+	Adrift bool `protobuf:"varint,5,opt,name=adrift,proto3" json:"adrift,omitempty"`
+	// The record is from before a restore of etcd, so the match may have gone on since, or ended.
+	Restored bool `protobuf:"varint,6,opt,name=restored,proto3" json:"restored,omitempty"`
+	// The times that it has gone back.
+	Rewinds uint64 `protobuf:"varint,7,opt,name=rewinds,proto3" json:"rewinds,omitempty"`
+	// The last epoch that began with a waking.
+	WokenEpoch uint64 `protobuf:"varint,8,opt,name=woken_epoch,json=wokenEpoch,proto3" json:"woken_epoch,omitempty"`
+	// The node that is loading it, and that node's version of the game. Zero if none is.
+	Waker        uint64 `protobuf:"fixed64,9,opt,name=waker,proto3" json:"waker,omitempty"`
+	WakerVersion uint32 `protobuf:"varint,10,opt,name=waker_version,json=wakerVersion,proto3" json:"waker_version,omitempty"`
+	// The times in a row that its nodes died soon after waking it. It is not woken before paused_until.
+	Setbacks          uint32 `protobuf:"varint,11,opt,name=setbacks,proto3" json:"setbacks,omitempty"`
+	PausedUntilUnixMs int64  `protobuf:"varint,12,opt,name=paused_until_unix_ms,json=pausedUntilUnixMs,proto3" json:"paused_until_unix_ms,omitempty"`
+	// A version of the game that killed or hung a node while loading it, and is not tried again.
+	FatalVersion uint32 `protobuf:"varint,13,opt,name=fatal_version,json=fatalVersion,proto3" json:"fatal_version,omitempty"`
+	// Why it could not be woken, and since when. In an owner's reply: why it could not be stored.
+	Problem       string `protobuf:"bytes,14,opt,name=problem,proto3" json:"problem,omitempty"`
+	ProblemUnixMs int64  `protobuf:"varint,15,opt,name=problem_unix_ms,json=problemUnixMs,proto3" json:"problem_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parking) Reset() {
+	*x = Parking{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parking) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parking) ProtoMessage() {}
+
+func (x *Parking) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parking.ProtoReflect.Descriptor instead.
+func (*Parking) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Parking) GetParkedUnixMs() int64 {
+	if x != nil {
+		return x.ParkedUnixMs
+	}
+	return 0
+}
+
+func (x *Parking) GetWakeUnixMs() int64 {
+	if x != nil {
+		return x.WakeUnixMs
+	}
+	return 0
+}
+
+func (x *Parking) GetCheckpoint() *Position {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
+func (x *Parking) GetUsesStorage() bool {
+	if x != nil {
+		return x.UsesStorage
+	}
+	return false
+}
+
+func (x *Parking) GetAdrift() bool {
+	if x != nil {
+		return x.Adrift
+	}
+	return false
+}
+
+func (x *Parking) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
+func (x *Parking) GetRewinds() uint64 {
+	if x != nil {
+		return x.Rewinds
+	}
+	return 0
+}
+
+func (x *Parking) GetWokenEpoch() uint64 {
+	if x != nil {
+		return x.WokenEpoch
+	}
+	return 0
+}
+
+func (x *Parking) GetWaker() uint64 {
+	if x != nil {
+		return x.Waker
+	}
+	return 0
+}
+
+func (x *Parking) GetWakerVersion() uint32 {
+	if x != nil {
+		return x.WakerVersion
+	}
+	return 0
+}
+
+func (x *Parking) GetSetbacks() uint32 {
+	if x != nil {
+		return x.Setbacks
+	}
+	return 0
+}
+
+func (x *Parking) GetPausedUntilUnixMs() int64 {
+	if x != nil {
+		return x.PausedUntilUnixMs
+	}
+	return 0
+}
+
+func (x *Parking) GetFatalVersion() uint32 {
+	if x != nil {
+		return x.FatalVersion
+	}
+	return 0
+}
+
+func (x *Parking) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *Parking) GetProblemUnixMs() int64 {
+	if x != nil {
+		return x.ProblemUnixMs
+	}
+	return 0
+}
+
+// Position names a stored checkpoint. Of two, the later epoch is the newer, and then the higher index.
+type Position struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Index         uint64                 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	InEtcd        bool                   `protobuf:"varint,3,opt,name=in_etcd,json=inEtcd,proto3" json:"in_etcd,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Position) Reset() {
+	*x = Position{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Position) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Position) ProtoMessage() {}
+
+func (x *Position) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Position.ProtoReflect.Descriptor instead.
+func (*Position) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Position) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Position) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Position) GetInEtcd() bool {
+	if x != nil {
+		return x.InEtcd
+	}
+	return false
+}
+
+// StoredCheckpoint is a match as of an entry that has committed. Its CRC-32C follows it, in 4 bytes, little-endian.
+type StoredCheckpoint struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Format   uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	MatchId  string                 `protobuf:"bytes,2,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
+	Position *Position              `protobuf:"bytes,3,opt,name=position,proto3" json:"position,omitempty"`
+	Rewinds  uint64                 `protobuf:"varint,4,opt,name=rewinds,proto3" json:"rewinds,omitempty"`
+	// When it may be deleted if etcd knows nothing of the match.
+	ExpiresUnixMs int64 `protobuf:"varint,5,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
+	// A rally.log.v1.Checkpoint.
+	Checkpoint    []byte `protobuf:"bytes,6,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredCheckpoint) Reset() {
+	*x = StoredCheckpoint{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredCheckpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredCheckpoint) ProtoMessage() {}
+
+func (x *StoredCheckpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredCheckpoint.ProtoReflect.Descriptor instead.
+func (*StoredCheckpoint) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StoredCheckpoint) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *StoredCheckpoint) GetMatchId() string {
+	if x != nil {
+		return x.MatchId
+	}
+	return ""
+}
+
+func (x *StoredCheckpoint) GetPosition() *Position {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *StoredCheckpoint) GetRewinds() uint64 {
+	if x != nil {
+		return x.Rewinds
+	}
+	return 0
+}
+
+func (x *StoredCheckpoint) GetExpiresUnixMs() int64 {
+	if x != nil {
+		return x.ExpiresUnixMs
+	}
+	return 0
+}
+
+func (x *StoredCheckpoint) GetCheckpoint() []byte {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
 // Suspicion is the evidence that a match kills its nodes, from deaths that left no report.
 type Suspicion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -710,7 +1067,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +1079,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[3]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +1092,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Suspicion) GetDeaths() uint32 {
@@ -783,7 +1140,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1152,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[4]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1165,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Fault) GetFormat() uint32 {
@@ -878,7 +1235,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +1247,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[5]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +1260,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Summary) GetRunning() bool {
@@ -965,7 +1322,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1334,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[6]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1347,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Seat) GetIndex() uint32 {
@@ -1053,7 +1410,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1422,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[7]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1435,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetFormat() uint32 {
@@ -1137,7 +1494,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1506,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[8]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1519,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Report) GetFormat() uint32 {
@@ -1211,7 +1568,7 @@ type Rider struct {
 
 func (x *Rider) Reset() {
 	*x = Rider{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1580,7 @@ func (x *Rider) String() string {
 func (*Rider) ProtoMessage() {}
 
 func (x *Rider) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[9]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1593,7 @@ func (x *Rider) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rider.ProtoReflect.Descriptor instead.
 func (*Rider) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Rider) GetConditions() []*Condition {
@@ -1264,7 +1621,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1276,7 +1633,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[10]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1289,7 +1646,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Condition) GetKey() string {
@@ -1319,7 +1676,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1688,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_cluster_proto_msgTypes[11]
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1701,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Write) GetKey() string {
@@ -1379,7 +1736,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\x1a\x16rally/log/v1/log.proto\"\xb8\x04\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\x1a\x16rally/log/v1/log.proto\"\xd9\x04\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1404,7 +1761,9 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\rrelay_address\x18\x10 \x01(\tR\frelayAddress\x123\n" +
 	"\bfeatures\x18\x11 \x03(\x0e2\x17.rally.store.v1.FeatureR\bfeatures\x12\x10\n" +
 	"\x03era\x18\x1e \x01(\x03R\x03era\x12\x16\n" +
-	"\x06pinned\x18# \x01(\bR\x06pinned\"\xb2\x01\n" +
+	"\x06pinned\x18# \x01(\bR\x06pinned\x12\x1f\n" +
+	"\vhas_storage\x182 \x01(\bR\n" +
+	"hasStorage\"\xc8\x01\n" +
 	"\n" +
 	"HostedGame\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -1413,7 +1772,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"oldestSave\x12\x1b\n" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
 	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\x12\x1b\n" +
-	"\ttick_rate\x18# \x01(\rR\btickRate\"\xbb\a\n" +
+	"\ttick_rate\x18# \x01(\rR\btickRate\x12\x14\n" +
+	"\x05parks\x182 \x01(\bR\x05parks\"\x86\b\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1444,10 +1804,46 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"attributes\x18+ \x03(\v2%.rally.store.v1.Match.AttributesEntryR\n" +
 	"attributes\x12\x16\n" +
-	"\x06origin\x18\x1e \x01(\x03R\x06origin\x1a=\n" +
+	"\x06origin\x18\x1e \x01(\x03R\x06origin\x121\n" +
+	"\aparking\x182 \x01(\v2\x17.rally.store.v1.ParkingR\aparking\x12\x16\n" +
+	"\x06asleep\x183 \x01(\bR\x06asleep\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x04\n" +
+	"\aParking\x12$\n" +
+	"\x0eparked_unix_ms\x18\x01 \x01(\x03R\fparkedUnixMs\x12 \n" +
+	"\fwake_unix_ms\x18\x02 \x01(\x03R\n" +
+	"wakeUnixMs\x128\n" +
+	"\n" +
+	"checkpoint\x18\x03 \x01(\v2\x18.rally.store.v1.PositionR\n" +
+	"checkpoint\x12!\n" +
+	"\fuses_storage\x18\x04 \x01(\bR\vusesStorage\x12\x16\n" +
+	"\x06adrift\x18\x05 \x01(\bR\x06adrift\x12\x1a\n" +
+	"\brestored\x18\x06 \x01(\bR\brestored\x12\x18\n" +
+	"\arewinds\x18\a \x01(\x04R\arewinds\x12\x1f\n" +
+	"\vwoken_epoch\x18\b \x01(\x04R\n" +
+	"wokenEpoch\x12\x14\n" +
+	"\x05waker\x18\t \x01(\x06R\x05waker\x12#\n" +
+	"\rwaker_version\x18\n" +
+	" \x01(\rR\fwakerVersion\x12\x1a\n" +
+	"\bsetbacks\x18\v \x01(\rR\bsetbacks\x12/\n" +
+	"\x14paused_until_unix_ms\x18\f \x01(\x03R\x11pausedUntilUnixMs\x12#\n" +
+	"\rfatal_version\x18\r \x01(\rR\ffatalVersion\x12\x18\n" +
+	"\aproblem\x18\x0e \x01(\tR\aproblem\x12&\n" +
+	"\x0fproblem_unix_ms\x18\x0f \x01(\x03R\rproblemUnixMs\"O\n" +
+	"\bPosition\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x17\n" +
+	"\ain_etcd\x18\x03 \x01(\bR\x06inEtcd\"\xdd\x01\n" +
+	"\x10StoredCheckpoint\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12\x19\n" +
+	"\bmatch_id\x18\x02 \x01(\tR\amatchId\x124\n" +
+	"\bposition\x18\x03 \x01(\v2\x18.rally.store.v1.PositionR\bposition\x12\x18\n" +
+	"\arewinds\x18\x04 \x01(\x04R\arewinds\x12&\n" +
+	"\x0fexpires_unix_ms\x18\x05 \x01(\x03R\rexpiresUnixMs\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x06 \x01(\fR\n" +
+	"checkpoint\"x\n" +
 	"\tSuspicion\x12\x16\n" +
 	"\x06deaths\x18\x01 \x01(\rR\x06deaths\x12\x18\n" +
 	"\astrikes\x18\x02 \x01(\rR\astrikes\x12\x18\n" +
@@ -1506,7 +1902,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*\xa7\x01\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete*\xbc\x01\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x11\n" +
@@ -1514,7 +1910,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x15FEATURE_MATCH_OPTIONS\x10\n" +
 	"\x12\x19\n" +
 	"\x15FEATURE_STANDBY_LINKS\x10\x14\x12\x1b\n" +
-	"\x17FEATURE_CHECKED_CURSORS\x10\x1e*\xdd\x01\n" +
+	"\x17FEATURE_CHECKED_CURSORS\x10\x1e\x12\x13\n" +
+	"\x0fFEATURE_PARKING\x102*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13END_REASON_FINISHED\x10\x01\x12\x1b\n" +
@@ -1538,47 +1935,53 @@ func file_rally_store_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_rally_store_v1_cluster_proto_goTypes = []any{
-	(Feature)(0),        // 0: rally.store.v1.Feature
-	(EndReason)(0),      // 1: rally.store.v1.EndReason
-	(*Member)(nil),      // 2: rally.store.v1.Member
-	(*HostedGame)(nil),  // 3: rally.store.v1.HostedGame
-	(*Match)(nil),       // 4: rally.store.v1.Match
-	(*Suspicion)(nil),   // 5: rally.store.v1.Suspicion
-	(*Fault)(nil),       // 6: rally.store.v1.Fault
-	(*Summary)(nil),     // 7: rally.store.v1.Summary
-	(*Seat)(nil),        // 8: rally.store.v1.Seat
-	(*Result)(nil),      // 9: rally.store.v1.Result
-	(*Report)(nil),      // 10: rally.store.v1.Report
-	(*Rider)(nil),       // 11: rally.store.v1.Rider
-	(*Condition)(nil),   // 12: rally.store.v1.Condition
-	(*Write)(nil),       // 13: rally.store.v1.Write
-	nil,                 // 14: rally.store.v1.Match.AttributesEntry
-	nil,                 // 15: rally.store.v1.Summary.LabelsEntry
-	(*v1.Lifetime)(nil), // 16: rally.log.v1.Lifetime
-	(*v1.Report)(nil),   // 17: rally.log.v1.Report
+	(Feature)(0),             // 0: rally.store.v1.Feature
+	(EndReason)(0),           // 1: rally.store.v1.EndReason
+	(*Member)(nil),           // 2: rally.store.v1.Member
+	(*HostedGame)(nil),       // 3: rally.store.v1.HostedGame
+	(*Match)(nil),            // 4: rally.store.v1.Match
+	(*Parking)(nil),          // 5: rally.store.v1.Parking
+	(*Position)(nil),         // 6: rally.store.v1.Position
+	(*StoredCheckpoint)(nil), // 7: rally.store.v1.StoredCheckpoint
+	(*Suspicion)(nil),        // 8: rally.store.v1.Suspicion
+	(*Fault)(nil),            // 9: rally.store.v1.Fault
+	(*Summary)(nil),          // 10: rally.store.v1.Summary
+	(*Seat)(nil),             // 11: rally.store.v1.Seat
+	(*Result)(nil),           // 12: rally.store.v1.Result
+	(*Report)(nil),           // 13: rally.store.v1.Report
+	(*Rider)(nil),            // 14: rally.store.v1.Rider
+	(*Condition)(nil),        // 15: rally.store.v1.Condition
+	(*Write)(nil),            // 16: rally.store.v1.Write
+	nil,                      // 17: rally.store.v1.Match.AttributesEntry
+	nil,                      // 18: rally.store.v1.Summary.LabelsEntry
+	(*v1.Lifetime)(nil),      // 19: rally.log.v1.Lifetime
+	(*v1.Report)(nil),        // 20: rally.log.v1.Report
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
 	0,  // 1: rally.store.v1.Member.features:type_name -> rally.store.v1.Feature
-	7,  // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
-	5,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
+	10, // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
+	8,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
 	0,  // 4: rally.store.v1.Match.needs:type_name -> rally.store.v1.Feature
-	16, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
-	14, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
-	8,  // 7: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	15, // 8: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
-	4,  // 9: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	1,  // 10: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	17, // 11: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
-	12, // 12: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	13, // 13: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	19, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
+	17, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
+	5,  // 7: rally.store.v1.Match.parking:type_name -> rally.store.v1.Parking
+	6,  // 8: rally.store.v1.Parking.checkpoint:type_name -> rally.store.v1.Position
+	6,  // 9: rally.store.v1.StoredCheckpoint.position:type_name -> rally.store.v1.Position
+	11, // 10: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	18, // 11: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
+	4,  // 12: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	1,  // 13: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	20, // 14: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
+	15, // 15: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	16, // 16: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }
@@ -1592,7 +1995,7 @@ func file_rally_store_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_cluster_proto_rawDesc), len(file_rally_store_v1_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -40,6 +40,9 @@ const (
 	OpenStatus_OPEN_STATUS_MATCH_OVER OpenStatus = 6
 	// The standby link that was asked for is open. Any other answer to that request is a failure.
 	OpenStatus_OPEN_STATUS_STANDING_BY OpenStatus = 7
+	// The match is parked, and its checkpoint is damaged or loads on no node. Final for a client that has
+	// yet to join. One that is resuming goes on trying, since a node that can load it may be about to start.
+	OpenStatus_OPEN_STATUS_CANNOT_WAKE OpenStatus = 8
 )
 
 // Enum value maps for OpenStatus.
@@ -53,6 +56,7 @@ var (
 		5: "OPEN_STATUS_WRONG_VERSION",
 		6: "OPEN_STATUS_MATCH_OVER",
 		7: "OPEN_STATUS_STANDING_BY",
+		8: "OPEN_STATUS_CANNOT_WAKE",
 	}
 	OpenStatus_value = map[string]int32{
 		"OPEN_STATUS_UNSPECIFIED":   0,
@@ -63,6 +67,7 @@ var (
 		"OPEN_STATUS_WRONG_VERSION": 5,
 		"OPEN_STATUS_MATCH_OVER":    6,
 		"OPEN_STATUS_STANDING_BY":   7,
+		"OPEN_STATUS_CANNOT_WAKE":   8,
 	}
 )
 
@@ -244,7 +249,7 @@ const file_rally_wire_v1_handshake_proto_rawDesc = "" +
 	"\bredirect\x18\x02 \x01(\v2\x17.rally.wire.v1.EndpointR\bredirect\x12#\n" +
 	"\rconnection_id\x18\x03 \x01(\x06R\fconnectionId\x12\x1d\n" +
 	"\n" +
-	"end_reason\x18\x04 \x01(\tR\tendReason*\xed\x01\n" +
+	"end_reason\x18\x04 \x01(\tR\tendReason*\x8a\x02\n" +
 	"\n" +
 	"OpenStatus\x12\x1b\n" +
 	"\x17OPEN_STATUS_UNSPECIFIED\x10\x00\x12\x18\n" +
@@ -254,7 +259,8 @@ const file_rally_wire_v1_handshake_proto_rawDesc = "" +
 	"\x15OPEN_STATUS_BAD_TOKEN\x10\x04\x12\x1d\n" +
 	"\x19OPEN_STATUS_WRONG_VERSION\x10\x05\x12\x1a\n" +
 	"\x16OPEN_STATUS_MATCH_OVER\x10\x06\x12\x1b\n" +
-	"\x17OPEN_STATUS_STANDING_BY\x10\aB:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
+	"\x17OPEN_STATUS_STANDING_BY\x10\a\x12\x1b\n" +
+	"\x17OPEN_STATUS_CANNOT_WAKE\x10\bB:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
 
 var (
 	file_rally_wire_v1_handshake_proto_rawDescOnce sync.Once

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file rally/wire/v1/handshake.proto.
  */
 export const file_rally_wire_v1_handshake: GenFile = /*@__PURE__*/
-  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSI6CgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkSEgoKc3RhbmRieV9pZBgUIAEoBiKMAQoJT3BlblJlcGx5EikKBnN0YXR1cxgBIAEoDjIZLnJhbGx5LndpcmUudjEuT3BlblN0YXR1cxIpCghyZWRpcmVjdBgCIAEoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSFQoNY29ubmVjdGlvbl9pZBgDIAEoBhISCgplbmRfcmVhc29uGAQgASgJKu0BCgpPcGVuU3RhdHVzEhsKF09QRU5fU1RBVFVTX1VOU1BFQ0lGSUVEEAASGAoUT1BFTl9TVEFUVVNfQUNDRVBURUQQARIYChRPUEVOX1NUQVRVU19SRURJUkVDVBACEhsKF09QRU5fU1RBVFVTX1VOQVZBSUxBQkxFEAMSGQoVT1BFTl9TVEFUVVNfQkFEX1RPS0VOEAQSHQoZT1BFTl9TVEFUVVNfV1JPTkdfVkVSU0lPThAFEhoKFk9QRU5fU1RBVFVTX01BVENIX09WRVIQBhIbChdPUEVOX1NUQVRVU19TVEFORElOR19CWRAHQjpaOGdpdGh1Yi5jb20vc2VlZDZiMmJiYTgwL3JhbGx5L3Byb3RvL3JhbGx5L3dpcmUvdjE7d2lyZXYxYgZwcm90bzM", [file_rally_wire_v1_token]);
+  fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSI6CgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkSEgoKc3RhbmRieV9pZBgUIAEoBiKMAQoJT3BlblJlcGx5EikKBnN0YXR1cxgBIAEoDjIZLnJhbGx5LndpcmUudjEuT3BlblN0YXR1cxIpCghyZWRpcmVjdBgCIAEoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSFQoNY29ubmVjdGlvbl9pZBgDIAEoBhISCgplbmRfcmVhc29uGAQgASgJKooCCgpPcGVuU3RhdHVzEhsKF09QRU5fU1RBVFVTX1VOU1BFQ0lGSUVEEAASGAoUT1BFTl9TVEFUVVNfQUNDRVBURUQQARIYChRPUEVOX1NUQVRVU19SRURJUkVDVBACEhsKF09QRU5fU1RBVFVTX1VOQVZBSUxBQkxFEAMSGQoVT1BFTl9TVEFUVVNfQkFEX1RPS0VOEAQSHQoZT1BFTl9TVEFUVVNfV1JPTkdfVkVSU0lPThAFEhoKFk9QRU5fU1RBVFVTX01BVENIX09WRVIQBhIbChdPUEVOX1NUQVRVU19TVEFORElOR19CWRAHEhsKF09QRU5fU1RBVFVTX0NBTk5PVF9XQUtFEAhCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw", [file_rally_wire_v1_token]);
 
 /**
  * Open is a client's first WebSocket frame.
@@ -148,6 +148,14 @@ export enum OpenStatus {
    * @generated from enum value: OPEN_STATUS_STANDING_BY = 7;
    */
   STANDING_BY = 7,
+
+  /**
+   * The match is parked, and its checkpoint is damaged or loads on no node. Final for a client that has
+   * yet to join. One that is resuming goes on trying, since a node that can load it may be about to start.
+   *
+   * @generated from enum value: OPEN_STATUS_CANNOT_WAKE = 8;
+   */
+  CANNOT_WAKE = 8,
 }
 
 /**
