@@ -138,8 +138,8 @@ groups:
         annotations:
           summary: "Matches on {{ $labels.instance }} cannot store their checkpoints, so they cannot park."
       - alert: RallyStorageFailing
-        expr: sum(increase(rally_storage_errors_total[2m])) > 0
-        for: 3m
+        expr: sum(increase(rally_storage_errors_total[4m])) > 0
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: Storage keeps failing requests.

@@ -303,11 +303,11 @@ tests:
   - name: storage that keeps failing alerts, and one error does not
     interval: 1m
     input_series:
-      - {series: 'rally_storage_errors_total{instance="a",operation="read"}', values: "0 1 1 1 1 1 2 3 4 5 6"}
+      - {series: 'rally_storage_errors_total{instance="a",operation="read"}', values: "0 1 1 1 1 1 1 1 2 3 4 5 6 7"}
     alert_rule_test:
-      - {alertname: RallyStorageFailing, eval_time: 4m}
+      - {alertname: RallyStorageFailing, eval_time: 6m}
       - alertname: RallyStorageFailing
-        eval_time: 10m
+        eval_time: 13m
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Storage keeps failing requests."}

@@ -119,6 +119,23 @@ describe("a refusal is final and says which", () => {
     expect(client.status.error?.code).toBe(code);
   });
 
+  test("a match that cannot be woken fails a join, and not a resume", () => {
+    const joining = setUp();
+    joining.match.openStatus = OpenStatus.CANNOT_WAKE;
+    joining.client.connect().catch(() => {});
+    joining.network.run(1000);
+    expect(joining.client.status.error?.code).toBe("cannotWake");
+
+    const { network, match, client } = playing();
+    const usual = match.openStatus;
+    match.openStatus = OpenStatus.CANNOT_WAKE;
+    network.cut();
+    network.run(1000);
+    match.openStatus = usual;
+    network.run(2000);
+    expect(client.status.state).toBe("connected");
+  });
+
   test("a match that ended while the client was away says how", () => {
     const { network, match, client } = playing();
     match.openStatus = OpenStatus.MATCH_OVER;
