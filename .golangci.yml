@@ -108,11 +108,11 @@ linters:
         node:
           <<: *layer
           files: ["${base-path}/internal/node/**"]
-          allow: [&node github.com/rally/rally/internal/node, *proto, *game, *base, *version, *apiclient, *telemetry, *auth, *sim, *transport, *store, *actors, *cluster, *matchmaker, *api]
+          allow: [&node github.com/rally/rally/internal/node, *proto, *game, *base, *version, *apiclient, *telemetry, *auth, *sim, *transport, *store, *actors, *cluster, *matchmaker, *api, &lobby github.com/rally/rally/internal/api/lobby]
         cli:
           <<: *layer
           files: ["${base-path}/internal/cli/**"]
-          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *typed, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *node]
+          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *typed, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *lobby, *node]
         root:
           <<: *layer
           files: ["${base-path}/*.go"]

@@ -28,6 +28,7 @@ type Cluster struct {
 	*matchCalls
 	*router
 	*drainer
+	*quotas
 
 	warden  *warden
 	tasks   *tasks
@@ -77,7 +78,7 @@ func New(config Config) (*Cluster, error) {
 	server := &callServer{
 		creator:  &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
 		unparker: &unparker{runner: runner, records: records, membership: membership},
-		matches:  matches, membership: membership, replication: replication, load: load, metrics: report.metrics,
+		matches:  matches, membership: membership, replication: replication, load: load, quotas: newQuotaCounts(), metrics: report.metrics,
 	}
 	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
 	runner.caller = caller
@@ -96,6 +97,7 @@ func New(config Config) (*Cluster, error) {
 		warden:     &warden{waker: waker, records: records, shelf: checkpoints, sweepEvery: settings.Parking.SweepEvery, instruments: report},
 		matchCalls: &matchCalls{records: records, waker: waker, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
 		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, waker: waker, addresses: addresses, replication: replication},
+		quotas:     &quotas{members: roster.Members, caller: caller, counts: server.quotas},
 		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
 	}
 	recovery := &recovery{

@@ -103,7 +103,7 @@ func (c *creator) draft(ctx context.Context, id string, request *peerv1.Create, 
 		Epoch: 1, Owner: c.membership.id, OwnerName: c.membership.self().GetName(), OwnerAddress: c.membership.self().GetPeerAddress(),
 		Region:   request.GetRegion(),
 		MaxSeats: cmp.Or(request.GetMaxSeats(), game.GetMaxSeats()), Params: request.GetParams(),
-		Queue: request.GetQueue(), Skill: request.GetSkill(), Attributes: request.GetAttributes(), Needs: needsOf(request),
+		Queue: request.GetQueue(), Skill: request.GetSkill(), Attributes: request.GetAttributes(), Room: request.GetRoom(), Needs: needsOf(request),
 		CreatedUnixMs: time.Now().UnixMilli(), Traceparent: telemetry.Traceparent(ctx), Summary: new(storev1.Summary),
 	}
 	for _, definition := range c.games {

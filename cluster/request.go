@@ -27,9 +27,15 @@ type MatchRequest struct {
 	Queue      string
 	Skill      float64
 	Attributes map[string]string
+	// Room is set by the lobby.
+	Room *storev1.Room
 	// SideWrites commit with the match's record or not at all.
 	SideWrites *storev1.Rider
 }
+
+// EmptiestOf is a Seat's team, for AddSeats, that stands for whichever of so many teams has the fewest
+// players. Only the match can tell that without a race.
+func EmptiestOf(teams int) int32 { return int32(-teams) }
 
 // Seat adds players to the match, and fills in the index and grant that each will have.
 func (r *MatchRequest) Seat(players ...*storev1.Seat) {
@@ -43,7 +49,7 @@ func (r *MatchRequest) Seat(players ...*storev1.Seat) {
 func (r *MatchRequest) message() *peerv1.Create {
 	return &peerv1.Create{
 		Game: r.Game, GameVersion: r.GameVersion, Region: r.Region, MaxSeats: r.MaxSeats, Params: r.Params,
-		Seats: r.Seats, Queue: r.Queue, Skill: r.Skill, Rider: r.SideWrites, Lifetime: r.Lifetime, Attributes: r.Attributes,
+		Seats: r.Seats, Queue: r.Queue, Skill: r.Skill, Room: r.Room, Rider: r.SideWrites, Lifetime: r.Lifetime, Attributes: r.Attributes,
 	}
 }
 

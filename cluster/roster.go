@@ -44,6 +44,9 @@ type Node struct {
 	ClockSkew time.Duration
 }
 
+// ID is this node's, as a member.
+func (r *roster) ID() uint64 { return r.membership.id }
+
 // Ready returns nil once the node has joined, and otherwise what it is waiting for. A later outage
 // of etcd does not change that, since running matches do not need it.
 func (r *roster) Ready() error {

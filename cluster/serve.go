@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -24,6 +25,7 @@ type callServer struct {
 	membership  *membership
 	replication *replication
 	load        *loadGauge
+	quotas      *quotaCounts
 	metrics     *telemetry.Metrics
 }
 
@@ -39,6 +41,8 @@ func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply
 		var record replica.Record
 		record, err = s.unparker.unpark(ctx, call.GetMatchId(), kind.Wake)
 		reply.Match, reply.Revision = record.Match, record.Revision
+	case *peerv1.Call_Spend:
+		reply.RetryAfterMs = uint32(s.quotas.spend(kind.Spend, time.Now()).Milliseconds())
 	case *peerv1.Call_ReportLoad:
 		reply.Load = s.load.report()
 	case *peerv1.Call_Drain:

@@ -17,6 +17,20 @@ func (d SeatData) Decode(value any) error {
 	return json.Unmarshal([]byte(d), value)
 }
 
+// Name is the data's "name", which the backend or the identity provider vouches for. Without one it is
+// what the player told the lobby, which anyone could have typed, or else empty.
+func (d SeatData) Name() (name string, trusted bool) {
+	var data struct {
+		Name      string
+		Untrusted struct{ Name string }
+	}
+	_ = d.Decode(&data) // A name of another type is none.
+	if data.Name != "" {
+		return data.Name, true
+	}
+	return data.Untrusted.Name, false
+}
+
 // Player is a seat's holder during one tick.
 type Player struct {
 	Seat      Seat

@@ -72,10 +72,8 @@ func (r *room) Step(tick game.Tick) {
 func (r *room) change(tick game.Tick, change game.Change) {
 	switch change.Kind {
 	case game.Joined:
-		var data struct{ Name string }
-		// Data of another shape leaves the player's id as the name.
-		_ = change.Data.Decode(&data)
-		r.seats[change.Seat] = &seat{id: change.PlayerID, shown: Player{Seat: change.Seat, Name: cmp.Or(data.Name, change.PlayerID), Connected: true}}
+		name, _ := change.Data.Name()
+		r.seats[change.Seat] = &seat{id: change.PlayerID, shown: Player{Seat: change.Seat, Name: cmp.Or(name, change.PlayerID), Connected: true}}
 	case game.Dropped, game.Returned:
 		r.seats[change.Seat].shown.Connected = change.Kind == game.Returned
 	case game.Left:

@@ -38,7 +38,7 @@ func describe(status cluster.Status) *rallyv1.Match {
 		Epoch: narrow(record.GetEpoch()), Tick: narrow(record.GetSummary().GetTick()), FullTick: record.GetSummary().GetTick(),
 		Labels: record.GetSummary().GetLabels(), Locked: record.GetSummary().GetLocked(), Attributes: record.GetAttributes(),
 		MaxSeats: int32(record.GetMaxSeats()), OpenSeats: openSeats(record),
-		Region: record.GetRegion(), Queue: record.GetQueue(), CreateTime: timestamp(record.GetCreatedUnixMs()),
+		Region: record.GetRegion(), Queue: record.GetQueue(), RoomCode: record.GetRoom().GetCode(), CreateTime: timestamp(record.GetCreatedUnixMs()),
 	}
 	if record.GetSummary().GetRunning() {
 		match.State = rallyv1.MatchState_MATCH_STATE_RUNNING

@@ -85,8 +85,7 @@ func New(options Options) (*Server, error) {
 
 // Mount adds the three services, and gRPC's health and reflection, which need no key.
 func (s *Server) Mount(mux *http.ServeMux) {
-	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxBody), connect.WithCompressMinBytes(4<<10),
-		connect.WithCodec(strictJSON("json")), connect.WithCodec(strictJSON("json; charset=utf-8")))
+	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxBody), connect.WithCompressMinBytes(4<<10), StrictJSON())
 	calls := connect.WithHandlerOptions(wire, connect.WithInterceptors(s.tracing, bounds{s}), connect.WithRecover(s.recovered))
 	open := func(path string, handler http.Handler) {
 		// The slack is for a stream's framing.

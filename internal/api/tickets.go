@@ -112,6 +112,7 @@ func (s *Server) onTicket(ctx context.Context, id string, do func(context.Contex
 
 var ticketStates = map[storev1.TicketState]rallyv1.TicketState{
 	storev1.TicketState_TICKET_STATE_WAITING:   rallyv1.TicketState_TICKET_STATE_WAITING,
+	storev1.TicketState_TICKET_STATE_GATHERING: rallyv1.TicketState_TICKET_STATE_WAITING,
 	storev1.TicketState_TICKET_STATE_JOINING:   rallyv1.TicketState_TICKET_STATE_WAITING,
 	storev1.TicketState_TICKET_STATE_MATCHED:   rallyv1.TicketState_TICKET_STATE_MATCHED,
 	storev1.TicketState_TICKET_STATE_CANCELLED: rallyv1.TicketState_TICKET_STATE_CANCELLED,

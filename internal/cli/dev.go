@@ -56,15 +56,16 @@ func (c *devCommand) Validate() error {
 func (c *devCommand) Run(env *Env) error {
 	options := dev.Options{
 		Nodes: c.Nodes, Port: c.Port, APIKey: strings.TrimSpace(c.APIKey), ConfigFile: c.Config, Storage: c.Storage, ReplayDir: c.ReplayDir,
-		NodeArgs:   append([]string{"--log-level", c.LogLevel}, c.NodeFlags...),
-		NodeEnv:    env.Own.environment(),
-		NodeOutput: env.Stderr,
-		Log:        export.Logger(env.Stderr, "text", slog.LevelInfo),
+		NodeArgs:      append([]string{"--log-level", c.LogLevel}, c.NodeFlags...),
+		DefaultConfig: config.DevYAML(env.Games),
+		NodeEnv:       env.Own.environment(),
+		NodeOutput:    env.Stderr,
+		Log:           export.Logger(env.Stderr, "text", slog.LevelInfo),
 	}
 	arena, err := gameWithBot(env.Games, arenaGame)
 	hasArena := err == nil
 	if hasArena {
-		options.DefaultConfig, options.ArenaBot = config.DevYAML, playerOf(arena)
+		options.ArenaBot = playerOf(arena)
 	}
 	played, err := gameWithBot(env.Games, c.Game)
 	if err != nil && c.Bots > 0 {
@@ -89,7 +90,7 @@ func printGuide(w io.Writer, cluster devfile.Cluster, hasArena bool) {
 	if hasArena {
 		fmt.Fprintf(w, "  Play     %s\n", cluster.Play)
 	}
-	fmt.Fprintf(w, "  Console  %s\n  API      %s\n  API key  %s\n\n", cluster.Console, cluster.API, cluster.APIKey)
+	fmt.Fprintf(w, "  Lobby    %s\n  Console  %s\n  API      %s\n  API key  %s\n\n", cluster.Lobby, cluster.Console, cluster.API, cluster.APIKey)
 	for _, node := range cluster.Nodes {
 		fmt.Fprintf(w, "  %-8s %s, pid %d\n", node.Name, node.API, node.PID)
 	}

@@ -21,10 +21,9 @@ func (m *Matchmaker) create(ctx context.Context, name string, lineup matching.Li
 	id, queue := store.NewMatchID(""), m.config.Queues[name]
 	ctx, span := m.config.Tracer.Start(ctx, "matchmaker.form", telemetry.Match(id), telemetry.String("queue", name))
 	defer func() { span.End(err) }()
-	create := &cluster.MatchRequest{
-		Game: queue.Game, Region: lineup.Region, MaxSeats: uint32(queue.rules().Seats()), Params: []byte(queue.Params),
-		Queue: name, Skill: lineup.Skill, Lifetime: queue.Lifetime.Message(), Attributes: tickets[0].GetAttributes(), SideWrites: new(store.SideWrites),
-	}
+	create := queue.MatchRequest()
+	create.Queue, create.Region, create.Skill = name, lineup.Region, lineup.Skill
+	create.Attributes, create.SideWrites = tickets[0].GetAttributes(), new(store.SideWrites)
 	matched := make([]*storev1.Ticket, len(tickets))
 	for i, ticket := range tickets {
 		seats := seatsOf(ticket, lineup.Parties[i].Team)

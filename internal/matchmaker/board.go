@@ -21,6 +21,8 @@ type entry struct {
 	gone bool
 	// notBefore holds back a ticket whose last write failed.
 	notBefore time.Time
+	// orphanedAt is zero unless the node of one of its players' streams is gone.
+	orphanedAt time.Time
 }
 
 // board is the actor's copy of the open tickets.
@@ -53,16 +55,24 @@ func (b *board) apply(updates []store.TicketUpdate) {
 		known := b.byID[update.ID]
 		if known != nil && update.Open != nil && known.Born == update.Open.Born {
 			// A second listing must not undo the correction of its times.
-			if known.Revision != update.Open.Revision {
-				known.Ticket = *update.Open
+			if known.Revision == update.Open.Revision {
+				continue
 			}
-			continue
+			// A party may have gathered again between two listings.
+			if samePlayers(known.Ticket, *update.Open) {
+				known.Ticket = *update.Open
+				continue
+			}
 		}
 		b.remove(update.ID)
 		if update.Open != nil {
 			b.add(*update.Open)
 		}
 	}
+}
+
+func samePlayers(a, b store.Ticket) bool {
+	return slices.EqualFunc(a.GetPlayers(), b.GetPlayers(), func(p, q *storev1.TicketPlayer) bool { return p.GetPlayerId() == q.GetPlayerId() })
 }
 
 func (b *board) add(ticket store.Ticket) {

@@ -23,7 +23,7 @@ func inState(ticket store.Ticket, state storev1.TicketState, matchID string, sea
 	for _, seat := range seats {
 		next.Seats = append(next.Seats, &storev1.Seat{Index: seat.GetIndex(), Grant: seat.GetGrant(), PlayerId: seat.GetPlayerId(), Team: seat.GetTeam()})
 	}
-	if !store.IsOpen(next) {
+	if store.IsClosed(next) {
 		next.ClosedUnixMs = time.Now().UnixMilli()
 		for _, player := range next.GetPlayers() {
 			player.Data = ""
@@ -43,7 +43,7 @@ func seatsOf(ticket store.Ticket, team int) []*storev1.Seat {
 // swap replaces a ticket that has not changed, and counts it if that closes it.
 func (m *Matchmaker) swap(ctx context.Context, current store.Ticket, next *storev1.Ticket) (store.Ticket, error) {
 	swapped, err := m.config.Store.SwapTicket(ctx, current, next)
-	if err == nil && !store.IsOpen(next) {
+	if err == nil && store.IsClosed(next) {
 		m.report(next)
 	}
 	return swapped, err

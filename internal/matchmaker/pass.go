@@ -51,13 +51,26 @@ func (l *leader) pass(now time.Time) {
 	}
 }
 
-// triage deals with the tickets that are overdue or half joined, and returns those that are free.
+// triage deals with the tickets that are overdue, orphaned or half joined, and returns those that are free.
 func (l *leader) triage(entries []*entry, now time.Time) []*matching.Party {
 	parties := make([]*matching.Party, 0, len(entries))
+	isOrphan := orphanTest(l.config.Allocator.Members())
 	for _, e := range entries {
 		ticket := e.Ticket
+		orphaned := isWaiting(ticket) && slices.ContainsFunc(ticket.GetPlayers(), isOrphan)
+		if !orphaned {
+			e.orphanedAt = time.Time{}
+		} else if e.orphanedAt.IsZero() {
+			e.orphanedAt = now
+		}
 		switch {
 		case e.busy || now.Before(e.notBefore):
+		case orphaned && (now.Sub(e.orphanedAt) < orphanGrace || len(l.jobs) >= maxJobs):
+		case orphaned:
+			l.launch(target{}, []*entry{e}, func(ctx context.Context) error {
+				_, err := l.swap(ctx, ticket, without(ticket, isOrphan))
+				return err
+			})
 		case isWaiting(ticket) && now.UnixMilli() < ticket.GetDeadlineUnixMs():
 			parties = append(parties, &e.party)
 		case len(l.jobs) >= maxJobs:

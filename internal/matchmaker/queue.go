@@ -81,6 +81,11 @@ func (q Queue) rules() matching.Rules {
 	}
 }
 
+// MatchRequest asks for an empty match with the queue's settings.
+func (q Queue) MatchRequest() *cluster.MatchRequest {
+	return &cluster.MatchRequest{Game: q.Game, MaxSeats: uint32(q.rules().Seats()), Params: []byte(q.Params), Lifetime: q.Lifetime.Message()}
+}
+
 // Refusal says why a ticket could never be matched.
 type Refusal struct{ Field, Reason string }
 

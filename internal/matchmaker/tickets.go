@@ -103,6 +103,9 @@ func (m *Matchmaker) draft(ctx context.Context, id string, request Request) (*st
 
 func (m *Matchmaker) enqueue(ctx context.Context, ticket *storev1.Ticket) error {
 	life := m.config.Queues[ticket.GetQueue()].Timeout + m.config.Settings.KeepClosed
+	if store.IsGathering(ticket) {
+		life += GatherFor
+	}
 	stored, err := m.config.Store.Enqueue(ctx, ticket, life)
 	if err == nil && !stored {
 		return cluster.ErrKeyReused
@@ -122,8 +125,8 @@ func (m *Matchmaker) Cancel(ctx context.Context, id string) (*storev1.Ticket, er
 	var final *storev1.Ticket
 	err := m.config.Store.FollowTicket(ctx, id, func(current store.Ticket) (bool, error) {
 		final = current.Ticket
-		if !isWaiting(current) {
-			return !store.IsOpen(final), nil
+		if !isWaiting(current) && !store.IsGathering(final) {
+			return store.IsClosed(final), nil
 		}
 		final = inState(current, storev1.TicketState_TICKET_STATE_CANCELLED, "", nil)
 		_, err := m.swap(ctx, current, final)
@@ -139,10 +142,10 @@ func (m *Matchmaker) Cancel(ctx context.Context, id string) (*storev1.Ticket, er
 func (m *Matchmaker) Watch(ctx context.Context, id string, send func(*storev1.Ticket) error) error {
 	sent := false
 	return m.config.Store.FollowTicket(ctx, id, func(current store.Ticket) (bool, error) {
-		if sent && store.IsOpen(current.Ticket) {
+		if sent && !store.IsClosed(current.Ticket) {
 			return false, nil
 		}
 		sent = true
-		return !store.IsOpen(current.Ticket), send(current.Ticket)
+		return store.IsClosed(current.Ticket), send(current.Ticket)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rally/rally/internal/api"
@@ -19,6 +20,7 @@ const keysRereadEvery = 2 * time.Second
 type secrets struct {
 	cluster []string
 	api     api.KeySet
+	jwt     []string
 }
 
 func (k Keys) read() (secrets, error) {
@@ -33,6 +35,7 @@ func (k Keys) read() (secrets, error) {
 		{"read-key", k.Read, k.ReadFile, &s.api.Read, false},
 		{"allocate-key", k.Allocate, k.AllocateFile, &s.api.Allocate, false},
 		{"operate-key", k.Operate, k.OperateFile, &s.api.Operate, false},
+		{"jwt-secret", k.JWT, k.JWTFile, &s.jwt, false},
 	} {
 		variable := "RALLY_" + strings.ToUpper(strings.ReplaceAll(source.flag, "-", "_"))
 		origin, text := variable, source.text
@@ -64,7 +67,10 @@ type liveKeys struct {
 	current secrets
 	ring    *keyring.Ring
 	api     *api.Keys
+	jwt     atomic.Pointer[[]string]
 }
+
+func (k *liveKeys) jwtSecrets() []string { return *k.jwt.Load() }
 
 func loadKeys(source Keys) (*liveKeys, error) {
 	current, err := source.read()
@@ -72,6 +78,7 @@ func loadKeys(source Keys) (*liveKeys, error) {
 		return nil, err
 	}
 	keys := &liveKeys{source: source, current: current}
+	keys.jwt.Store(&current.jwt)
 	if keys.ring, err = keyring.New(current.cluster...); err != nil {
 		return nil, err
 	}
@@ -116,5 +123,6 @@ func (k *liveKeys) reload() (changed bool, err error) {
 		return false, err
 	}
 	k.current = next
+	k.jwt.Store(&next.jwt)
 	return true, k.ring.Set(next.cluster...)
 }

@@ -89,6 +89,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.config, err = config.Load(n.options.Config); err != nil {
 		return err
 	}
+	if err := n.settleLobby(); err != nil {
+		return err
+	}
 	if n.exporter, err = export.Start(ctx, n.options.Name, &n.metrics, n.log); err != nil {
 		return err
 	}

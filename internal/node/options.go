@@ -18,6 +18,7 @@ type Options struct {
 	ReplayDir    string        `placeholder:"DIR" help:"Record replays in this folder, which all nodes share, in place of --storage."`
 	Config       string        `placeholder:"FILE" help:"YAML file of queues and tuning."`
 	DrainTimeout time.Duration `placeholder:"DURATION" help:"How long a match that cannot move plays on in a drain. The default is in the config file's tuning."`
+	OpenLobby    bool          `help:"Let guests into every queue through the lobby, whatever the config file says. It is for development."`
 	NoRebalance  bool          `help:"Move no running match to or from this node to even out the load. Drains and failovers still do."`
 
 	Network Network `embed:"" group:"Addresses"`
@@ -74,4 +75,6 @@ type Keys struct {
 	AllocateFile string `name:"allocate-key-file" placeholder:"FILE" help:"Such keys, one to a line."`
 	Operate      string `name:"operate-key" placeholder:"KEY" help:"API key for an operator: it may drain nodes, end matches and profile."`
 	OperateFile  string `name:"operate-key-file" placeholder:"FILE" help:"Such keys, one to a line."`
+	JWT          string `name:"jwt-secret" placeholder:"KEY" help:"Secret that your identity provider signs players' JWTs with, for the lobby."`
+	JWTFile      string `name:"jwt-secret-file" placeholder:"FILE" help:"Such secrets, one to a line."`
 }

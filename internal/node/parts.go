@@ -8,6 +8,7 @@ import (
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
+	"github.com/rally/rally/internal/api/lobby"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
@@ -26,6 +27,8 @@ type parts struct {
 	host    *actors.Host
 	cluster *cluster.Cluster
 	routes  *http.ServeMux
+	// lobby is nil if it is off.
+	lobby http.Handler
 
 	// stopDuties gives up the matchmaker and the other jobs that one node does for all.
 	stopDuties context.CancelFunc
@@ -38,7 +41,7 @@ func (n *Node) localParts(ctx context.Context) (*parts, error) {
 	p.gateway, err = gateway.New(gateway.Config{
 		Name: n.options.Name, UDP: l.udp, Relay: l.relay, WS: l.ws, TLS: l.wsTLS, Origins: n.options.Network.Origins,
 		Public: token.Endpoint{UDP: l.publicUDP, WS: l.publicWS},
-		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log, Probes: n.publicProbes(),
+		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log, Probes: n.publicProbes(), Route: n.publicRoute,
 	})
 	if err != nil {
 		return nil, err
@@ -112,6 +115,15 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 
 	ctx, stopDuties := context.WithCancel(n.life)
 	p.stopDuties = stopDuties
+	if n.config.Lobby.On() {
+		p.lobby, err = lobby.New(n.life, lobby.Config{
+			Settings: n.config.Lobby, Secrets: n.keys.jwtSecrets, Origins: n.options.Network.Origins, API: server, Cluster: p.cluster,
+			Store: records, Matchmaker: maker, Keyring: n.keys.ring, Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
+		})
+		if err != nil {
+			return err
+		}
+	}
 	var duties sync.WaitGroup
 	duties.Go(func() { maker.Run(ctx) })
 	duties.Go(func() { records.Lead(ctx, store.Sweeper, name, sweeper.Run) })

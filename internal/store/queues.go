@@ -61,6 +61,49 @@ func (s *Store) Enqueue(ctx context.Context, ticket *storev1.Ticket, life time.D
 	}
 }
 
+// LatestTicket reads the ticket that a player entered last, or fails with ErrNoTicket.
+func (s *Store) LatestTicket(ctx context.Context, player string) (Ticket, error) {
+	ctx, cancel := s.WithTimeout(ctx)
+	defer cancel()
+	reply, err := s.client.Get(ctx, s.key(kindQueued, player))
+	if err != nil {
+		return Ticket{}, fmt.Errorf("find a player's ticket: %w", err)
+	}
+	if len(reply.Kvs) == 0 {
+		return Ticket{}, ErrNoTicket
+	}
+	return s.Ticket(ctx, string(reply.Kvs[0].Value))
+}
+
+// AdmitToTicket is SwapTicket for one that gains a player, and makes it that player's latest.
+func (s *Store) AdmitToTicket(ctx context.Context, current Ticket, next *storev1.Ticket, player string) error {
+	ctx, cancel := s.WithTimeout(ctx)
+	defer cancel()
+	value, err := encode(next)
+	if err != nil {
+		return err
+	}
+	key, latest := s.key(kindTickets, current.GetId()), s.key(kindQueued, player)
+	entry, err := s.client.Get(ctx, latest)
+	if err != nil {
+		return fmt.Errorf("find a player's ticket: %w", err)
+	}
+	revision, err := s.checkUnqueued(ctx, player, entry.Kvs)
+	if err != nil {
+		return err
+	}
+	lease := clientv3.WithLease(current.lease)
+	reply, err := s.client.Txn(ctx).If(changedAt(key, current.Revision), changedAt(latest, revision)).
+		Then(clientv3.OpPut(key, string(value), lease), clientv3.OpPut(latest, current.GetId(), lease)).Commit()
+	if err != nil {
+		return fmt.Errorf("change a ticket: %w", err)
+	}
+	if !reply.Succeeded {
+		return ErrTicketChanged
+	}
+	return nil
+}
+
 // checkUnqueued checks that a player's entry, if any, no longer binds, and returns its revision.
 func (s *Store) checkUnqueued(ctx context.Context, player string, entry []*mvccpb.KeyValue) (revision int64, err error) {
 	if len(entry) == 0 {
@@ -70,7 +113,7 @@ func (s *Store) checkUnqueued(ctx context.Context, player string, entry []*mvccp
 	if err != nil && !errors.Is(err, ErrNoTicket) {
 		return 0, err
 	}
-	if IsOpen(other.Ticket) && slices.ContainsFunc(other.GetPlayers(), func(p *storev1.TicketPlayer) bool { return p.GetPlayerId() == player }) {
+	if !IsClosed(other.Ticket) && slices.ContainsFunc(other.GetPlayers(), func(p *storev1.TicketPlayer) bool { return p.GetPlayerId() == player }) {
 		return 0, fmt.Errorf("player %q %w, %s; cancel that first", player, ErrAlreadyQueued, other.GetId())
 	}
 	return entry[0].ModRevision, nil

@@ -27,11 +27,19 @@ type Ticket struct {
 	lease clientv3.LeaseID
 }
 
-// IsOpen reports whether a ticket may still change.
+// IsOpen reports whether a ticket is in its queue.
 func IsOpen(ticket *storev1.Ticket) bool {
 	state := ticket.GetState()
 	return state == storev1.TicketState_TICKET_STATE_WAITING || state == storev1.TicketState_TICKET_STATE_JOINING
 }
+
+// IsGathering reports whether a ticket is a party that waits for its players. The matchmaker does not see it.
+func IsGathering(ticket *storev1.Ticket) bool {
+	return ticket.GetState() == storev1.TicketState_TICKET_STATE_GATHERING
+}
+
+// IsClosed reports whether a ticket is final.
+func IsClosed(ticket *storev1.Ticket) bool { return !IsOpen(ticket) && !IsGathering(ticket) }
 
 // Ticket reads a ticket, or fails with ErrNoTicket.
 func (s *Store) Ticket(ctx context.Context, id string) (Ticket, error) {

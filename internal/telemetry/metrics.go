@@ -80,4 +80,5 @@ type Metrics struct {
 	TicketWait     Durations `name:"ticket.wait" help:"From the creation of a ticket until it was matched."`
 	Tickets        Labelled  `name:"tickets.closed" label:"outcome" help:"Tickets that left their queue."`
 	APICalls       Labelled  `name:"api.calls" label:"code" help:"Control API calls, by status code."`
+	LobbyCalls     Labelled  `name:"lobby.calls" label:"code" help:"Lobby calls, by status code."`
 }

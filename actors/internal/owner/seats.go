@@ -127,6 +127,18 @@ func (s *seats) playedBy(who Holder, session uint64) *seat {
 }
 
 // add seats all of the players or none. A repeat of an earlier key and digest gets the same seats.
+func (s *seats) emptiestTeam(teams int) uint32 {
+	sizes := make([]int, game.MaxSeats)
+	for _, seat := range s.sim.Seats() {
+		if seat != nil {
+			sizes[seat.Grant.Team%game.MaxSeats]++
+		}
+	}
+	sizes = sizes[:min(teams, len(sizes))]
+	return uint32(slices.Index(sizes, slices.Min(sizes)))
+}
+
+// add takes a team of -n for the emptiest of n.
 func (s *seats) add(key string, digest []byte, players []*logv1.Grant) ([]*logv1.Grant, error) {
 	if receipt := s.sim.Receipt(key); receipt != nil {
 		if !bytes.Equal(receipt.Digest, digest) {
@@ -148,6 +160,11 @@ func (s *seats) add(key string, digest []byte, players []*logv1.Grant) ([]*logv1
 	grants := s.sim.Offer(players)
 	if grants == nil {
 		return nil, ErrFull
+	}
+	for _, grant := range grants {
+		if teams := -int32(grant.Team); teams > 0 {
+			grant.Team = s.emptiestTeam(int(teams))
+		}
 	}
 	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Add{Add: &logv1.Receipt{Key: key, Digest: digest, Seats: grants}}})
 	return grants, nil

@@ -15,6 +15,7 @@ func Features() []storev1.Feature {
 		storev1.Feature_FEATURE_STANDBY_LINKS,
 		storev1.Feature_FEATURE_CHECKED_CURSORS,
 		storev1.Feature_FEATURE_PARKING,
+		storev1.Feature_FEATURE_QUOTAS,
 	}
 }
 

@@ -116,7 +116,7 @@ func newCluster(options Options, dir, etcd string) (*cluster, error) {
 	for i := range options.Nodes {
 		n := &node{name: fmt.Sprintf("node-%d", i+1), binary: binary, env: env, output: options.NodeOutput}
 		n.args = []string{
-			"node", "--name", n.name, "--etcd", etcd, "--config", options.ConfigFile,
+			"node", "--name", n.name, "--etcd", etcd, "--config", options.ConfigFile, "--open-lobby",
 			"--storage", cmp.Or(options.Storage, filepath.Join(dir, "storage")), "--replay-dir=" + options.ReplayDir,
 		}
 		for offset, flag := range []string{"--api", "--ws", "--udp", "--peer"} {
@@ -126,6 +126,9 @@ func newCluster(options Options, dir, etcd string) (*cluster, error) {
 			}
 			n.args = append(n.args, flag, address)
 			n.api = cmp.Or(n.api, "http://"+address)
+			if flag == "--ws" {
+				n.players = address
+			}
 		}
 		n.args, n.env = append(n.args, options.NodeArgs...), slices.Concat(n.env, options.NodeEnv)
 		c.nodes = append(c.nodes, n)
@@ -175,7 +178,7 @@ func (c *cluster) stop() {
 }
 
 func (c *cluster) describe(play string) devfile.Cluster {
-	description := devfile.Cluster{API: c.nodes[0].api, APIKey: c.options.APIKey, Play: play, Console: c.console()}
+	description := devfile.Cluster{API: c.nodes[0].api, APIKey: c.options.APIKey, Play: play, Lobby: strings.TrimSuffix(play, "/"), Console: c.console()}
 	for _, n := range c.nodes {
 		description.Nodes = append(description.Nodes, devfile.Node{Name: n.name, PID: n.process.Load().Pid, API: n.api})
 	}
@@ -198,7 +201,7 @@ func (c *cluster) servePlay(ctx context.Context, running *sync.WaitGroup) (url s
 	if c.options.ArenaBot != nil {
 		handler = web.Play(ctx, web.PlayConfig{Cluster: c, APIKey: c.options.APIKey, Queue: "arena", Seats: 4, Log: c.options.Log})
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: c.frontDoor(handler), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	running.Go(func() { _ = server.Serve(listener) })
 	return "http://" + address + "/", nil
@@ -208,7 +211,7 @@ func (c *cluster) servePlay(ctx context.Context, running *sync.WaitGroup) (url s
 func (c *cluster) APIs() []string {
 	var urls []string
 	for _, n := range c.nodes {
-		if n.ready.Load() && !n.process.Load().Exited() {
+		if n.serves() {
 			urls = append(urls, n.api)
 		}
 	}

@@ -25,8 +25,10 @@ const (
 // node is one `rally node`, across its restarts.
 type node struct {
 	name, api, binary string
-	args, env         []string
-	output            io.Writer
+	// players is the HOST:PORT of its WebSockets and its lobby.
+	players   string
+	args, env []string
+	output    io.Writer
 
 	process atomic.Pointer[child.Process]
 	ready   atomic.Bool
@@ -42,6 +44,8 @@ func (n *node) start() error {
 	n.process.Store(process)
 	return nil
 }
+
+func (n *node) serves() bool { return n.ready.Load() && !n.process.Load().Exited() }
 
 func (n *node) kill() {
 	if process := n.process.Load(); process != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/rally/rally/actors"
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
+	"github.com/rally/rally/internal/api/lobby"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store/results"
@@ -24,17 +25,10 @@ import (
 // maxFile is far more than any config needs.
 const maxFile = 1 << 20
 
-// DevYAML is the config of `rally dev`. In arena, whoever comes first gets a match at once, and
-// those who come later join it.
-const DevYAML = `queues:
-  arena: {game: arena, teams: 8, teamSize: 1, minPlayers: 1, backfill: true}
-  duel: {game: arena, teams: 2, teamSize: 1}
-  probe: {game: probe, teams: 2, teamSize: 2}
-`
-
 // Config is the whole file.
 type Config struct {
 	Queues map[string]matchmaker.Queue `yaml:"queues"`
+	Lobby  lobby.Settings              `yaml:"lobby"`
 	Tuning Tuning                      `yaml:"tuning"`
 }
 
@@ -56,7 +50,7 @@ type API struct {
 
 // Default is the config of a node without a file.
 func Default() Config {
-	return Config{Tuning: Tuning{
+	return Config{Lobby: lobby.DefaultSettings(), Tuning: Tuning{
 		Match: actors.DefaultSettings(), Gateway: gateway.DefaultSettings(), Cluster: cluster.DefaultSettings(),
 		API:    API{api.DefaultSettings(), results.DefaultSettings(), matchmaker.DefaultSettings()},
 		Replay: replay.DefaultSettings(),

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/matchmaker"
 )
 
@@ -123,7 +125,7 @@ func TestTheDevConfigLoadsFromAFile(t *testing.T) {
 	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) {
 		t.Errorf("a missing file gave %v", err)
 	}
-	if err := os.WriteFile(path, []byte(DevYAML), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(DevYAML(devGames)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if config, err := Load(path); err != nil || !config.Queues["arena"].Backfill {
@@ -146,7 +148,7 @@ func TestTheManualsExamplesParseAndGiveTheTrueDefaults(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(plain)
-	f.Add(DevYAML)
+	f.Add(DevYAML(devGames))
 	f.Add("queues: &a {x: *a}")
 	f.Fuzz(func(t *testing.T, text string) {
 		config, _ := Parse([]byte(text))
@@ -156,4 +158,24 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+var devGames = []game.Definition{{Name: "arena", MaxSeats: 8}, {Name: "probe", MaxSeats: 100}}
+
+func TestAListMayBeWrittenInAnyOfYAMLsWays(t *testing.T) {
+	for text, want := range map[string]string{
+		"lobby: {queues: [a, '0123']}":      `["a" "0123"]`,
+		"lobby:\n  queues:\n  - a\n  - b\n": `["a" "b"]`,
+		"lobby: {queues: a}":                `["a"]`,
+		"lobby: {queues: }":                 `[]`,
+		"lobby: {queues: [[a]]}":            "line 1: lobby.queues: must be a single value",
+		"lobby:\n  proxies: 10.0.0/8":       "line 2: lobby: proxies must be",
+		"lobby:\n  jwt: {issuer: x}":        "line 2: lobby.jwt: audience is required",
+		"lobby: {limits: {signIns: 0}}":     "must be above 0",
+	} {
+		config, err := Parse([]byte(text))
+		if got := fmt.Sprintf("%q %v", config.Lobby.Queues, err); !strings.Contains(got, want) {
+			t.Errorf("%q gave %s", text, got)
+		}
+	}
 }

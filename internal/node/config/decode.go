@@ -83,6 +83,9 @@ func find(places []place, key string) (place, bool) {
 }
 
 func (p place) decode(into reflect.Value) error {
+	if list, isList := into.Addr().Interface().(*[]string); isList {
+		return p.decodeList(list)
+	}
 	if into.Kind() != reflect.Struct && into.Kind() != reflect.Map {
 		return p.decodeScalar(into)
 	}
@@ -97,6 +100,21 @@ func (p place) decode(into reflect.Value) error {
 		return err
 	}
 	return p.check(children, into)
+}
+
+// decodeList takes one value for a list of one.
+func (p place) decodeList(into *[]string) error {
+	items := []*yaml.Node{p.node}
+	if p.node.Kind == yaml.SequenceNode || isNull(p.node) {
+		items = p.node.Content
+	}
+	*into = make([]string, len(items))
+	for i, item := range items {
+		if err := (place{node: resolved(item), path: p.path, line: item.Line}).decodeScalar(reflect.ValueOf(&(*into)[i]).Elem()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func decodeMap(children []place, into reflect.Value) error {

@@ -51,7 +51,7 @@ func serve(handler http.Handler, method, url, body string, headers ...string) *h
 
 func startNode(t *testing.T) *rally.Node {
 	file := filepath.Join(t.TempDir(), "rally.yaml")
-	if err := os.WriteFile(file, []byte(config.DevYAML), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(config.DevYAML([]game.Definition{arena.Game})), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	node, err := rally.Start(t.Context(), rally.Config{Name: "only", Games: []game.Definition{arena.Game}, ConfigFile: file})

@@ -43,6 +43,8 @@ type Config struct {
 	Origins []string
 	// Probes answer a plain GET of their paths on the WebSocket port.
 	Probes map[string]func() bool
+	// Route finds what answers any other request there that is no WebSocket. It may be nil, or return nil.
+	Route func(*http.Request) http.Handler
 	// Public is what clients are told of this node.
 	Public token.Endpoint
 	Keys   *keyring.Ring

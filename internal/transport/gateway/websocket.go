@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	pathpattern "path"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -73,8 +74,14 @@ func (g *Gateway) enter() bool {
 }
 
 func (g *Gateway) probeOrUpgrade(w http.ResponseWriter, r *http.Request) {
-	passes := g.config.Probes[r.URL.Path]
-	if passes == nil || r.Header.Get("Upgrade") != "" {
+	passes, upgrades := g.config.Probes[r.URL.Path], strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+	if passes == nil && !upgrades && g.config.Route != nil {
+		if handler := g.config.Route(r); handler != nil {
+			handler.ServeHTTP(w, r)
+			return
+		}
+	}
+	if passes == nil || upgrades {
 		g.upgrade(w, r)
 		return
 	}

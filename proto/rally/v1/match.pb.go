@@ -254,7 +254,9 @@ type Match struct {
 	// When a parked match wakes by itself: for a timer, or to end because parkFor has run out.
 	WakeTime *timestamppb.Timestamp `protobuf:"bytes,52,opt,name=wake_time,json=wakeTime,proto3" json:"wake_time,omitempty"`
 	// Why a parked match could not be woken. In GetMatch, also why a live one could not be stored.
-	ParkingError  string `protobuf:"bytes,53,opt,name=parking_error,json=parkingError,proto3" json:"parking_error,omitempty"`
+	ParkingError string `protobuf:"bytes,53,opt,name=parking_error,json=parkingError,proto3" json:"parking_error,omitempty"`
+	// Set for a room that a player made in the lobby.
+	RoomCode      string `protobuf:"bytes,30,opt,name=room_code,json=roomCode,proto3" json:"room_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +448,13 @@ func (x *Match) GetWakeTime() *timestamppb.Timestamp {
 func (x *Match) GetParkingError() string {
 	if x != nil {
 		return x.ParkingError
+	}
+	return ""
+}
+
+func (x *Match) GetRoomCode() string {
+	if x != nil {
+		return x.RoomCode
 	}
 	return ""
 }
@@ -953,7 +962,7 @@ var File_rally_v1_match_proto protoreflect.FileDescriptor
 
 const file_rally_v1_match_proto_rawDesc = "" +
 	"\n" +
-	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\a\n" +
+	"\x14rally/v1/match.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\a\n" +
 	"\x05Match\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12*\n" +
@@ -982,7 +991,8 @@ const file_rally_v1_match_proto_rawDesc = "" +
 	"\arewinds\x182 \x01(\rR\arewinds\x127\n" +
 	"\tpark_time\x183 \x01(\v2\x1a.google.protobuf.TimestampR\bparkTime\x127\n" +
 	"\twake_time\x184 \x01(\v2\x1a.google.protobuf.TimestampR\bwakeTime\x12#\n" +
-	"\rparking_error\x185 \x01(\tR\fparkingError\x1a9\n" +
+	"\rparking_error\x185 \x01(\tR\fparkingError\x12\x1b\n" +
+	"\troom_code\x18\x1e \x01(\tR\broomCode\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +

@@ -18,6 +18,7 @@ type Cluster struct {
 	API     string `json:"api"`
 	APIKey  string `json:"apiKey"`
 	Play    string `json:"play"`
+	Lobby   string `json:"lobby"`
 	Console string `json:"console"`
 	Nodes   []Node `json:"nodes"`
 }

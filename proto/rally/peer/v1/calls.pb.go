@@ -129,6 +129,7 @@ type Call struct {
 	//	*Call_AddSeatsWithData
 	//	*Call_Wake
 	//	*Call_AudiencePiece
+	//	*Call_Spend
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -289,6 +290,15 @@ func (x *Call) GetAudiencePiece() *AudiencePiece {
 	return nil
 }
 
+func (x *Call) GetSpend() *Spend {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_Spend); ok {
+			return x.Spend
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -334,6 +344,10 @@ type Call_AudiencePiece struct {
 	AudiencePiece *AudiencePiece `protobuf:"bytes,40,opt,name=audience_piece,json=audiencePiece,proto3,oneof"`
 }
 
+type Call_Spend struct {
+	Spend *Spend `protobuf:"bytes,41,opt,name=spend,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Kind() {}
 
 func (*Call_Inspect) isCall_Kind() {}
@@ -353,6 +367,8 @@ func (*Call_AddSeatsWithData) isCall_Kind() {}
 func (*Call_Wake) isCall_Kind() {}
 
 func (*Call_AudiencePiece) isCall_Kind() {}
+
+func (*Call_Spend) isCall_Kind() {}
 
 // AudiencePiece is part of an encoded rally.log.v1.Audience, from a match's former owner.
 type AudiencePiece struct {
@@ -415,6 +431,67 @@ func (x *AudiencePiece) GetLast() bool {
 	return false
 }
 
+// Spend takes one from a quota, or gives one back.
+type Spend struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Quota         uint64                 `protobuf:"fixed64,1,opt,name=quota,proto3" json:"quota,omitempty"`
+	PerMinute     uint32                 `protobuf:"varint,2,opt,name=per_minute,json=perMinute,proto3" json:"per_minute,omitempty"`
+	Refund        bool                   `protobuf:"varint,3,opt,name=refund,proto3" json:"refund,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Spend) Reset() {
+	*x = Spend{}
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spend) ProtoMessage() {}
+
+func (x *Spend) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spend.ProtoReflect.Descriptor instead.
+func (*Spend) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Spend) GetQuota() uint64 {
+	if x != nil {
+		return x.Quota
+	}
+	return 0
+}
+
+func (x *Spend) GetPerMinute() uint32 {
+	if x != nil {
+		return x.PerMinute
+	}
+	return 0
+}
+
+func (x *Spend) GetRefund() bool {
+	if x != nil {
+		return x.Refund
+	}
+	return false
+}
+
 // Create starts a match on the node that is called.
 type Create struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -434,13 +511,14 @@ type Create struct {
 	Skill         float64           `protobuf:"fixed64,9,opt,name=skill,proto3" json:"skill,omitempty"`
 	Lifetime      *v11.Lifetime     `protobuf:"bytes,10,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	Attributes    map[string]string `protobuf:"bytes,11,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Room          *v1.Room          `protobuf:"bytes,40,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Create) Reset() {
 	*x = Create{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +530,7 @@ func (x *Create) String() string {
 func (*Create) ProtoMessage() {}
 
 func (x *Create) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[2]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +543,7 @@ func (x *Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Create.ProtoReflect.Descriptor instead.
 func (*Create) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{2}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Create) GetGame() string {
@@ -545,6 +623,13 @@ func (x *Create) GetAttributes() map[string]string {
 	return nil
 }
 
+func (x *Create) GetRoom() *v1.Room {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
 // Wake starts a parked match on the node that is called. It is answered like Create.
 type Wake struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -558,7 +643,7 @@ type Wake struct {
 
 func (x *Wake) Reset() {
 	*x = Wake{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +655,7 @@ func (x *Wake) String() string {
 func (*Wake) ProtoMessage() {}
 
 func (x *Wake) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +668,7 @@ func (x *Wake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wake.ProtoReflect.Descriptor instead.
 func (*Wake) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Wake) GetRevision() int64 {
@@ -609,7 +694,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +706,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +719,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
 }
 
 // End ends a match, and is answered once the result is stored.
@@ -646,7 +731,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +743,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +756,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
 }
 
 // AddSeats seats all of a party or none.
@@ -687,7 +772,7 @@ type AddSeats struct {
 
 func (x *AddSeats) Reset() {
 	*x = AddSeats{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +784,7 @@ func (x *AddSeats) String() string {
 func (*AddSeats) ProtoMessage() {}
 
 func (x *AddSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +797,7 @@ func (x *AddSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSeats.ProtoReflect.Descriptor instead.
 func (*AddSeats) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AddSeats) GetKey() string {
@@ -739,7 +824,7 @@ type RemoveSeat struct {
 
 func (x *RemoveSeat) Reset() {
 	*x = RemoveSeat{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +836,7 @@ func (x *RemoveSeat) String() string {
 func (*RemoveSeat) ProtoMessage() {}
 
 func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +849,7 @@ func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeat.ProtoReflect.Descriptor instead.
 func (*RemoveSeat) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RemoveSeat) GetPlayerId() string {
@@ -783,7 +868,7 @@ type ReportLoad struct {
 
 func (x *ReportLoad) Reset() {
 	*x = ReportLoad{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +880,7 @@ func (x *ReportLoad) String() string {
 func (*ReportLoad) ProtoMessage() {}
 
 func (x *ReportLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +893,7 @@ func (x *ReportLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLoad.ProtoReflect.Descriptor instead.
 func (*ReportLoad) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
 }
 
 // Drain asks a node to hand over its matches and exit.
@@ -820,7 +905,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +917,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +930,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
 }
 
 // Reply answers a Call.
@@ -863,14 +948,16 @@ type Reply struct {
 	// The revision at which a new match's record was written.
 	Revision int64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Says why a match is full. It is no Failure of its own, since the first release would retry that.
-	Locked        bool `protobuf:"varint,20,opt,name=locked,proto3" json:"locked,omitempty"`
+	Locked bool `protobuf:"varint,20,opt,name=locked,proto3" json:"locked,omitempty"`
+	// For Spend: 0 if it was granted.
+	RetryAfterMs  uint32 `protobuf:"varint,40,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +969,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +982,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -968,6 +1055,13 @@ func (x *Reply) GetLocked() bool {
 	return false
 }
 
+func (x *Reply) GetRetryAfterMs() uint32 {
+	if x != nil {
+		return x.RetryAfterMs
+	}
+	return 0
+}
+
 // PlayerLink describes a connected player's link.
 type PlayerLink struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -985,7 +1079,7 @@ type PlayerLink struct {
 
 func (x *PlayerLink) Reset() {
 	*x = PlayerLink{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1091,7 @@ func (x *PlayerLink) String() string {
 func (*PlayerLink) ProtoMessage() {}
 
 func (x *PlayerLink) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1104,7 @@ func (x *PlayerLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerLink.ProtoReflect.Descriptor instead.
 func (*PlayerLink) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PlayerLink) GetSeat() uint32 {
@@ -1069,7 +1163,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1175,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1188,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{12}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Load) GetPlayers() uint32 {
@@ -1129,7 +1223,7 @@ var File_rally_peer_v1_calls_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xa5\x05\n" +
+	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xd3\x05\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12 \n" +
 	"\vtraceparent\x18\x02 \x01(\tR\vtraceparent\x12\x1d\n" +
@@ -1148,12 +1242,18 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x05drain\x18\v \x01(\v2\x14.rally.peer.v1.DrainH\x00R\x05drain\x12H\n" +
 	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithData\x12)\n" +
 	"\x04wake\x182 \x01(\v2\x13.rally.peer.v1.WakeH\x00R\x04wake\x12E\n" +
-	"\x0eaudience_piece\x18( \x01(\v2\x1c.rally.peer.v1.AudiencePieceH\x00R\raudiencePieceB\x06\n" +
+	"\x0eaudience_piece\x18( \x01(\v2\x1c.rally.peer.v1.AudiencePieceH\x00R\raudiencePiece\x12,\n" +
+	"\x05spend\x18) \x01(\v2\x14.rally.peer.v1.SpendH\x00R\x05spendB\x06\n" +
 	"\x04kind\"O\n" +
 	"\rAudiencePiece\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\bR\x04last\"\xcb\x03\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\"T\n" +
+	"\x05Spend\x12\x14\n" +
+	"\x05quota\x18\x01 \x01(\x06R\x05quota\x12\x1d\n" +
+	"\n" +
+	"per_minute\x18\x02 \x01(\rR\tperMinute\x12\x16\n" +
+	"\x06refund\x18\x03 \x01(\bR\x06refund\"\xf5\x03\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12!\n" +
 	"\fgame_version\x18\x02 \x01(\rR\vgameVersion\x12\x16\n" +
@@ -1168,7 +1268,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	" \x01(\v2\x16.rally.log.v1.LifetimeR\blifetime\x12E\n" +
 	"\n" +
 	"attributes\x18\v \x03(\v2%.rally.peer.v1.Create.AttributesEntryR\n" +
-	"attributes\x1a=\n" +
+	"attributes\x12(\n" +
+	"\x04room\x18( \x01(\v2\x14.rally.store.v1.RoomR\x04room\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"8\n" +
@@ -1185,7 +1286,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\f\n" +
 	"\n" +
 	"ReportLoad\"\a\n" +
-	"\x05Drain\"\xf8\x02\n" +
+	"\x05Drain\"\x9e\x03\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x120\n" +
 	"\afailure\x18\x02 \x01(\x0e2\x16.rally.peer.v1.FailureR\afailure\x12\x16\n" +
@@ -1196,7 +1297,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x06result\x18\a \x01(\v2\x16.rally.store.v1.ResultR\x06result\x12'\n" +
 	"\x04load\x18\b \x01(\v2\x13.rally.peer.v1.LoadR\x04load\x12\x1a\n" +
 	"\brevision\x18\t \x01(\x03R\brevision\x12\x16\n" +
-	"\x06locked\x18\x14 \x01(\bR\x06locked\"\x9c\x01\n" +
+	"\x06locked\x18\x14 \x01(\bR\x06locked\x12$\n" +
+	"\x0eretry_after_ms\x18( \x01(\rR\fretryAfterMs\"\x9c\x01\n" +
 	"\n" +
 	"PlayerLink\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1c\n" +
@@ -1241,56 +1343,60 @@ func file_rally_peer_v1_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_rally_peer_v1_calls_proto_goTypes = []any{
 	(Failure)(0),          // 0: rally.peer.v1.Failure
 	(*Call)(nil),          // 1: rally.peer.v1.Call
 	(*AudiencePiece)(nil), // 2: rally.peer.v1.AudiencePiece
-	(*Create)(nil),        // 3: rally.peer.v1.Create
-	(*Wake)(nil),          // 4: rally.peer.v1.Wake
-	(*Inspect)(nil),       // 5: rally.peer.v1.Inspect
-	(*End)(nil),           // 6: rally.peer.v1.End
-	(*AddSeats)(nil),      // 7: rally.peer.v1.AddSeats
-	(*RemoveSeat)(nil),    // 8: rally.peer.v1.RemoveSeat
-	(*ReportLoad)(nil),    // 9: rally.peer.v1.ReportLoad
-	(*Drain)(nil),         // 10: rally.peer.v1.Drain
-	(*Reply)(nil),         // 11: rally.peer.v1.Reply
-	(*PlayerLink)(nil),    // 12: rally.peer.v1.PlayerLink
-	(*Load)(nil),          // 13: rally.peer.v1.Load
-	nil,                   // 14: rally.peer.v1.Create.AttributesEntry
-	(*v1.Seat)(nil),       // 15: rally.store.v1.Seat
-	(*v1.Rider)(nil),      // 16: rally.store.v1.Rider
-	(*v11.Lifetime)(nil),  // 17: rally.log.v1.Lifetime
-	(*v1.Match)(nil),      // 18: rally.store.v1.Match
-	(*v1.Result)(nil),     // 19: rally.store.v1.Result
+	(*Spend)(nil),         // 3: rally.peer.v1.Spend
+	(*Create)(nil),        // 4: rally.peer.v1.Create
+	(*Wake)(nil),          // 5: rally.peer.v1.Wake
+	(*Inspect)(nil),       // 6: rally.peer.v1.Inspect
+	(*End)(nil),           // 7: rally.peer.v1.End
+	(*AddSeats)(nil),      // 8: rally.peer.v1.AddSeats
+	(*RemoveSeat)(nil),    // 9: rally.peer.v1.RemoveSeat
+	(*ReportLoad)(nil),    // 10: rally.peer.v1.ReportLoad
+	(*Drain)(nil),         // 11: rally.peer.v1.Drain
+	(*Reply)(nil),         // 12: rally.peer.v1.Reply
+	(*PlayerLink)(nil),    // 13: rally.peer.v1.PlayerLink
+	(*Load)(nil),          // 14: rally.peer.v1.Load
+	nil,                   // 15: rally.peer.v1.Create.AttributesEntry
+	(*v1.Seat)(nil),       // 16: rally.store.v1.Seat
+	(*v1.Rider)(nil),      // 17: rally.store.v1.Rider
+	(*v11.Lifetime)(nil),  // 18: rally.log.v1.Lifetime
+	(*v1.Room)(nil),       // 19: rally.store.v1.Room
+	(*v1.Match)(nil),      // 20: rally.store.v1.Match
+	(*v1.Result)(nil),     // 21: rally.store.v1.Result
 }
 var file_rally_peer_v1_calls_proto_depIdxs = []int32{
-	3,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
-	5,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
-	6,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
-	7,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
-	8,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
-	9,  // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
-	10, // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
-	7,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
-	4,  // 8: rally.peer.v1.Call.wake:type_name -> rally.peer.v1.Wake
+	4,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
+	6,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
+	7,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
+	8,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
+	9,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
+	10, // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
+	11, // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
+	8,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
+	5,  // 8: rally.peer.v1.Call.wake:type_name -> rally.peer.v1.Wake
 	2,  // 9: rally.peer.v1.Call.audience_piece:type_name -> rally.peer.v1.AudiencePiece
-	15, // 10: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
-	16, // 11: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
-	17, // 12: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
-	14, // 13: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
-	15, // 14: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
-	0,  // 15: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
-	18, // 16: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
-	12, // 17: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
-	15, // 18: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
-	19, // 19: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
-	13, // 20: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	3,  // 10: rally.peer.v1.Call.spend:type_name -> rally.peer.v1.Spend
+	16, // 11: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
+	17, // 12: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
+	18, // 13: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
+	15, // 14: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
+	19, // 15: rally.peer.v1.Create.room:type_name -> rally.store.v1.Room
+	16, // 16: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
+	0,  // 17: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
+	20, // 18: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
+	13, // 19: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
+	16, // 20: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
+	21, // 21: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
+	14, // 22: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_calls_proto_init() }
@@ -1309,6 +1415,7 @@ func file_rally_peer_v1_calls_proto_init() {
 		(*Call_AddSeatsWithData)(nil),
 		(*Call_Wake)(nil),
 		(*Call_AudiencePiece)(nil),
+		(*Call_Spend)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1316,7 +1423,7 @@ func file_rally_peer_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_calls_proto_rawDesc), len(file_rally_peer_v1_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -32,6 +32,8 @@ const (
 	TicketState_TICKET_STATE_MATCHED   TicketState = 3
 	TicketState_TICKET_STATE_CANCELLED TicketState = 4
 	TicketState_TICKET_STATE_EXPIRED   TicketState = 5
+	// A party that waits for its players, and is not yet in its queue.
+	TicketState_TICKET_STATE_GATHERING TicketState = 6
 )
 
 // Enum value maps for TicketState.
@@ -43,6 +45,7 @@ var (
 		3: "TICKET_STATE_MATCHED",
 		4: "TICKET_STATE_CANCELLED",
 		5: "TICKET_STATE_EXPIRED",
+		6: "TICKET_STATE_GATHERING",
 	}
 	TicketState_value = map[string]int32{
 		"TICKET_STATE_UNSPECIFIED": 0,
@@ -51,6 +54,7 @@ var (
 		"TICKET_STATE_MATCHED":     3,
 		"TICKET_STATE_CANCELLED":   4,
 		"TICKET_STATE_EXPIRED":     5,
+		"TICKET_STATE_GATHERING":   6,
 	}
 )
 
@@ -278,10 +282,14 @@ type Ticket struct {
 	// While joining, only the players and teams are set.
 	Seats []*Seat `protobuf:"bytes,13,rep,name=seats,proto3" json:"seats,omitempty"`
 	// The node by whose clock it was created, and has its deadline.
-	ClockNode     string            `protobuf:"bytes,30,opt,name=clock_node,json=clockNode,proto3" json:"clock_node,omitempty"`
-	Attributes    map[string]string `protobuf:"bytes,14,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ClockNode  string            `protobuf:"bytes,30,opt,name=clock_node,json=clockNode,proto3" json:"clock_node,omitempty"`
+	Attributes map[string]string `protobuf:"bytes,14,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For a party of the lobby: its code, how many players it is to have, and until when they may come.
+	PartyCode         string `protobuf:"bytes,15,opt,name=party_code,json=partyCode,proto3" json:"party_code,omitempty"`
+	PartySize         uint32 `protobuf:"varint,16,opt,name=party_size,json=partySize,proto3" json:"party_size,omitempty"`
+	GatherUntilUnixMs int64  `protobuf:"varint,17,opt,name=gather_until_unix_ms,json=gatherUntilUnixMs,proto3" json:"gather_until_unix_ms,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Ticket) Reset() {
@@ -419,13 +427,36 @@ func (x *Ticket) GetAttributes() map[string]string {
 	return nil
 }
 
+func (x *Ticket) GetPartyCode() string {
+	if x != nil {
+		return x.PartyCode
+	}
+	return ""
+}
+
+func (x *Ticket) GetPartySize() uint32 {
+	if x != nil {
+		return x.PartySize
+	}
+	return 0
+}
+
+func (x *Ticket) GetGatherUntilUnixMs() int64 {
+	if x != nil {
+		return x.GatherUntilUnixMs
+	}
+	return 0
+}
+
 // TicketPlayer is one member of a party.
 type TicketPlayer struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	Skill    float64                `protobuf:"fixed64,2,opt,name=skill,proto3" json:"skill,omitempty"`
 	// A JSON object, or empty. It goes when the ticket closes.
-	Data          string `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	Data string `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// Set for a player who waits in the lobby.
+	Hold          *Hold `protobuf:"bytes,4,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -481,6 +512,75 @@ func (x *TicketPlayer) GetData() string {
 	return ""
 }
 
+func (x *TicketPlayer) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
+// Hold is the stream on which a player waits. The player stays in the ticket only while there is one.
+type Hold struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Node   uint64                 `protobuf:"fixed64,1,opt,name=node,proto3" json:"node,omitempty"`
+	Stream uint64                 `protobuf:"fixed64,2,opt,name=stream,proto3" json:"stream,omitempty"`
+	// The client's name for its search.
+	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hold) Reset() {
+	*x = Hold{}
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hold) ProtoMessage() {}
+
+func (x *Hold) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hold.ProtoReflect.Descriptor instead.
+func (*Hold) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_allocation_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Hold) GetNode() uint64 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *Hold) GetStream() uint64 {
+	if x != nil {
+		return x.Stream
+	}
+	return 0
+}
+
+func (x *Hold) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // QueueDepths is the matchmaker's latest count of its tickets.
 type QueueDepths struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -492,7 +592,7 @@ type QueueDepths struct {
 
 func (x *QueueDepths) Reset() {
 	*x = QueueDepths{}
-	mi := &file_rally_store_v1_allocation_proto_msgTypes[5]
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +604,7 @@ func (x *QueueDepths) String() string {
 func (*QueueDepths) ProtoMessage() {}
 
 func (x *QueueDepths) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_allocation_proto_msgTypes[5]
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +617,7 @@ func (x *QueueDepths) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueDepths.ProtoReflect.Descriptor instead.
 func (*QueueDepths) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_allocation_proto_rawDescGZIP(), []int{5}
+	return file_rally_store_v1_allocation_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QueueDepths) GetFormat() uint32 {
@@ -545,7 +645,7 @@ type QueueDepth struct {
 
 func (x *QueueDepth) Reset() {
 	*x = QueueDepth{}
-	mi := &file_rally_store_v1_allocation_proto_msgTypes[6]
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +657,7 @@ func (x *QueueDepth) String() string {
 func (*QueueDepth) ProtoMessage() {}
 
 func (x *QueueDepth) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_store_v1_allocation_proto_msgTypes[6]
+	mi := &file_rally_store_v1_allocation_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +670,7 @@ func (x *QueueDepth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueDepth.ProtoReflect.Descriptor instead.
 func (*QueueDepth) Descriptor() ([]byte, []int) {
-	return file_rally_store_v1_allocation_proto_rawDescGZIP(), []int{6}
+	return file_rally_store_v1_allocation_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *QueueDepth) GetTickets() uint32 {
@@ -603,7 +703,7 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\tendpoints\x18\x03 \x03(\v2\x1d.rally.store.v1.TokenEndpointR\tendpoints\"1\n" +
 	"\rTokenEndpoint\x12\x10\n" +
 	"\x03udp\x18\x01 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xea\x04\n" +
+	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xd9\x05\n" +
 	"\x06Ticket\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -623,14 +723,24 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"clock_node\x18\x1e \x01(\tR\tclockNode\x12F\n" +
 	"\n" +
 	"attributes\x18\x0e \x03(\v2&.rally.store.v1.Ticket.AttributesEntryR\n" +
-	"attributes\x1a=\n" +
+	"attributes\x12\x1d\n" +
+	"\n" +
+	"party_code\x18\x0f \x01(\tR\tpartyCode\x12\x1d\n" +
+	"\n" +
+	"party_size\x18\x10 \x01(\rR\tpartySize\x12/\n" +
+	"\x14gather_until_unix_ms\x18\x11 \x01(\x03R\x11gatherUntilUnixMs\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
 	"\fTicketPlayer\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\x01R\x05skill\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\tR\x04data\"\xbd\x01\n" +
+	"\x04data\x18\x03 \x01(\tR\x04data\x12(\n" +
+	"\x04hold\x18\x04 \x01(\v2\x14.rally.store.v1.HoldR\x04hold\"D\n" +
+	"\x04Hold\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\x06R\x04node\x12\x16\n" +
+	"\x06stream\x18\x02 \x01(\x06R\x06stream\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"\xbd\x01\n" +
 	"\vQueueDepths\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12?\n" +
 	"\x06queues\x18\x02 \x03(\v2'.rally.store.v1.QueueDepths.QueuesEntryR\x06queues\x1aU\n" +
@@ -640,14 +750,15 @@ const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\n" +
 	"QueueDepth\x12\x18\n" +
 	"\atickets\x18\x01 \x01(\rR\atickets\x12$\n" +
-	"\x0eoldest_unix_ms\x18\x02 \x01(\x03R\foldestUnixMs*\xaf\x01\n" +
+	"\x0eoldest_unix_ms\x18\x02 \x01(\x03R\foldestUnixMs*\xcb\x01\n" +
 	"\vTicketState\x12\x1c\n" +
 	"\x18TICKET_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14TICKET_STATE_WAITING\x10\x01\x12\x18\n" +
 	"\x14TICKET_STATE_JOINING\x10\x02\x12\x18\n" +
 	"\x14TICKET_STATE_MATCHED\x10\x03\x12\x1a\n" +
 	"\x16TICKET_STATE_CANCELLED\x10\x04\x12\x18\n" +
-	"\x14TICKET_STATE_EXPIRED\x10\x05B<Z:github.com/rally/rally/proto/rally/store/v1;storev1b\x06proto3"
+	"\x14TICKET_STATE_EXPIRED\x10\x05\x12\x1a\n" +
+	"\x16TICKET_STATE_GATHERING\x10\x06B<Z:github.com/rally/rally/proto/rally/store/v1;storev1b\x06proto3"
 
 var (
 	file_rally_store_v1_allocation_proto_rawDescOnce sync.Once
@@ -662,7 +773,7 @@ func file_rally_store_v1_allocation_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_allocation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_store_v1_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_rally_store_v1_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_rally_store_v1_allocation_proto_goTypes = []any{
 	(TicketState)(0),      // 0: rally.store.v1.TicketState
 	(*Creation)(nil),      // 1: rally.store.v1.Creation
@@ -670,25 +781,27 @@ var file_rally_store_v1_allocation_proto_goTypes = []any{
 	(*TokenEndpoint)(nil), // 3: rally.store.v1.TokenEndpoint
 	(*Ticket)(nil),        // 4: rally.store.v1.Ticket
 	(*TicketPlayer)(nil),  // 5: rally.store.v1.TicketPlayer
-	(*QueueDepths)(nil),   // 6: rally.store.v1.QueueDepths
-	(*QueueDepth)(nil),    // 7: rally.store.v1.QueueDepth
-	nil,                   // 8: rally.store.v1.Ticket.AttributesEntry
-	nil,                   // 9: rally.store.v1.QueueDepths.QueuesEntry
-	(*Seat)(nil),          // 10: rally.store.v1.Seat
+	(*Hold)(nil),          // 6: rally.store.v1.Hold
+	(*QueueDepths)(nil),   // 7: rally.store.v1.QueueDepths
+	(*QueueDepth)(nil),    // 8: rally.store.v1.QueueDepth
+	nil,                   // 9: rally.store.v1.Ticket.AttributesEntry
+	nil,                   // 10: rally.store.v1.QueueDepths.QueuesEntry
+	(*Seat)(nil),          // 11: rally.store.v1.Seat
 }
 var file_rally_store_v1_allocation_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.TokenTerms.endpoints:type_name -> rally.store.v1.TokenEndpoint
 	5,  // 1: rally.store.v1.Ticket.players:type_name -> rally.store.v1.TicketPlayer
 	0,  // 2: rally.store.v1.Ticket.state:type_name -> rally.store.v1.TicketState
-	10, // 3: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
-	8,  // 4: rally.store.v1.Ticket.attributes:type_name -> rally.store.v1.Ticket.AttributesEntry
-	9,  // 5: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
-	7,  // 6: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	11, // 3: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
+	9,  // 4: rally.store.v1.Ticket.attributes:type_name -> rally.store.v1.Ticket.AttributesEntry
+	6,  // 5: rally.store.v1.TicketPlayer.hold:type_name -> rally.store.v1.Hold
+	10, // 6: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
+	8,  // 7: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_allocation_proto_init() }
@@ -703,7 +816,7 @@ func file_rally_store_v1_allocation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_allocation_proto_rawDesc), len(file_rally_store_v1_allocation_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -41,6 +41,8 @@ const (
 	Feature_FEATURE_CHECKED_CURSORS Feature = 30
 	// It parks matches, and wakes them.
 	Feature_FEATURE_PARKING Feature = 50
+	// It counts quotas for the other nodes.
+	Feature_FEATURE_QUOTAS Feature = 60
 )
 
 // Enum value maps for Feature.
@@ -53,6 +55,7 @@ var (
 		20: "FEATURE_STANDBY_LINKS",
 		30: "FEATURE_CHECKED_CURSORS",
 		50: "FEATURE_PARKING",
+		60: "FEATURE_QUOTAS",
 	}
 	Feature_value = map[string]int32{
 		"FEATURE_UNSPECIFIED":       0,
@@ -62,6 +65,7 @@ var (
 		"FEATURE_STANDBY_LINKS":     20,
 		"FEATURE_CHECKED_CURSORS":   30,
 		"FEATURE_PARKING":           50,
+		"FEATURE_QUOTAS":            60,
 	}
 )
 
@@ -497,6 +501,8 @@ type Match struct {
 	ReportsStored uint64 `protobuf:"varint,42,opt,name=reports_stored,json=reportsStored,proto3" json:"reports_stored,omitempty"`
 	// Those of the tickets that formed the match, for backfill.
 	Attributes map[string]string `protobuf:"bytes,43,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set for a match that a player made in the lobby. It is public if the match has a queue.
+	Room *Room `protobuf:"bytes,60,opt,name=room,proto3" json:"room,omitempty"`
 	// Set only in a record that was written back after a restore: the revision that first had it.
 	Origin int64 `protobuf:"varint,30,opt,name=origin,proto3" json:"origin,omitempty"`
 	// Set in a match that may park, whether it is live or parked.
@@ -708,6 +714,13 @@ func (x *Match) GetReportsStored() uint64 {
 func (x *Match) GetAttributes() map[string]string {
 	if x != nil {
 		return x.Attributes
+	}
+	return nil
+}
+
+func (x *Match) GetRoom() *Room {
+	if x != nil {
+		return x.Room
 	}
 	return nil
 }
@@ -1732,6 +1745,67 @@ func (x *Write) GetDelete() bool {
 	return false
 }
 
+type Room struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Code    string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Creator string                 `protobuf:"bytes,2,opt,name=creator,proto3" json:"creator,omitempty"`
+	// The queue whose settings it has.
+	Queue         string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Room) Reset() {
+	*x = Room{}
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Room) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Room) ProtoMessage() {}
+
+func (x *Room) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_store_v1_cluster_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Room.ProtoReflect.Descriptor instead.
+func (*Room) Descriptor() ([]byte, []int) {
+	return file_rally_store_v1_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Room) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *Room) GetCreator() string {
+	if x != nil {
+		return x.Creator
+	}
+	return ""
+}
+
+func (x *Room) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
 var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
@@ -1773,7 +1847,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\tmin_seats\x18\x04 \x01(\rR\bminSeats\x12\x1b\n" +
 	"\tmax_seats\x18\x05 \x01(\rR\bmaxSeats\x12\x1b\n" +
 	"\ttick_rate\x18# \x01(\rR\btickRate\x12\x14\n" +
-	"\x05parks\x182 \x01(\bR\x05parks\"\x86\b\n" +
+	"\x05parks\x182 \x01(\bR\x05parks\"\xb0\b\n" +
 	"\x05Match\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1803,7 +1877,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x0ereports_stored\x18* \x01(\x04R\rreportsStored\x12E\n" +
 	"\n" +
 	"attributes\x18+ \x03(\v2%.rally.store.v1.Match.AttributesEntryR\n" +
-	"attributes\x12\x16\n" +
+	"attributes\x12(\n" +
+	"\x04room\x18< \x01(\v2\x14.rally.store.v1.RoomR\x04room\x12\x16\n" +
 	"\x06origin\x18\x1e \x01(\x03R\x06origin\x121\n" +
 	"\aparking\x182 \x01(\v2\x17.rally.store.v1.ParkingR\aparking\x12\x16\n" +
 	"\x06asleep\x183 \x01(\bR\x06asleep\x1a=\n" +
@@ -1902,7 +1977,11 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x03R\x05lease\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete*\xbc\x01\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete\"J\n" +
+	"\x04Room\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
+	"\acreator\x18\x02 \x01(\tR\acreator\x12\x14\n" +
+	"\x05queue\x18\x03 \x01(\tR\x05queue*\xd0\x01\n" +
 	"\aFeature\x12\x17\n" +
 	"\x13FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19FEATURE_CHECKPOINT_PIECES\x10\x01\x12\x11\n" +
@@ -1911,7 +1990,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x12\x19\n" +
 	"\x15FEATURE_STANDBY_LINKS\x10\x14\x12\x1b\n" +
 	"\x17FEATURE_CHECKED_CURSORS\x10\x1e\x12\x13\n" +
-	"\x0fFEATURE_PARKING\x102*\xdd\x01\n" +
+	"\x0fFEATURE_PARKING\x102\x12\x12\n" +
+	"\x0eFEATURE_QUOTAS\x10<*\xdd\x01\n" +
 	"\tEndReason\x12\x1a\n" +
 	"\x16END_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13END_REASON_FINISHED\x10\x01\x12\x1b\n" +
@@ -1935,7 +2015,7 @@ func file_rally_store_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_store_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_rally_store_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_rally_store_v1_cluster_proto_goTypes = []any{
 	(Feature)(0),             // 0: rally.store.v1.Feature
 	(EndReason)(0),           // 1: rally.store.v1.EndReason
@@ -1954,10 +2034,11 @@ var file_rally_store_v1_cluster_proto_goTypes = []any{
 	(*Rider)(nil),            // 14: rally.store.v1.Rider
 	(*Condition)(nil),        // 15: rally.store.v1.Condition
 	(*Write)(nil),            // 16: rally.store.v1.Write
-	nil,                      // 17: rally.store.v1.Match.AttributesEntry
-	nil,                      // 18: rally.store.v1.Summary.LabelsEntry
-	(*v1.Lifetime)(nil),      // 19: rally.log.v1.Lifetime
-	(*v1.Report)(nil),        // 20: rally.log.v1.Report
+	(*Room)(nil),             // 17: rally.store.v1.Room
+	nil,                      // 18: rally.store.v1.Match.AttributesEntry
+	nil,                      // 19: rally.store.v1.Summary.LabelsEntry
+	(*v1.Lifetime)(nil),      // 20: rally.log.v1.Lifetime
+	(*v1.Report)(nil),        // 21: rally.log.v1.Report
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
@@ -1965,23 +2046,24 @@ var file_rally_store_v1_cluster_proto_depIdxs = []int32{
 	10, // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
 	8,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
 	0,  // 4: rally.store.v1.Match.needs:type_name -> rally.store.v1.Feature
-	19, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
-	17, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
-	5,  // 7: rally.store.v1.Match.parking:type_name -> rally.store.v1.Parking
-	6,  // 8: rally.store.v1.Parking.checkpoint:type_name -> rally.store.v1.Position
-	6,  // 9: rally.store.v1.StoredCheckpoint.position:type_name -> rally.store.v1.Position
-	11, // 10: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	18, // 11: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
-	4,  // 12: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	1,  // 13: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	20, // 14: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
-	15, // 15: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	16, // 16: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	20, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
+	18, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
+	17, // 7: rally.store.v1.Match.room:type_name -> rally.store.v1.Room
+	5,  // 8: rally.store.v1.Match.parking:type_name -> rally.store.v1.Parking
+	6,  // 9: rally.store.v1.Parking.checkpoint:type_name -> rally.store.v1.Position
+	6,  // 10: rally.store.v1.StoredCheckpoint.position:type_name -> rally.store.v1.Position
+	11, // 11: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	19, // 12: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
+	4,  // 13: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	1,  // 14: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	21, // 15: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
+	15, // 16: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	16, // 17: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }
@@ -1995,7 +2077,7 @@ func file_rally_store_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_store_v1_cluster_proto_rawDesc), len(file_rally_store_v1_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
