@@ -9,6 +9,9 @@ import (
 	"golang.org/x/exp/apidiff"
 )
 
+// gainedMethod is allowed in package game, whose release says of these two that only Rally implements them.
+var gainedMethod = regexp.MustCompile(`^(Tick|View)\.\w+: added$`)
+
 // compare lists the incompatible changes, each after its package's path.
 func compare(released, current map[string]*types.Package) (breaks []string) {
 	for path, was := range released {
@@ -27,7 +30,8 @@ func compare(released, current map[string]*types.Package) (breaks []string) {
 
 func incompatible(was, is *types.Package) (messages []string) {
 	for _, change := range apidiff.Changes(was, is).Changes {
-		if !change.Compatible {
+		allowed := was.Name() == "game" && gainedMethod.MatchString(change.Message)
+		if !change.Compatible && !allowed {
 			messages = append(messages, change.Message)
 		}
 	}

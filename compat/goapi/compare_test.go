@@ -15,7 +15,7 @@ const counter = `type Counter struct{ Sent int; Link *Link }; func (*Counter) Re
 
 var released = tree{
 	"client":         `import "m/internal/stats"; type Counter = stats.Counter; type Info struct{ Seat int }; func Join(string) {}`,
-	"game":           `type State interface{ Step() }`,
+	"game":           `type State interface{ Step() }; type Tick interface{ End() }`,
 	"internal/stats": counter + `func Helper() {}`,
 	"actors":         `func Spawn() {}`,
 }
@@ -52,6 +52,8 @@ func TestOnlyIncompatibleChangesFail(t *testing.T) {
 		"types move":              {moved(counter, info), ""},
 		"a package goes":          {tree{"game": ""}, "m/game: removed"},
 		"an interface grows":      {tree{"game": `type State interface{ Step(); Save() }`}, "State.Save: added"},
+		"Tick grows":              {tree{"game": strings.Replace(released["game"], "End()", "End(); Sleep()", 1)}, ""},
+		"Tick shrinks":            {tree{"game": strings.Replace(released["game"], "End()", "", 1)}, "Tick.End: removed"},
 		"an aliased type shrinks": {tree{"internal/stats": strings.Replace(counter, "Reset", "Clear", 1)}, "(*Counter).Reset: removed"},
 		"a moved type shrinks":    {moved(counter, `type Info struct{}`), "Info.Seat: removed"},
 		"a type behind a field":   {moved(strings.Replace(counter, "float64", "int", 1), info), "Link.Loss: changed from float64 to int"},
