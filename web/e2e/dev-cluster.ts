@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { startProxy } from "./tls-proxy.js";
 
 export interface Match {
   id: string;
@@ -73,4 +74,12 @@ export async function startDev(nodes: number, ...flags: string[]) {
       rmSync(state, { recursive: true });
     },
   };
+}
+
+/** Runs `rally dev` behind TLS and a path prefix. `play` is the proxy's URL, and so is every token's. */
+export async function startDevBehindProxy(nodes: number, ...flags: string[]) {
+  const proxy = await startProxy();
+  const dev = await startDev(nodes, ...flags, "--", `--public-ws=${proxy.url.replace("https", "wss")}`);
+  proxy.forwardTo(dev.play);
+  return { ...dev, play: proxy.url, strays: proxy.strays, stop: () => dev.stop().finally(proxy.stop) };
 }

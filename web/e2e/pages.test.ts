@@ -6,7 +6,7 @@ import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { EnvelopeSchema } from "../../client/ts/src/gen/rally/wire/v1/wire_pb.js";
 import { buttons, decodeInput } from "../src/arena/movement.js";
-import { launch } from "./chromium.js";
+import { launch } from "./browsers.js";
 import { type DevCluster, type Match, startDev } from "./dev-cluster.js";
 
 const markup = `<img src=x onerror="document.title='hacked'">`;

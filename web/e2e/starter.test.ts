@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
-import { launch } from "./chromium.js";
+import { launch } from "./browsers.js";
 import { startDev } from "./dev-cluster.js";
 
 async function serve(html: string) {
