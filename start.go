@@ -59,7 +59,8 @@ type Node struct {
 // Telemetry follows the OTEL_* variables, as in `rally node`.
 func Start(ctx context.Context, config Config) (*Node, error) {
 	n := &Node{stopEtcd: func() {}}
-	if len(config.Etcd) == 0 {
+	private := len(config.Etcd) == 0
+	if private {
 		endpoint, stop, err := privateEtcd()
 		if err != nil {
 			return nil, err
@@ -68,7 +69,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		config.ClusterKey = cmp.Or(config.ClusterKey, rand.Text()+rand.Text())
 		config.APIKey = cmp.Or(config.APIKey, rand.Text()+rand.Text())
 	}
-	started, err := node.Start(ctx, config.options())
+	options := config.options()
+	options.Ephemeral = private
+	started, err := node.Start(ctx, options)
 	if err != nil {
 		n.stopEtcd()
 		return nil, err
@@ -119,7 +122,7 @@ func (n *Node) API() string { return n.node.APIURL() }
 func (n *Node) APIKey() string { return n.apiKey }
 
 // Drain moves the node's matches to other nodes, and then closes it. A match that cannot move
-// plays on until it ends, ctx ends or the drain's deadline passes.
+// parks if it may, unless etcd is private. Any other plays on until it ends, ctx ends or the drain's deadline passes.
 func (n *Node) Drain(ctx context.Context) error {
 	defer n.stopEtcd()
 	return n.node.Drain(ctx)

@@ -55,7 +55,7 @@ func New(config Config) (*Cluster, error) {
 
 	// What etcd and the peers say goes to the replica, and the replica acts on both, so these four
 	// are made first and filled in below.
-	replication, fromEtcd, fromPeers, env := &replication{changes: changes}, new(observer), new(inbox), new(environment)
+	replication, fromEtcd, fromPeers, env := &replication{changes: changes, roused: make(chan struct{}, 1)}, new(observer), new(inbox), new(environment)
 	directory := store.NewDirectory(config.Store, fromEtcd)
 	network := peer.New(peer.Config{
 		Self: self.GetId(), Listener: config.Peers, Keys: config.Keys, Handler: fromPeers,
@@ -98,7 +98,7 @@ func New(config Config) (*Cluster, error) {
 		matchCalls: &matchCalls{records: records, waker: waker, directory: directory, membership: membership, replication: replication, caller: caller, callTimeout: settings.CallTimeout},
 		router:     &router{self: self.GetId(), matches: matches, directory: directory, records: records, waker: waker, addresses: addresses, replication: replication},
 		quotas:     &quotas{members: roster.Members, caller: caller, counts: server.quotas},
-		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout},
+		drainer:    &drainer{membership: membership, directory: directory, replication: replication, matches: matches, timeout: settings.DrainTimeout, ephemeral: config.Ephemeral},
 	}
 	recovery := &recovery{
 		store: config.Store, directory: directory, membership: membership, replication: replication, writer: writer, addresses: addresses, instruments: report,
@@ -110,10 +110,7 @@ func New(config Config) (*Cluster, error) {
 	tasks.every(spaceCheckEvery, func() { membership.checkSpace(tasks.ctx) })
 	tasks.spawn(func() { recovery.followDirectory(tasks.ctx) })
 	tasks.every(replica.SweepEvery, func() { recovery.sweep(tasks.ctx, settings.LostAfter) })
-	tasks.every(replica.TickEvery, func() {
-		replication.tick()
-		caller.failWhere(replication.suspects)
-	})
+	tasks.spawn(func() { replication.keepTime(tasks.ctx, func() { caller.failWhere(replication.suspects) }) })
 	tasks.spawn(func() { faults.follow(tasks.ctx, config.Store) })
 	tasks.every(time.Second, leaks.sample)
 	tasks.every(replica.SweepEvery, func() {

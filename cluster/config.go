@@ -20,7 +20,9 @@ type Config struct {
 	Store *store.Store
 	// Storage is nil if checkpoints are to be kept in etcd.
 	Storage blob.Store
-	Keys    *keyring.Ring
+	// Ephemeral means that etcd ends with this node, so a drain ends matches and does not park them.
+	Ephemeral bool
+	Keys      *keyring.Ring
 	// Peers is closed with the cluster.
 	Peers    net.Listener
 	Settings Settings

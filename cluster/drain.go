@@ -29,6 +29,7 @@ type drainer struct {
 	replication *replication
 	matches     *matchTable
 	timeout     time.Duration
+	ephemeral   bool
 }
 
 // DrainRequested is closed when the API asks this node to drain and exit.
@@ -65,11 +66,13 @@ func (d *drainer) Drain(ctx context.Context) (err error) {
 	return err
 }
 
+func (d *drainer) parks(h *hosted) bool { return h.keeper != nil && !d.ephemeral }
+
 // strand tells some of the matches that may park to do so now.
 func (d *drainer) strand(must func(*replica.Owner) bool) {
 	d.replication.do(func(*replica.Node) {
 		for _, h := range d.matches.all() {
-			if h.keeper != nil && !h.keeper.stranded() && must(h.owner) {
+			if d.parks(h) && !h.keeper.stranded() && must(h.owner) {
 				h.keeper.strand()
 			}
 		}
@@ -82,11 +85,11 @@ func (d *drainer) parkRest() (unparked int) {
 	defer cancel()
 	d.strand(func(*replica.Owner) bool { return true })
 	d.matches.changes.until(ctx, anyMatch, func() bool {
-		return !d.membership.storeUp.Load() || !slices.ContainsFunc(d.matches.all(), func(h *hosted) bool { return h.keeper != nil })
+		return !d.membership.storeUp.Load() || !slices.ContainsFunc(d.matches.all(), d.parks)
 	})
 	d.replication.do(func(*replica.Node) {
 		for _, h := range d.matches.all() {
-			if h.canGoBack() && !h.owner.Protected() {
+			if d.canGoBack(h) && !h.owner.Protected() {
 				unparked++
 			}
 		}
@@ -95,9 +98,9 @@ func (d *drainer) parkRest() (unparked int) {
 }
 
 // canGoBack reports whether a match that has not ended has a stored checkpoint, or may have.
-func (h *hosted) canGoBack() bool {
+func (d *drainer) canGoBack(h *hosted) bool {
 	state := h.get()
-	return h.keeper != nil && state.result == nil && state.created.Match != nil && (h.keeper.stored.Load() != nil || state.created.GetEpoch() > 1)
+	return d.parks(h) && state.result == nil && state.created.Match != nil && (h.keeper.stored.Load() != nil || state.created.GetEpoch() > 1)
 }
 
 func (d *drainer) drained() (idle bool) {
@@ -119,7 +122,7 @@ func (d *drainer) shutDownRest() (unstored int) {
 	d.replication.do(func(*replica.Node) {
 		rest = slices.DeleteFunc(d.matches.all(), func(h *hosted) bool {
 			h.abandon(unavailable(errors.New("its node shut down")))
-			return h.get().stopped() || h.canGoBack() || !d.membership.storeUp.Load() && h.owner.Protected()
+			return h.get().stopped() || d.canGoBack(h) || !d.membership.storeUp.Load() && h.owner.Protected()
 		})
 	})
 	var ending sync.WaitGroup

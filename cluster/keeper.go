@@ -21,7 +21,7 @@ const (
 	// storeAgainAfter, and up to as much again, follows a checkpoint that was not stored.
 	storeAgainAfter = 2 * time.Second
 	// parkAgainAfter follows a parking that was called off, in a drain.
-	parkAgainAfter = 100 * time.Millisecond
+	parkAgainAfter = 500 * time.Millisecond
 	never          = time.Duration(1<<63 - 1)
 )
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -22,17 +23,43 @@ type replication struct {
 	// mu guards every call into the node and its owners.
 	mu   sync.Mutex
 	node *replica.Node
+	// dozing is set while the next tick is a dormant node's. roused brings that forward.
+	dozing bool
+	roused chan struct{}
 }
 
 func (r *replication) do(call func(*replica.Node)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	call(r.node)
+	if r.dozing && !r.node.Dormant() {
+		r.dozing = false
+		poke(r.roused)
+	}
 }
 
-func (r *replication) tick() {
-	r.do(func(n *replica.Node) { n.Tick(time.Now()) })
-	r.changes.notifyAll()
+// keepTime ticks the replica until ctx ends, and calls then after each tick.
+func (r *replication) keepTime(ctx context.Context, then func()) {
+	timer := time.NewTimer(replica.TickEvery)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+		case <-r.roused:
+		case <-ctx.Done():
+			return
+		}
+		pause := replica.TickEvery
+		r.do(func(n *replica.Node) {
+			r.dozing = false
+			if n.Tick(time.Now()); n.Dormant() {
+				r.dozing, pause = true, replica.DormantTickEvery
+			}
+		})
+		r.changes.notifyAll()
+		then()
+		timer.Reset(pause)
+	}
 }
 
 func (r *replication) observe(id string, record store.Match) {

@@ -34,7 +34,7 @@ func (t *tasks) spawn(task func()) {
 
 func (t *tasks) every(pause time.Duration, task func()) {
 	t.spawn(func() {
-		for wait.Sleep(t.ctx, pause) {
+		for wait.Beat(t.ctx, pause) {
 			task()
 		}
 	})

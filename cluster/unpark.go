@@ -90,11 +90,21 @@ func (u *unparker) wake(ctx context.Context, parked store.Parked, cause string) 
 	}
 	u.records.store.Unindex(ctx, parked)
 	u.report(ctx, parked.Match, live, cause, time.Since(began))
-	if time.Since(time.UnixMilli(parked.GetParking().GetParkedUnixMs())) >= replica.ParkFor(live) && !parked.GetParking().GetAdrift() {
+	if overstayed(parked.Match, cause) {
 		// A failure leaves the match to park again.
 		_ = endMatch(ctx, h, logv1.Reason_REASON_ABANDONED, fmt.Sprintf("it was parked for all of its parkFor, %v", replica.ParkFor(live)))
 	}
 	return h.get().created, nil
+}
+
+// overstayed reports whether a match has been parked for all of its ParkFor. A timer that has rung
+// counts even if this node's clock is behind, or the match would park for as long again.
+func overstayed(parked *storev1.Match, cause string) bool {
+	parking, now := parked.GetParking(), time.Now().UnixMilli()
+	if cause == forTimer {
+		now = max(now, parking.GetWakeUnixMs())
+	}
+	return now-parking.GetParkedUnixMs() >= replica.ParkFor(parked).Milliseconds() && !parking.GetAdrift()
 }
 
 func (u *unparker) admits(n *replica.Node, parked *storev1.Match) error {

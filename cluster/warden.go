@@ -52,7 +52,7 @@ func (w *warden) tend(ctx context.Context) {
 			}
 		}
 	})
-	for more := true; more; more = wait.Sleep(ctx, timersEvery) {
+	for more := true; more; more = wait.Beat(ctx, timersEvery) {
 		w.wakeDue(ctx)
 	}
 }

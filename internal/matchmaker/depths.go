@@ -54,6 +54,6 @@ func (m *Matchmaker) publishDepths(ctx context.Context, counts <-chan *storev1.Q
 		if m.config.Store.PutQueueDepths(ctx, latest) != nil {
 			stored, retry = nil, time.After(depthsEvery)
 		}
-		wait.Sleep(ctx, depthsEvery)
+		wait.Beat(ctx, depthsEvery)
 	}
 }

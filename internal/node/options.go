@@ -29,6 +29,8 @@ type Options struct {
 	Log   *slog.Logger      `kong:"-"`
 	// LogFormat is that of the crash monitor, which writes to standard error.
 	LogFormat string `kong:"-"`
+	// Ephemeral means that etcd ends with this node.
+	Ephemeral bool `kong:"-"`
 	// NoMonitor leaves the crash monitor out.
 	NoMonitor bool `kong:"-"`
 }

@@ -79,7 +79,7 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
 			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,
 		},
-		Host: p.host, Store: records, Storage: p.storage.blobs, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
+		Host: p.host, Store: records, Storage: p.storage.blobs, Ephemeral: o.Ephemeral, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Logger: n.log,
 	})
 	if err != nil {

@@ -23,6 +23,7 @@ func (c *Connection) setAsleep(tick Tick) {
 		return
 	}
 	c.ticks.asleep = tick.Asleep
+	c.conn.LeadHeartbeats(tick.Asleep)
 	if c.knowsSleep() {
 		c.sendStatus(c.status.Standby)
 	}

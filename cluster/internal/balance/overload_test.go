@@ -27,6 +27,8 @@ func TestWhatOverloadsANode(t *testing.T) {
 		"nobody sends inputs":                {func(s *Sample) { s.Played, s.Received = 0, 0 }, ""},
 		"datagrams wait for over a tick":     {func(s *Sample) { s.Backlog = 25 * time.Millisecond }, SocketBacklog},
 		"they wait as long at 10 Hz":         {func(s *Sample) { s.Backlog, s.Ticks = 25*time.Millisecond, 100 }, ""},
+		"they wait as long beside sleepers":  {func(s *Sample) { s.Backlog, s.Matches, s.Asleep = 25*time.Millisecond, 1000, 990 }, SocketBacklog},
+		"they wait as long, and all sleep":   {func(s *Sample) { s.Backlog, s.Asleep, s.Ticks = 25*time.Millisecond, 10, 0 }, SocketBacklog},
 		"the kernel drops 2%":                {func(s *Sample) { s.Dropped = 49 }, DroppedPackets},
 		"it drops fewer":                     {func(s *Sample) { s.Dropped = 48 }, ""},
 		"it drops a few on a quiet node":     {func(s *Sample) { s.Dropped, s.Received = 19, 10 }, ""},

@@ -246,7 +246,7 @@ func TestOutageThatIsNotYetNoticedFreezesNoMatch(t *testing.T) {
 	w := calmWorld(t, 2)
 	w.fill(4)
 	for end := w.now + 10*time.Second; w.now < end && !w.rebalancingNow(); {
-		w.run(ms / 10)
+		w.run(ms / 200)
 	}
 	// The trial write is on its way, and takes longer than a healthy etcd would.
 	w.nodes[0].deafToWrites, w.etcdDownUntil = true, w.now+3*time.Second

@@ -114,6 +114,7 @@ func (o *Owner) beginHandover(p *peer, terms *peerv1.Terms) {
 		heir = o.candidate
 	}
 	o.handover = &handover{heir: heir, heirVersion: Hosted(p.member, o.record.GetGame()).GetVersion(), terms: terms}
+	o.quiet = false
 	n.handovers++
 	n.census.Expect(o.record.GetId(), o.record.GetEpoch(), p.id)
 }

@@ -3,6 +3,7 @@ package replica
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 )
@@ -12,6 +13,8 @@ import (
 // time, beside calls into the Node.
 type Ledger struct {
 	sender Sender
+	// touched is set when the log changes, and cleared when the owner has looked at it.
+	touched atomic.Bool
 
 	mu  sync.Mutex
 	log Log
@@ -74,6 +77,7 @@ func (l *Ledger) Append(tick uint64, entry []byte, urgent bool) {
 	if l.closed || !l.log.add(tick, entry) {
 		return
 	}
+	l.touched.Store(true)
 	for _, s := range l.streams {
 		if s.live() {
 			l.send(s, peerv1.Kind_KIND_ENTRY, tick, entry, urgent)
@@ -116,6 +120,7 @@ func (l *Ledger) Checkpoint(tick uint64, checkpoint []byte) {
 		return
 	}
 	l.rebase(tick, checkpoint)
+	l.touched.Store(true)
 	for _, s := range l.streams {
 		if !s.awaitsCheckpoint && !l.inPieces(s) {
 			l.send(s, peerv1.Kind_KIND_CHECKPOINT, tick, checkpoint, false)

@@ -40,6 +40,7 @@ type Node struct {
 	recovery  recovery
 	scratch   peerv1.Message
 
+	dormancy     dormancy
 	nextActivity time.Duration
 	census       balance.Census
 	waves        waves
@@ -60,7 +61,11 @@ func (n *Node) SetStoreUp(up bool) { n.storeUp = up }
 
 // Tick lets time pass.
 func (n *Node) Tick(now time.Time) {
-	n.clock += max(0, min(now.Sub(n.wall), 2*TickEvery))
+	longest := 2 * TickEvery
+	if n.Dormant() {
+		longest += DormantTickEvery
+	}
+	n.clock += max(0, min(now.Sub(n.wall), longest))
 	n.wall = now
 	for _, p := range n.peers.values() {
 		p.silent = n.timedOut(p)
@@ -70,13 +75,17 @@ func (n *Node) Tick(now time.Time) {
 	n.sampleActivity()
 	n.nextWave()
 	n.rebalance()
-	n.advanceAll()
+	n.advanceBusy()
 }
 
 func (n *Node) advanceAll() {
 	for _, o := range n.owners.values() {
 		o.advance()
 	}
+	n.advanceCopies()
+}
+
+func (n *Node) advanceCopies() {
 	for _, c := range n.copies.values() {
 		c.advance()
 	}
@@ -96,12 +105,14 @@ func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 		n.open(p, m)
 	case peerv1.Kind_KIND_CHECKPOINT, peerv1.Kind_KIND_PIECE, peerv1.Kind_KIND_ENTRY, peerv1.Kind_KIND_PROBE, peerv1.Kind_KIND_OFFER, peerv1.Kind_KIND_RELEASE:
 		if c := n.copies.get(copyKey{from, m.GetStream()}); c != nil {
+			n.engage(p)
 			c.receive(m)
 		} else if m.GetKind() != peerv1.Kind_KIND_RELEASE {
 			n.send(p, peerv1.Kind_KIND_MISSING, m.GetStream(), 0, true)
 		}
 	case peerv1.Kind_KIND_CONFIRM, peerv1.Kind_KIND_RECEIPT, peerv1.Kind_KIND_GAP, peerv1.Kind_KIND_MISSING, peerv1.Kind_KIND_ACCEPT, peerv1.Kind_KIND_DECLINE:
 		if f := n.followers[m.GetStream()]; f != nil && f.peer == p {
+			n.engage(p)
 			f.receive(m)
 		}
 	default:

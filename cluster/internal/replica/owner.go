@@ -55,6 +55,8 @@ type Owner struct {
 	result              *storev1.Result
 	leaking             bool
 	activity            activity
+	// quiet means that advance has nothing to do until the log, the record or a peer changes.
+	quiet bool
 	// reports are those that the record does not count yet, in order. The result waits for them.
 	reports []*storev1.Report
 	// needs are the features that the match has come to need under this owner.
@@ -123,7 +125,7 @@ func (o *Owner) setMode(mode Mode) {
 	if o.mode == Restoring {
 		o.node.restoring--
 	}
-	o.mode = mode
+	o.mode, o.quiet, o.node.dormancy.dormant = mode, false, false
 	o.turn++
 	o.publish()
 }
@@ -139,6 +141,10 @@ func (o *Owner) publish() {
 // advance does whatever is due. It is safe to call at any time.
 func (o *Owner) advance() {
 	n := o.node
+	if o.quiet {
+		o.keepQuiet()
+	}
+	defer o.noteQuiet(o.ledger.touched.Swap(false))
 	if n.clock-o.since >= abandonAfter || o.outdated && !o.held() {
 		o.Abandon()
 	}

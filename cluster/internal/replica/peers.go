@@ -10,8 +10,8 @@ import (
 const (
 	// pingsPerSilence is how many pings go unanswered before a peer is suspected.
 	pingsPerSilence = 5
-	// idleFactor stretches the silence allowed to a peer that shares no match with this node,
-	// which keeps an idle cluster quiet.
+	// idleFactor stretches the silence allowed to a peer that shares no match with this node, or only
+	// sleeping ones, which keeps an idle cluster quiet.
 	idleFactor = 6
 	// overloadFactor stretches the silence allowed when either side is overloaded. Moving
 	// matches off a slow node would only overload the next one.
@@ -26,7 +26,9 @@ type peer struct {
 	// member is nil while the peer has no lease.
 	member        *storev1.Member
 	heard, pinged time.Duration
-	backoffUntil  time.Duration
+	// usedAt is when a stream to or from it last carried anything.
+	usedAt       time.Duration
+	backoffUntil time.Duration
 	// closedUntil is when it may have room again, after it turned a match down or did not answer.
 	closedUntil time.Duration
 	// disconnected means that it refuses connections, as when its process has died.
@@ -78,6 +80,7 @@ func (n *Node) SetMembers(members []*storev1.Member) {
 		}
 	}
 	n.callRoll(members)
+	n.dormancy.dormant = false
 	n.advanceAll()
 }
 
@@ -107,7 +110,7 @@ func (n *Node) Interrupted(id NodeID) {
 // Disconnected reports that a peer refused a new connection.
 func (n *Node) Disconnected(id NodeID) {
 	if p := n.peers.get(id); p != nil && !p.disconnected {
-		p.disconnected = true
+		p.disconnected, n.dormancy.dormant = true, false
 		n.advanceAll()
 	}
 }
@@ -140,7 +143,7 @@ func (n *Node) timedOut(p *peer) bool { return p.silent || n.clock-p.heard >= n.
 // timeout is how long a peer may be silent before it is suspected.
 func (n *Node) timeout(p *peer) time.Duration {
 	switch {
-	case p.idle():
+	case n.still(p):
 		return idleFactor * n.settings.Silence
 	case p.member.GetOverloaded() || n.self.GetOverloaded():
 		return overloadFactor * n.settings.Silence
@@ -150,13 +153,6 @@ func (n *Node) timeout(p *peer) time.Duration {
 }
 
 func (p *peer) idle() bool { return p.sending+p.receiving == 0 }
-
-// engage comes before a new stream, so that an idle peer's long silence is not held against it.
-func (n *Node) engage(p *peer) {
-	if p.idle() && !n.suspects(p) {
-		p.heard = n.clock
-	}
-}
 
 // ping keeps a quiet peer talking, and forgets one that is gone.
 func (n *Node) ping(p *peer) {

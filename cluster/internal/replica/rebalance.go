@@ -148,7 +148,7 @@ func (n *Node) spreadStandbys() {
 			continue
 		}
 		if p := o.betterStandby(); p != nil && !p.member.GetOverloaded() {
-			o.candidate, o.standbyRestUntil = o.open(p), n.clock+n.rebalancer.Rest
+			o.candidate, o.standbyRestUntil, o.quiet = o.open(p), n.clock+n.rebalancer.Rest, false
 			left--
 		}
 	}

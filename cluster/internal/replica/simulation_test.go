@@ -22,6 +22,9 @@ func simulate(seed uint64, broken sabotage) *world {
 	w.sabotage, w.rebalancing.Rest = broken, 10*time.Second
 	w.reporting = seed%2 == 0
 	w.drawSaves()
+	if seed%3 == 0 {
+		w.parking, w.restless, w.someReleased = true, true, false
+	}
 	for range 2 + w.rand.IntN(4) {
 		w.addNode(1)
 	}
@@ -31,10 +34,13 @@ func simulate(seed uint64, broken sabotage) *world {
 		if w.rand.IntN(25) == 0 {
 			w.awaitRebalancing()
 		}
+		if seed%5 == 0 && w.rand.IntN(6) == 0 {
+			w.doze()
+		}
 		w.disturb()
 		w.run(w.upTo(1200 * ms))
 	}
-	w.rough = false
+	w.rough, w.restless = false, false
 	dead := len(w.nodes) - len(w.living())
 	// With two of the newest version, every match has somewhere to go and a standby there.
 	w.addNode(2)
@@ -48,8 +54,20 @@ func simulate(seed uint64, broken sabotage) *world {
 		}
 	}
 	w.checkProgress()
+	w.checkAllWoke()
 	w.checkTransfers()
 	return w
+}
+
+// doze has every match sleep until just before, or some time after, the next fault.
+func (w *world) doze() {
+	const nap = 3 * dormantAfter
+	w.asleepUntil, w.rough = w.now+nap-100*ms+w.upTo(4*time.Second), false
+	w.run(nap)
+	if slices.ContainsFunc(w.living(), func(n *simNode) bool { return n.Dormant() && len(n.matches) > 0 }) {
+		w.seen["fault while dormant"]++
+	}
+	w.rough = true
 }
 
 func (w *world) disturb() {
@@ -68,6 +86,15 @@ func (w *world) disturb() {
 		w.takeSnapshot()
 	case 2:
 		w.after(w.upTo(1500*ms), func() { w.restoreEtcd(w.upTo(2 * time.Second)) })
+	}
+	if w.parking && w.rand.IntN(15) == 0 {
+		// The whole cluster stops, by a drain or a power cut.
+		stop := []func(*simNode){(*simNode).drain, func(n *simNode) { n.crash(true) }}[w.rand.IntN(2)]
+		for _, n := range living {
+			n.after(0, func() { stop(n) })
+		}
+		w.after(w.upTo(time.Second), func() { w.addNode(n.version()) })
+		return
 	}
 	switch w.rand.IntN(14) {
 	case 0:
@@ -133,6 +160,10 @@ func (w *world) checkProgress() {
 	w.run(time.Second)
 	for _, id := range w.ids {
 		record, instances := w.records[id], w.running(id)
+		// A match that was paused may wake at any time, and may be poisoned still.
+		if record.GetParking().GetSetbacks() > 1 || w.parking && w.now-w.lastDeath < 2*suspectWait {
+			continue
+		}
 		if !w.survivable(record) {
 			if len(instances) > 0 {
 				w.failf("no progress: %s runs on a node that its record does not name", id)
@@ -178,7 +209,7 @@ func TestSimulationKeepsThePromises(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, what := range []string{"failover", "handover", "trial load", "suspension", "fenced owner", "write that won unbeknown", "report", "result", "survivor", "conviction", "loss",
-		"record written back", "stale record deleted", "held match",
+		"record written back", "stale record deleted", "held match", "exact waking", "rewind", "held waking", "fault while dormant",
 		"delta", "whole piece", "TRANSFER_STATE_GAP", "TRANSFER_STATE_REFUSED", "move by rebalance", "fault while rebalancing"} {
 		if *seeds >= 100 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)

@@ -27,7 +27,11 @@ const (
 func (n *Node) Woken(parked *storev1.Match, from *storev1.StoredCheckpoint) (live *storev1.Match, now bool) {
 	r, former := &n.recovery, parked.GetParking()
 	awaited := slices.ContainsFunc(r.unreported.items, func(a *Absentee) bool { return !a.gone() })
-	if former.GetRestored() && (n.clock < r.earliest || awaited) {
+	// A node that started after the restore has no roll call, and goes by the members.
+	awaited = awaited || slices.ContainsFunc(n.peers.items, func(p *peer) bool {
+		return p.member != nil && p.member.GetEra() != n.self.GetEra() && !n.suspects(p)
+	})
+	if former.GetRestored() && (n.clock < max(r.earliest, rollCallTime) || awaited) {
 		return nil, false
 	}
 	live = proto.CloneOf(parked)

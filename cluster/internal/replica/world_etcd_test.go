@@ -93,7 +93,7 @@ func (n *simNode) Write(write Write) {
 
 func (w *world) transact(write Write) (current Record, won bool) {
 	id := write.ID
-	if current = w.records[id]; current.Revision != write.Revision || w.results[id] != nil {
+	if current = w.records[id]; current.Revision != write.Revision || w.results[id] != nil || write.Revision == 0 && !w.admitsCreation(write) {
 		if current.Match == nil {
 			current.Revision = w.revision
 		}
@@ -102,8 +102,13 @@ func (w *world) transact(write Write) (current Record, won bool) {
 	if current.Match != nil {
 		w.noteRewinding(id, current)
 	}
-	w.checkReports(current, write)
+	if write.Revision != 0 {
+		w.checkReports(current, write)
+	}
 	w.existed[id] = true
+	if write.Parked != nil {
+		w.parkRecord(write.Parked, current)
+	}
 	stored := w.store(id, Record{Match: write.Next})
 	if write.Result != nil {
 		w.results[id], w.ended[id] = write.Result, true
@@ -118,6 +123,8 @@ func (w *world) store(id string, record Record) Record {
 	record.Revision = w.revision
 	if w.records[id] = record; record.Match == nil {
 		delete(w.records, id)
+	} else {
+		w.rewinds[id] = record.GetParking().GetRewinds()
 	}
 	w.notify(func(n *simNode) {
 		n.directory[id], n.reached = record, record.Revision

@@ -37,10 +37,10 @@ func (n *simNode) createFor(players int) *simMatch {
 	w := n.world
 	m := &simMatch{node: n, id: fmt.Sprint("match-", len(w.ids)+1), states: []uint64{0}}
 	w.ids, n.matches = append(w.ids, m.id), append(n.matches, m)
-	m.owner = n.Create(&storev1.Match{
+	m.owner = n.Create(w.mayPark(&storev1.Match{
 		Id: m.id, Game: "game", GameVersion: n.version(), Epoch: 1, Owner: n.member.Id, OwnerAddress: n.member.PeerAddress,
 		Summary: &storev1.Summary{Seats: slices.Repeat([]*storev1.Seat{{}}, players)},
-	}, nil, m)
+	}), nil, m)
 	m.owner.Ledger().Checkpoint(0, m.save())
 	m.owner.Opened()
 	return m
@@ -97,7 +97,7 @@ func (m *simMatch) kill(reported bool) {
 }
 
 func (m *simMatch) step() {
-	if m.Mode != Running || m.ended || m.dies() {
+	if m.Mode != Running || m.ended || m.node.world.now < m.node.world.asleepUntil || m.dies() {
 		return
 	}
 	w := m.node.world
@@ -125,7 +125,7 @@ func (m *simMatch) Commit(tick uint64) {
 	if m.Mode == Stopped {
 		w.failf("%s committed after it was stopped", m.id)
 	}
-	for t := max(m.committed+1, m.base); t <= tick; t++ {
+	for t := max(m.committed+1, m.base); t <= tick && !m.givenUp(); t++ {
 		history, state := w.history[m.id], m.states[t-m.base]
 		switch known := uint64(len(history)); {
 		case t <= known && history[t-1] != state && history[t-1] != 0:
@@ -178,7 +178,7 @@ func (n *simNode) Restore(owner *Owner, log Log, takeover Takeover) Match {
 	// A node may hear late that it was the owner, of an epoch that is over. A record from before a
 	// restore may be such a one, and then the standby that it names confirms nothing.
 	mayBeOver := w.records[m.id].GetEpoch() != record.Epoch || record.origin() < w.era && record.Standby != 0
-	if committed := uint64(len(w.history[m.id])); m.tick() < committed && !mayBeOver {
+	if committed := uint64(len(w.history[m.id])); m.tick() < committed && !mayBeOver && !m.givenUp() {
 		w.failf("promise broken: %s was restored at tick %d, and %d had committed", m.id, m.tick(), committed)
 	}
 	if record.GameVersion != n.version() {
@@ -211,6 +211,9 @@ func (m *simMatch) Changed(state State) {
 	case Suspended:
 		n.world.seen["suspension"]++
 	case Frozen:
+		if m.owner.parking != nil {
+			return
+		}
 		m.checkRebalancing()
 		tick, save := m.tick(), m.save()
 		n.after(n.world.latency(10), func() { m.owner.Offer(state.Turn, tick, save, false) })

@@ -21,7 +21,7 @@ type restores struct {
 	snapshot etcdSnapshot
 	// rewound are the matches whose latest history only dead nodes knew.
 	rewound map[string]bool
-	// existed has every match that has had a record, and ended those that have had a result.
+	// existed has every match that has had a record, and ended those that have had a result or have parked.
 	existed, ended map[string]bool
 	// hasty takes the roll call out: nodes go on as soon as they have written back.
 	hasty bool
@@ -33,10 +33,10 @@ func newRestores() restores {
 
 // etcdSnapshot is an empty etcd until one is taken.
 type etcdSnapshot struct {
-	records map[string]Record
-	results map[string]*storev1.Result
-	members []*storev1.Member
-	horizon *storev1.Horizon
+	records, parked map[string]Record
+	results         map[string]*storev1.Result
+	members         []*storev1.Member
+	horizon         *storev1.Horizon
 }
 
 // recollection is a node's part.
@@ -50,7 +50,7 @@ type recollection struct {
 }
 
 func (w *world) takeSnapshot() {
-	w.snapshot = etcdSnapshot{maps.Clone(w.records), maps.Clone(w.results), w.members, w.horizon}
+	w.snapshot = etcdSnapshot{maps.Clone(w.records), maps.Clone(w.parked), maps.Clone(w.results), w.members, w.horizon}
 }
 
 func (w *world) restoreEtcd(outage time.Duration) {
@@ -59,6 +59,8 @@ func (w *world) restoreEtcd(outage time.Duration) {
 	w.revision++
 	w.era, w.etcdDownUntil = w.revision, max(w.etcdDownUntil, w.now+outage)
 	w.records, w.results, w.members, w.horizon = map[string]Record{}, map[string]*storev1.Result{}, w.snapshot.members, w.snapshot.horizon
+	clear(w.parked)
+	maps.Copy(w.parked, w.snapshot.parked)
 	maps.Copy(w.records, w.snapshot.records)
 	maps.Copy(w.results, w.snapshot.results)
 	for _, n := range w.nodes {
@@ -90,7 +92,7 @@ func (n *simNode) writeBack() {
 	w, memory := n.world, n.memory()
 	repairs, horizon := memory.Repairs(w.records, w.horizon)
 	for _, id := range w.ids {
-		if record, repaired := repairs[id]; repaired && w.results[id] == nil {
+		if record, repaired := repairs[id]; repaired && w.results[id] == nil && w.repairParked(id, &record) {
 			w.seen[map[bool]string{true: "stale record deleted", false: "record written back"}[record.Match == nil]]++
 			w.store(id, record)
 		}
@@ -129,12 +131,16 @@ func (n *simNode) sweepHeld() {
 // noteRewinding forgets a match's history if it goes on from before something that a dead node knew
 // and never wrote back. That is the loss of etcd and of a node at once. Two owners would still clash.
 func (w *world) noteRewinding(id string, from Record) {
-	if from.origin() < w.era && slices.ContainsFunc(w.nodes, func(n *simNode) bool {
-		return n.dead && n.era != w.era && max(n.directory[id].origin(), n.ahead[id].origin()) > from.origin()
-	}) {
+	if w.onlyTheDeadKnew(id, from) {
 		w.seen["rewound match"]++
 		w.rewound[id], w.history[id] = true, nil
 	}
+}
+
+func (w *world) onlyTheDeadKnew(id string, from Record) bool {
+	return from.origin() < w.era && slices.ContainsFunc(w.nodes, func(n *simNode) bool {
+		return n.dead && n.era != w.era && max(n.directory[id].origin(), n.ahead[id].origin()) > from.origin()
+	})
 }
 
 // missedRollCall reports whether a match was rightly given up for want of a node's word.

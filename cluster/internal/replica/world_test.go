@@ -20,6 +20,8 @@ const (
 
 // world is a cluster in virtual time: real Nodes, and a model of the links, etcd and the game.
 type world struct {
+	// No match ticks before asleepUntil.
+	asleepUntil time.Duration
 	// reporting makes matches report their rounds.
 	reporting bool
 
@@ -49,6 +51,7 @@ type world struct {
 	results       map[string]*storev1.Result
 	members       []*storev1.Member
 	restores
+	parkings
 
 	// history has the state of each match at each committed tick, from tick 1.
 	history map[string][]uint64
@@ -67,7 +70,7 @@ func newWorld(seed uint64) *world {
 	return &world{
 		rand: rand.New(rand.NewPCG(seed, 0)), settings: DefaultSettings(), rebalancing: balance.DefaultSettings(), links: map[[2]NodeID]*simLink{},
 		records: map[string]Record{}, results: map[string]*storev1.Result{}, history: map[string][]uint64{}, seen: map[string]int{},
-		poisoned: map[string]poison{}, guilty: map[string]bool{}, rebalancedAt: map[string]time.Duration{}, restores: newRestores(),
+		poisoned: map[string]poison{}, guilty: map[string]bool{}, rebalancedAt: map[string]time.Duration{}, restores: newRestores(), parkings: newParkings(),
 	}
 }
 
@@ -179,12 +182,20 @@ func (w *world) addNode(version uint32, describe ...func(*storev1.Member)) *simN
 	}
 	n.after(SweepEvery, sweep)
 	tick = func() {
-		n.Tick(n.wallClock())
+		if !n.Dormant() || n.wallClock().Sub(n.wall) >= DormantTickEvery {
+			n.Tick(n.wallClock())
+		}
 		n.renew()
 		for _, m := range slices.Clone(n.matches) {
 			if !n.dead {
 				m.step()
 			}
+			if !n.dead {
+				m.keep()
+			}
+		}
+		if !n.dead {
+			n.wakeAny()
 		}
 		n.after(TickEvery, tick)
 	}

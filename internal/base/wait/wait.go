@@ -18,3 +18,12 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+var origin = time.Now()
+
+// Beat sleeps for about a period, until a moment that the process's other chores share. Most of what an
+// idle process costs is in waking up.
+func Beat(ctx context.Context, period time.Duration) bool {
+	now := time.Since(origin)
+	return Sleep(ctx, (now+period).Round(period)-now)
+}

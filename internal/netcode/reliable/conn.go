@@ -53,6 +53,8 @@ type Conn struct {
 	loss   loss
 	budget budget
 	counts Counts
+	// leads is what LeadHeartbeats was last given.
+	leads bool
 }
 
 // Counts are totals since the link began.
@@ -165,12 +167,20 @@ func (c *Conn) sendDeadline() time.Duration {
 // peer's position is awaited, since the packet that told of it may have been lost.
 func (c *Conn) pingDeadline() time.Duration {
 	rto := c.RTO()
-	quiet := c.settings.Heartbeat
+	heartbeat := c.settings.Heartbeat
+	due := c.lastAcked + heartbeat
 	if c.outbox != nil && c.outbox.Len() > 0 && c.flights.parts.Len() == 0 {
-		quiet = rto
+		due = c.lastAcked + rto
+	} else if c.leads {
+		// Four of these are just under a heartbeat, which leaves time for a round trip.
+		due = (due - heartbeat/20).Truncate(heartbeat * 9 / 40)
 	}
-	return max(c.lastAcked+quiet, c.lastPing+rto)
+	return max(due, c.lastPing+rto)
 }
+
+// LeadHeartbeats has this end ping a little early, at moments that all links on its clock share. Its peers
+// then only answer, and a server with many idle links wakes up for a few batches and not for each packet.
+func (c *Conn) LeadHeartbeats(leads bool) { c.leads = leads }
 
 // Expecting reports whether the peer owes this end a packet.
 func (c *Conn) Expecting() bool {

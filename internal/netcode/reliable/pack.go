@@ -55,8 +55,11 @@ func (c *Conn) stamp(envelope *wirev1.Envelope, now time.Duration) {
 	if envelope.Ack != 0 {
 		envelope.AckDelayUs = uint32(min(max((now-c.highestAt).Microseconds(), 0), math.MaxUint32))
 	}
+	// An answer that asks for one back leaves the next heartbeat something to acknowledge, which is what
+	// puts off the peer's own.
+	regainsLead := c.leads && c.ackDue != Never
 	c.ackDue, c.unacked = Never, 0
-	if c.pingDeadline() <= now {
+	if regainsLead || c.pingDeadline() <= now {
 		envelope.Ping, c.lastPing = true, now
 	}
 }

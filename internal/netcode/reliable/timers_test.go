@@ -138,3 +138,21 @@ func TestControlThatCanNeverFitKillsTheLink(t *testing.T) {
 		t.Fatal("still alive")
 	}
 }
+
+func TestTheEndThatLeadsHeartbeatsSendsThemAtSharedMoments(t *testing.T) {
+	for _, delay := range []time.Duration{3 * ms, 47 * ms, 80 * ms} {
+		n := newNetwork(t, netsim.Profile{Delay: delay})
+		n.b.LeadHeartbeats(true)
+		n.run(5*time.Second, nil)
+		first := n.down.Stats.Packets
+		for range 18_000 {
+			at, before := n.now, n.down.Stats.Packets
+			if n.run(ms, nil); n.down.Stats.Packets > before && at%(450*ms) != 0 {
+				t.Fatalf("with a delay of %v, the leader sent at %v", delay, at)
+			}
+		}
+		if sent := n.down.Stats.Packets - first; sent != 10 || n.a.Dead(n.now) || n.b.Dead(n.now) {
+			t.Errorf("with a delay of %v, it sent %d packets in 18 s", delay, sent)
+		}
+	}
+}

@@ -14,6 +14,9 @@ import (
 // readBudget is how many datagrams are read before other goroutines get a turn.
 const readBudget = 4 * batchSize
 
+// quietCadences without a datagram make a socket quiet.
+const quietCadences = 8
+
 // batched is a socket that Go's netpoller does not watch, so that a datagram's arrival wakes nobody
 // while the reader is on its cadence.
 type batched struct {
@@ -57,7 +60,10 @@ func (d *batched) serve(handle func(time.Time, []Packet)) {
 	for i := range batchSize {
 		h.expect(i, arena[i*size:][:size], d.format)
 	}
+	var lastRead time.Time
 	for sincePause := 0; ; {
+		// A lone datagram on a quiet socket is not worth waking up again for, to see if more have come.
+		lone := false
 		n, errno := d.call(unix.SYS_RECVMMSG, h, 0, batchSize)
 		if errno == unix.EBADF {
 			return
@@ -69,6 +75,7 @@ func (d *batched) serve(handle func(time.Time, []Packet)) {
 		}
 		if n > 0 {
 			now := time.Now()
+			lone, lastRead = n == 1 && now.Sub(lastRead) > quietCadences*d.options.Cadence, now
 			d.sampleBacklog(now, n)
 			handle(now, packets[:n])
 		}
@@ -78,7 +85,7 @@ func (d *batched) serve(handle func(time.Time, []Packet)) {
 			continue
 		case n == batchSize:
 			runtime.Gosched()
-		case sincePause > 0 && d.options.Cadence > 0:
+		case sincePause > 0 && d.options.Cadence > 0 && !lone:
 			time.Sleep(d.options.Cadence)
 		case !d.wait():
 			return
