@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/rally/rally/client/internal/link"
@@ -47,6 +48,19 @@ func WithTLS(settings *tls.Config) Option {
 // or to send a client through `rally proxy`.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
 	return func(c *config) { c.dial.Dial = dial }
+}
+
+// WithRelay names a URL of the cluster's players' port, to play through if the token's own endpoints cannot be
+// reached. It is tried after Reconnect.WebSocketAfter, and may be given more than once.
+func WithRelay(url string) Option {
+	if rest, isHTTP := strings.CutPrefix(url, "http"); isHTTP {
+		url = "ws" + rest
+	}
+	separator := "?"
+	if strings.Contains(url, "?") {
+		separator = "&"
+	}
+	return func(c *config) { c.settings.Relays = append(c.settings.Relays, url+separator+transport.RelayQuery) }
 }
 
 // Reconnect tunes how a client replaces its link. A zero field keeps its default.

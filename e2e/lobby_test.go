@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/rally/rally/client"
 	"github.com/rally/rally/client/lobby"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
@@ -25,6 +27,7 @@ func TestLobby(t *testing.T) {
 	r.run("a player rejoins after a restart", lobbyRejoin)
 	r.run("a party queues together", lobbyParty)
 	r.run("a player who hangs up leaves the queue", lobbyHangUp)
+	r.run("a player who can reach only the lobby's URL plays through it", lobbyRelay)
 	r.run("a search outlives its node, and no longer than its player", lobbyDeadNode)
 }
 
@@ -199,5 +202,20 @@ func lobbyDeadNode(r lobbyRig) {
 	r.awaitTickets("duel", 1)
 	if a, b := r.joined(r.guest("").FindMatch(r.ctx, "duel")), r.joined(stays()); a.Info().MatchID != b.Info().MatchID {
 		r.Error("they are in two matches")
+	}
+}
+
+func lobbyRelay(r lobbyRig) {
+	host := r.joined(r.guest("Ann").CreateRoom(r.ctx, "duel"))
+	door := r.Nodes[slices.IndexFunc(r.Nodes, func(n *testcluster.Node) bool { return n.Name != host.Info().Node })].WS
+	tunnel := client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		if network != "tcp" || address != door {
+			return nil, fmt.Errorf("no route to %s", address)
+		}
+		return new(net.Dialer).DialContext(ctx, network, address)
+	})
+	friend := r.joined(lobby.New("http://"+door, lobby.Options{Join: []client.Option{tunnel}}).JoinRoom(r.ctx, host.Code))
+	if got, want := friend.Info(), host.Info(); got.MatchID != want.MatchID || got.Node != want.Node {
+		r.Errorf("the friend is in %+v, and the host in %+v", got, want)
 	}
 }

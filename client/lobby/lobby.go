@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -79,6 +80,7 @@ func New(url string, options Options) *Lobby {
 		if rest, isSocket := strings.CutPrefix(one, "ws"); isSocket && (strings.HasPrefix(rest, "://") || strings.HasPrefix(rest, "s://")) {
 			one = "http" + rest
 		}
+		l.options.Join = append(slices.Clip(l.options.Join), client.WithRelay(strings.TrimRight(one, "/")+"/"))
 		l.nodes = append(l.nodes, rallyv1connect.NewLobbyServiceClient(cmp.Or(options.HTTP, http.DefaultClient), one))
 	}
 	return l

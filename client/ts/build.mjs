@@ -1,6 +1,7 @@
 // Builds dist for npm pack: one module, and the declarations that its public names need.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { posix } from "node:path";
 import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
@@ -9,12 +10,12 @@ execFileSync("tsc", ["-p", "tsconfig.build.json", ...flags], { stdio: "inherit" 
 
 const needed = new Set(["index.d.ts"]);
 for (const file of needed) {
-  for (const [, name] of readFileSync(`dist/${file}`, "utf8").matchAll(/"\.\/(.+?)\.js"/g)) {
-    needed.add(`${name}.d.ts`);
+  for (const [, name] of readFileSync(`dist/${file}`, "utf8").matchAll(/"(\.\.?\/.+?)\.js"/g)) {
+    needed.add(posix.join(posix.dirname(file), `${name}.d.ts`));
   }
 }
-for (const file of readdirSync("dist")) {
-  if (!needed.has(file)) rmSync(`dist/${file}`, { recursive: true });
+for (const file of readdirSync("dist", { recursive: true })) {
+  if (file.endsWith(".d.ts") && !needed.has(file.replaceAll("\\", "/"))) rmSync(`dist/${file}`);
 }
 
 await build({

@@ -70,3 +70,6 @@ type Acceptor interface {
 	// Epoch is that in which a match takes links here, or 0 if it does not. It must not block.
 	Epoch(matchID string) uint64
 }
+
+// RelayQuery, in a WebSocket URL's query, asks a node to pass the link on to the owner rather than redirect it.
+const RelayQuery = "relay"

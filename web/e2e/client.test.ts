@@ -16,7 +16,7 @@ import { decodeWorld } from "../src/arena/world.js";
 import { type DevCluster, startDev } from "./dev-cluster.js";
 import { skirmish } from "./skirmish.js";
 
-const sizeLimit = 45_000;
+const sizeLimits = { packed: 55_000, bundled: 50_000 };
 const platform = webPlatform(WebSocket);
 let dev: DevCluster;
 
@@ -75,8 +75,8 @@ describe("the packed client, in a project outside the repository", () => {
     console.info(
       `packed: ${packed.size} bytes; bundled with protobuf and gzipped: ${gzipSync(bundle).length}`,
     );
-    expect(packed.size).toBeLessThan(sizeLimit);
-    expect(gzipSync(bundle).length).toBeLessThan(sizeLimit);
+    expect(packed.size).toBeLessThan(sizeLimits.packed);
+    expect(gzipSync(bundle).length).toBeLessThan(sizeLimits.bundled);
 
     const rally: { Client: typeof Client } = runInNewContext(`${bundle}; rally`);
     const { tokens } = await dev.create("probe", ["玩家 é"]);

@@ -18,6 +18,7 @@ interface Ready {
   api: string;
   apiKey: string;
   play: string;
+  lobby: string;
   console: string;
   nodes: { name: string; pid: number; api: string }[];
 }

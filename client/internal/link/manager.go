@@ -80,7 +80,7 @@ func NewManager(config Config) *Manager {
 	m.finder = finder{
 		settings: s, margin: &m.margin,
 		backoff: backoff{first: s.MinBackoff, longest: s.MaxBackoff, random: random},
-		routes:  routes{only: s.Only, known: config.Endpoints},
+		routes:  routes{only: s.Only, relays: s.Relays, known: config.Endpoints},
 		dialer:  dialer{network: config.Network, margin: &m.margin},
 		claimer: claimer{settings: s, sender: &m.sender, progress: config.Progress, session: random.Uint64() | 1},
 	}

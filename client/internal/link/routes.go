@@ -23,6 +23,8 @@ type routes struct {
 	only transport.Kind
 	// known begins with the endpoint learned last, and ends with the token's. It has no repeats.
 	known []token.Endpoint
+	// relays lead to the owner through any node. A client that has once got in without them never uses them.
+	relays []string
 	// turn is the place in known of the endpoint that was last tried as a last resort.
 	turn int
 
@@ -52,6 +54,9 @@ func (r *routes) setStandby(standby token.Endpoint) {
 // setOwner notes where the seat was granted, which outdates what other nodes have said.
 func (r *routes) setOwner(target Target) {
 	r.last, r.redirect, r.avoidedUntil = target, token.Endpoint{}, 0
+	if !slices.Contains(r.relays, target.Endpoint.WS) {
+		r.relays = nil
+	}
 }
 
 func (r *routes) learn(endpoint token.Endpoint) {
@@ -75,6 +80,13 @@ func (r *routes) candidates(widen, fallBack bool, now time.Duration) []Target {
 		endpoints = append(endpoints, r.another())
 	}
 	fallBack = fallBack || r.last.Kind == transport.WebSocket
+	if fallBack {
+		for _, url := range r.relays {
+			if relay := (token.Endpoint{WS: url}); !slices.Contains(endpoints, relay) {
+				endpoints = append(endpoints, relay)
+			}
+		}
+	}
 	targets := r.targets(endpoints, fallBack)
 	if len(targets) == 0 {
 		return r.targets([]token.Endpoint{r.another()}, fallBack)

@@ -14,6 +14,8 @@ type Settings struct {
 	Quality  quality.Settings
 	// Only, if set, is the one kind of link to use.
 	Only transport.Kind
+	// Relays are WebSocket URLs to fall back on, while no endpoint has been reached.
+	Relays []string
 	// PacketRate stays below the server's limit of 240 packets a second.
 	PacketRate int
 

@@ -13,6 +13,8 @@ export interface Options {
   /** The socket, clock and timers. The default is `webPlatform()`. */
   readonly platform?: Platform;
   readonly settings?: SettingsPatch;
+  /** URLs of the cluster's players' port, to play through when the token's own cannot be reached. */
+  readonly relays?: readonly string[];
 }
 
 /**
@@ -30,6 +32,7 @@ export class Client {
       token.trim(),
       resolveSettings(options.settings),
       options.platform ?? webPlatform(),
+      options.relays,
     );
   }
 

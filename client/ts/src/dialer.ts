@@ -103,6 +103,9 @@ export class Dialer {
       message: (data, now) => {
         const reply = this.read(data);
         const refusal = reply && refusals[reply.status];
+        // Through a tunnel, the token's address may be that of another cluster on the player's side.
+        if (refusal === "badToken" && this.endpoints.isDoubtful(url)) return this.discard(line);
+        if (reply) this.endpoints.answered(url);
         if (reply?.status === OpenStatus.ACCEPTED) {
           this.opening.delete(line);
           this.stop();

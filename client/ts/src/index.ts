@@ -4,6 +4,10 @@ import "./text.js";
 export { Client, type Options } from "./client.js";
 export { type ErrorCode, RallyError, RequestError, type RequestErrorCode } from "./errors.js";
 export { type Interpolation, Interpolator } from "./interpolator.js";
+export { LobbyError, type LobbyErrorCode } from "./lobby/error.js";
+export { Lobby } from "./lobby/lobby.js";
+export type { HeldSeat, JoinOptions, LobbyOptions, Match, Party, Room } from "./lobby/types.js";
+export type { SessionStore } from "./lobby/web.js";
 export {
   type Change,
   type Checkpoint,

@@ -52,7 +52,7 @@ export class Session implements Surroundings {
   readonly step: Step;
   readonly claims: Claims;
 
-  private readonly endpoints = new Endpoints();
+  private readonly endpoints: Endpoints;
   /** Set while connecting or reconnecting. A seated link that has gone silent stays open beside it. */
   private dialer: Dialer | undefined;
   private link: Link | undefined;
@@ -66,7 +66,9 @@ export class Session implements Surroundings {
     private readonly token: string,
     private readonly settings: Settings,
     readonly platform: Platform,
+    relays: readonly string[] = [],
   ) {
+    this.endpoints = new Endpoints(relays);
     this.emitter = new Emitter(platform);
     this.channel = new Channel(settings, this.stats, this.emitter);
     this.meter = new Meter(settings.quality);

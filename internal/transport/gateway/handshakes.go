@@ -65,7 +65,11 @@ func (g *Gateway) refuseStranger(to path, id datagram.ID, status wirev1.OpenStat
 
 func (g *Gateway) answer(request *handshake.Request, pending *handshake.Pending[path], init []byte) {
 	from := pending.Path
-	verdict := g.decide(request.Entitlement.MatchID, request.StandbyID, from.kind(), from.relayed())
+	may := redirectOrRelay
+	if from.relayed() {
+		may = noFurther
+	}
+	verdict := g.decide(request.Entitlement.MatchID, request.StandbyID, from.kind(), may)
 	if verdict.owner.IsValid() {
 		// The owner remembers the reply. Here a repeat is routed afresh, in case the owner has changed.
 		g.forget(pending)

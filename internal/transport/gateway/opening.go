@@ -57,7 +57,7 @@ func (g *Gateway) open(link *wsLink) {
 		return
 	}
 	link.entitlement = opened.entitlement
-	verdict := g.decide(link.entitlement.MatchID, opened.standbyID, transport.WebSocket, false)
+	verdict := g.decide(link.entitlement.MatchID, opened.standbyID, transport.WebSocket, link.onward)
 	if verdict.owner.IsValid() {
 		g.relayWebSocket(link, opened, verdict.owner)
 		return

@@ -27,8 +27,19 @@ func (v verdict) accepted() bool {
 	return status == wirev1.OpenStatus_OPEN_STATUS_ACCEPTED || status == wirev1.OpenStatus_OPEN_STATUS_STANDING_BY
 }
 
-// decide may block. A client that was relayed here goes no further, so stale routes cannot loop.
-func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, relayed bool) verdict {
+// onward is what may be done with a client whose match is on another node.
+type onward uint8
+
+const (
+	redirectOrRelay onward = iota
+	// relayOnly is for a client that can reach no other address.
+	relayOnly
+	// noFurther is for one that was relayed here, so that stale routes cannot loop.
+	noFurther
+)
+
+// decide may block.
+func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, may onward) verdict {
 	ctx, cancel := context.WithTimeout(g.ctx, routeTimeout)
 	defer cancel()
 	route := g.route(ctx, matchID, standbyID)
@@ -47,8 +58,8 @@ func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, 
 	case route.Place == transport.Stuck:
 		g.countRefusal(wirev1.OpenStatus_OPEN_STATUS_CANNOT_WAKE)
 		return replyWith(wirev1.OpenStatus_OPEN_STATUS_CANNOT_WAKE)
-	case route.Place != transport.Elsewhere || relayed:
-	case theirs != "" && theirs != ours:
+	case route.Place != transport.Elsewhere || may == noFurther:
+	case may == redirectOrRelay && theirs != "" && theirs != ours:
 		redirect := replyWith(wirev1.OpenStatus_OPEN_STATUS_REDIRECT)
 		redirect.reply.Redirect = &wirev1.Endpoint{Udp: route.Public.UDP, Ws: route.Public.WS}
 		return redirect

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/net/netutil"
 
+	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/wsconn"
 )
 
@@ -113,6 +114,9 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 	}
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
 	link := &wsLink{gateway: g, conn: wsconn.New(socket, r.Context().Value(rawConnKey{}).(net.Conn)), remote: remote}
+	if r.URL.Query().Has(transport.RelayQuery) {
+		link.onward = relayOnly
+	}
 	// Returning frees the request, and the deep stack that served it.
 	go func() {
 		defer g.running.Done()

@@ -18,6 +18,7 @@ type wsLink struct {
 	conn        *wsconn.Conn
 	entitlement token.Entitlement
 	remote      netip.AddrPort
+	onward      onward
 	closed      atomic.Bool
 }
 
