@@ -78,7 +78,7 @@ test("a guest with its storage is the same player under a new name, and rejoins 
   const ids = await Promise.all([lobby.signIn(), lobby.signIn()]);
   lobby.name = "Annie";
   const before = await kept(lobby.createRoom("duel"));
-  expect(JSON.stringify(await dev.match(before.info?.matchId ?? ""))).toContain("Annie");
+  await expect.poll(() => before.one("Player")?.name).toBe("Annie");
   before.close();
 
   const after = await kept(player({ storage }).rejoin());
