@@ -58,3 +58,31 @@ func TestStartRefusesABadGame(t *testing.T) {
 		t.Errorf("the error does not name the game: %v", err)
 	}
 }
+
+// closing is a game that does nothing but tell of its last step.
+type closing chan game.EndReason
+
+func (closing) Step(game.Tick)                             {}
+func (closing) View(game.View)                             {}
+func (closing) Save() ([]byte, error)                      { return nil, nil }
+func (closing) Load([]byte, int) error                     { return nil }
+func (c closing) Close(_ game.Tick, reason game.EndReason) { c <- reason }
+
+func TestAMatchDoesNotParkInAnEtcdThatEndsWithItsNode(t *testing.T) {
+	closed := make(closing, 1)
+	node, err := rally.Start(t.Context(), rally.Config{Games: []game.Definition{{
+		Name: "world", MaxSeats: 2, ParkFor: time.Hour, New: func(game.Setup) (game.State, error) { return closed, nil },
+	}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer node.Close()
+	if _, err := apiclient.New(node.API(), node.APIKey()).Matches.CreateMatch(t.Context(), connect.NewRequest(&rallyv1.CreateMatchRequest{Game: "world"})); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := node.Drain(ctx); err != nil || len(closed) == 0 {
+		t.Errorf("the drain gave %v, after %d last steps", err, len(closed))
+	}
+}
