@@ -79,6 +79,7 @@ func New(config Config) (*Cluster, error) {
 		creator:  &creator{games: config.Host.Games(), membership: membership, replication: replication, matches: matches, runner: runner},
 		unparker: &unparker{runner: runner, records: records, membership: membership},
 		matches:  matches, membership: membership, replication: replication, load: load, quotas: newQuotaCounts(), metrics: report.metrics,
+		drainTimeout: settings.DrainTimeout,
 	}
 	caller := newCaller(self.GetId(), server.serve, replication.sendVia(network))
 	runner.caller = caller

@@ -41,7 +41,8 @@ func (d *drainer) DrainRequested() <-chan struct{} { return d.membership.drainRe
 func (d *drainer) Drain(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-	d.membership.beginDrain(d.matches.count())
+	deadline, _ := ctx.Deadline()
+	d.membership.beginDrain(d.matches.count(), time.Until(deadline))
 	var parking sync.WaitGroup
 	parking.Go(func() {
 		for more := true; more; more = wait.Sleep(ctx, replica.TickEvery) {

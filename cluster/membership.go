@@ -93,13 +93,14 @@ func (m *membership) amend(change func(*storev1.Member)) (former *storev1.Member
 }
 
 // beginDrain closes the node to new duties, and starts to hand over those that it has.
-func (m *membership) beginDrain(matches int) {
+func (m *membership) beginDrain(matches int, timeLeft time.Duration) {
 	if m.amend(func(self *storev1.Member) { self.Draining = true }).GetDraining() {
 		return
 	}
 	m.log.Info("draining", "matches", matches)
 	m.metrics.Draining.Set(1)
-	m.replication.do((*replica.Node).Drain)
+	// Most of the time is kept for the matches that turn out to be slow to move.
+	m.replication.do(func(n *replica.Node) { n.Drain(timeLeft / 4) })
 }
 
 func (m *membership) requestDrain() { m.requestOnce.Do(func() { close(m.drainRequested) }) }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/rally/rally/cluster/internal/shelf"
 	"github.com/rally/rally/internal/store"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // runner gives each hosted match a goroutine, which builds its actor, makes it do what its owner
@@ -53,8 +55,8 @@ func (r *runner) follow(h *hosted, actor *actors.Match) {
 	var last hostedState
 	for h.owned.Err() == nil {
 		state := h.get()
-		if standby := state.wanted.Record.GetStandby(); standby != last.wanted.Record.GetStandby() && !state.stopped() {
-			actor.SetStandby(r.addresses.routeTo(standby))
+		if nextOwnerOf(state.wanted) != nextOwnerOf(last.wanted) && !state.stopped() {
+			actor.SetStandby(r.routeTo(nextOwnerOf(state.wanted)))
 		}
 		// This comes before the match runs, so that one which went back uses no number again.
 		if stored := state.wanted.Record.GetReportsStored(); stored > last.wanted.Record.GetReportsStored() {
@@ -89,6 +91,24 @@ func (r *runner) passReports(h *hosted, state hostedState) {
 		}
 	})
 	h.leaveWord(func(s *hostedState) { s.reports = s.reports[len(state.reports):] })
+}
+
+// nextOwner is the node that would own a match next.
+type nextOwner struct {
+	node   uint64
+	isHeir bool
+}
+
+func nextOwnerOf(state replica.State) nextOwner {
+	return nextOwner{node: cmp.Or(state.Heir, state.Record.GetStandby()), isHeir: state.Heir != 0}
+}
+
+func (r *runner) routeTo(next nextOwner) *wirev1.Route {
+	route := r.addresses.routeTo(next.node)
+	if route != nil {
+		route.Heir = next.isHeir
+	}
+	return route
 }
 
 func (r *runner) enter(h *hosted, actor *actors.Match, wanted replica.State) {

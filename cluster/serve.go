@@ -19,14 +19,15 @@ import (
 
 // callServer carries out the calls that reach this node, from a peer or from itself.
 type callServer struct {
-	creator     *creator
-	unparker    *unparker
-	matches     *matchTable
-	membership  *membership
-	replication *replication
-	load        *loadGauge
-	quotas      *quotaCounts
-	metrics     *telemetry.Metrics
+	creator      *creator
+	unparker     *unparker
+	matches      *matchTable
+	membership   *membership
+	replication  *replication
+	load         *loadGauge
+	quotas       *quotaCounts
+	metrics      *telemetry.Metrics
+	drainTimeout time.Duration
 }
 
 func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply {
@@ -46,7 +47,7 @@ func (s *callServer) serve(ctx context.Context, call *peerv1.Call) *peerv1.Reply
 	case *peerv1.Call_ReportLoad:
 		reply.Load = s.load.report()
 	case *peerv1.Call_Drain:
-		s.membership.beginDrain(s.matches.count())
+		s.membership.beginDrain(s.matches.count(), s.drainTimeout)
 		s.membership.requestDrain()
 	case nil:
 		s.metrics.Drops.Inc(dropUnknownKind)

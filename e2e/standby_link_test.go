@@ -75,3 +75,23 @@ func TestStandbyLinksWorkBehindOneAddress(t *testing.T) {
 	// The balancer sends dials to the owner too. A link that went that way would freeze with it.
 	a.failOver((*testcluster.Node).Pause)
 }
+
+func TestClientsReachAnHeirThatIsNotTheStandbyBeforeTheMatchDoes(t *testing.T) {
+	a := newAudience(startFaulty(t, testcluster.Options{Args: []string{"--max-matches", "1"}}))
+	owner, standby := a.standingBy()
+	// Fill both other nodes, and then make room on the one that does not stand by.
+	first, _ := a.create("probe", "cy")
+	second, _ := a.create("probe", "di")
+	if a.owner(first) == standby {
+		first = second
+	}
+	heir := a.owner(first)
+	a.end(first)
+	a.result(first)
+
+	owner.Drain()
+	a.clients[0].echo("after the drain")
+	if used := heir.Metric("rally_standby_links_used_total"); a.owner(a.id) != heir || used == 0 {
+		t.Errorf("the match is on %s, and %v clients resumed on a standby link to %s", a.owner(a.id).Name, used, heir.Name)
+	}
+}

@@ -194,7 +194,10 @@ func (n *Node) Drain(ctx context.Context) error {
 		p, began := n.parts.Load(), time.Now()
 		n.draining.Store(true)
 		p.stopDuties()
-		n.drainErr = p.cluster.Drain(n.drainLimit)
+		limit, cancel := context.WithCancel(ctx) // It has the caller's deadline, by which the drain sets its pace.
+		defer cancel()
+		defer context.AfterFunc(n.drainLimit, cancel)()
+		n.drainErr = p.cluster.Drain(limit)
 		if n.drainErr == nil {
 			n.log.Info("drained", "took", time.Since(began).Round(time.Millisecond))
 		}

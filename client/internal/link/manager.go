@@ -331,7 +331,7 @@ func (m *Manager) ApplyStatus(status *wirev1.Status, now time.Duration) bool {
 	}
 	m.current.revision, m.current.asleep = status.Revision, status.Asleep
 	m.finder.routes.setStandby(endpointOf(status.Standby))
-	m.standby.aim(Target{endpointOf(status.Standby), m.current.target.Kind}, status.Standby.GetStandbyId(), now)
+	m.standby.aim(status.Standby, m.current.target.Kind, now)
 	return m.upgrader.setLevel(quality.Level(min(max(status.Level, 0), wirev1.Level_LEVEL_BAD)), now)
 }
 

@@ -3,6 +3,9 @@ package link
 import (
 	"math/rand/v2"
 	"time"
+
+	"github.com/rally/rally/internal/transport"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const (
@@ -60,15 +63,19 @@ func (s *standbyLink) works() bool { return s.open && s.unanswered <= 1 }
 
 func (s *standbyLink) leadsTo(standbyID uint64) bool { return s.works() && s.standbyID == standbyID }
 
-// aim says which node stands by now.
-func (s *standbyLink) aim(target Target, standbyID uint64, now time.Duration) {
-	if standbyID == s.standbyID {
-		return
-	}
-	s.stop()
-	if standbyID != 0 && target.Address() != "" {
-		s.standbyID, s.link.target = standbyID, target
+// aim says which node stands by now, if any.
+func (s *standbyLink) aim(route *wirev1.Route, kind transport.Kind, now time.Duration) {
+	target := Target{endpointOf(route), kind}
+	if route.GetStandbyId() != s.standbyID {
+		s.stop()
+		if route.GetStandbyId() == 0 || target.Address() == "" {
+			return
+		}
+		s.standbyID, s.link.target = route.StandbyId, target
 		s.pause(now)
+	}
+	if route.GetHeir() && s.standbyID != 0 && s.link.id == 0 {
+		s.deadline = now
 	}
 }
 

@@ -153,6 +153,26 @@ func TestAHandoverToTheStandbyNeedsNoHandshake(t *testing.T) {
 	})
 }
 
+func TestAClientOpensItsStandbyLinkToAnHeirAtOnce(t *testing.T) {
+	// The heir is the standby, which the client has yet to dial, or another node.
+	for heir, settle := range map[int]time.Duration{1: 0, 2: 2 * time.Second} {
+		inWorld(t, `{}`, func(w *world) {
+			a := w.join(0)
+			w.run(settle)
+			route := w.nodes[heir].route()
+			route.Heir = true
+			w.match.SetStandby(route)
+			w.until("the link", 50*ms, func() bool { return w.nodes[heir].standbyLinks() == 1 })
+			a.send()
+			w.handOver(heir)
+			a.expect(a.sent)
+			if a.dials != 1 || a.Welcome().Epoch != 2 {
+				t.Errorf("in epoch %d after %d dials", a.Welcome().Epoch, a.dials)
+			}
+		})
+	}
+}
+
 func TestAStandbyLinkThatHasDiedUnnoticedOnlyDelaysARedirect(t *testing.T) {
 	inWorld(t, `{}`, func(w *world) {
 		a := w.join(0)

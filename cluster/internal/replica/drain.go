@@ -11,7 +11,8 @@ const (
 	// last went, and also those of other nodes that are draining.
 	drainWaves = 8
 	leastWave  = 4
-	// waveWait is the longest that a wave waits for the last, so that a stuck match holds up no other.
+	// waveWait lets the clients of one wave resume before the next, whose handshakes would queue behind
+	// theirs. A wave waits no longer than that, so that a stuck match holds up no other.
 	waveWait = 250 * time.Millisecond
 )
 
@@ -19,17 +20,22 @@ const (
 type waves struct {
 	size, left int
 	began      time.Duration
+	// From hurryAt on, neither a wave nor a handover waits for clients.
+	hurryAt time.Duration
 }
 
-// Drain starts to hand every match to another node, now and as they come.
-func (n *Node) Drain() {
+// Drain starts to hand every match to another node, now and as they come. For as long as it may be
+// gentle, it gives up speed for shorter gaps in play.
+func (n *Node) Drain(gentleFor time.Duration) {
 	size := max(len(n.owners.items)/drainWaves, leastWave)
-	n.draining, n.waves = true, waves{size: size, left: size, began: n.clock}
+	n.draining, n.waves = true, waves{size: size, left: size, began: n.clock, hurryAt: n.clock + gentleFor}
 	n.advanceAll()
 }
 
+func (n *Node) hurried() bool { return n.draining && n.clock >= n.waves.hurryAt }
+
 func (n *Node) nextWave() {
-	if w := &n.waves; n.handovers == 0 || n.clock-w.began >= waveWait {
+	if w := &n.waves; n.handovers == 0 && n.hurried() || n.clock-w.began >= waveWait {
 		w.left, w.began = w.size, n.clock
 	}
 }

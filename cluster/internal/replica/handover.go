@@ -8,11 +8,15 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
+	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
 const (
 	// offerWait is how long a match stays frozen for an heir that does not answer.
 	offerWait = 2 * time.Second
+	// heirNotice is how long clients know of an heir before the match freezes. Meanwhile they open a
+	// standby link to it, which over TLS takes four round trips.
+	heirNotice = 400 * time.Millisecond
 	// trialWriteWait is how quickly etcd must take a write for a match to be frozen without need.
 	trialWriteWait = 250 * time.Millisecond
 	// fullFor is how long a peer that had no room is believed, which lets the watch catch up.
@@ -26,6 +30,9 @@ type handover struct {
 	heirVersion uint32
 	terms       *peerv1.Terms
 	stage       stage
+	// announced means that clients are told of the heir, and have until noticeEnds to reach it.
+	announced  bool
+	noticeEnds time.Duration
 	// triedAt is when the trial write began.
 	triedAt, frozenAt time.Duration
 	// weight is the size of a large checkpoint, from the freeze until the heir has accepted it.
@@ -77,7 +84,7 @@ func (o *Owner) planHandover() bool {
 		o.cancelHandover()
 		return false
 	}
-	ready := h.stage < freezing && h.heir.reached(h.heir.target) && o.mayFreeze()
+	ready := h.stage < freezing && h.heir.reached(h.heir.target) && o.mayFreeze() && (n.clock >= h.noticeEnds || n.hurried())
 	switch {
 	case ready && h.stage == catchingUp && h.terms.GetRebalance():
 		h.stage, h.triedAt = tryingStore, n.clock
@@ -115,6 +122,9 @@ func (o *Owner) beginHandover(p *peer, terms *peerv1.Terms) {
 	}
 	o.handover = &handover{heir: heir, heirVersion: Hosted(p.member, o.record.GetGame()).GetVersion(), terms: terms}
 	o.quiet = false
+	if Supports(p.member, storev1.Feature_FEATURE_STANDBY_LINKS) && !n.hurried() {
+		o.handover.announced, o.handover.noticeEnds = true, n.clock+heirNotice
+	}
 	n.handovers++
 	n.census.Expect(o.record.GetId(), o.record.GetEpoch(), p.id)
 }

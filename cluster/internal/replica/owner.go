@@ -132,6 +132,9 @@ func (o *Owner) setMode(mode Mode) {
 
 func (o *Owner) publish() {
 	state := State{Mode: o.mode, Turn: o.turn, Record: o.record, Probation: probationOf(o.record.GetSuspicion())}
+	if h := o.handover; h != nil && h.announced {
+		state.Heir = h.heir.peer.id
+	}
 	if state != o.published {
 		o.published = state
 		o.match.Changed(state)

@@ -111,6 +111,8 @@ type State struct {
 	Turn int
 	// Record is the latest. Once stopped, it is the one that names another owner, if there is one.
 	Record Record
+	// Heir, unless 0, is the node that clients should expect the match to move to.
+	Heir NodeID
 	// Probation holds for the whole epoch.
 	Probation Probation
 }

@@ -256,7 +256,7 @@ func TestOldOwnerThatHearsLateOfItsHandoverKeepsOnlyTheNewerLog(t *testing.T) {
 	w := calmWorld(t, 2)
 	old, heir := w.nodes[0], w.nodes[1]
 	id := w.start(old)
-	old.Drain()
+	old.Drain(0)
 	for w.running(id)[0].owner.write.Write == nil {
 		w.run(ms / 10)
 	}

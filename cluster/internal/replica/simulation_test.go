@@ -103,7 +103,7 @@ func (w *world) disturb() {
 	case 1:
 		n.pause(until - w.now)
 	case 2:
-		n.after(0, n.drain)
+		n.after(0, func() { n.drainGently(w.upTo(2*time.Second) - 500*ms) })
 		w.addNode(max(n.version(), 1+w.rand.Uint32N(2)))
 	case 3:
 		n.cutFromEtcd = max(n.cutFromEtcd, until)

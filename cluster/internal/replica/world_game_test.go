@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -229,10 +230,12 @@ func (m *simMatch) Changed(state State) {
 }
 
 // drain makes the node exit once it has no duties.
-func (n *simNode) drain() {
+func (n *simNode) drain() { n.drainGently(0) }
+
+func (n *simNode) drainGently(d time.Duration) {
 	n.member = proto.CloneOf(n.member)
 	n.member.Draining = true
-	n.Drain()
+	n.Drain(d)
 	var exit func()
 	exit = func() {
 		if len(n.matches)+n.Counts().Standbys > 0 || !n.self.Draining {

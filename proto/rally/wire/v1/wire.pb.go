@@ -1725,7 +1725,8 @@ type Status struct {
 	Revision uint32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The server's verdict on the link, which sets the snapshot rate.
 	Level Level `protobuf:"varint,2,opt,name=level,proto3,enum=rally.wire.v1.Level" json:"level,omitempty"`
-	// Where to try first if the owner goes silent. Absent while the match has no standby.
+	// Where to try first if the owner goes silent: the standby, or in a handover the heir. Absent
+	// while the match has neither.
 	Standby *Route `protobuf:"bytes,3,opt,name=standby,proto3" json:"standby,omitempty"`
 	// Nothing comes until something happens, and inputs are of no use.
 	Asleep        bool `protobuf:"varint,4,opt,name=asleep,proto3" json:"asleep,omitempty"`
@@ -1801,7 +1802,9 @@ type Route struct {
 	// A ws or wss URL.
 	Ws string `protobuf:"bytes,3,opt,name=ws,proto3" json:"ws,omitempty"`
 	// Names this run of the node, if it takes standby links. Otherwise 0.
-	StandbyId     uint64 `protobuf:"fixed64,20,opt,name=standby_id,json=standbyId,proto3" json:"standby_id,omitempty"`
+	StandbyId uint64 `protobuf:"fixed64,20,opt,name=standby_id,json=standbyId,proto3" json:"standby_id,omitempty"`
+	// In a Status: the match is about to be handed to this node, so open the standby link at once.
+	Heir          bool `protobuf:"varint,21,opt,name=heir,proto3" json:"heir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1863,6 +1866,13 @@ func (x *Route) GetStandbyId() uint64 {
 		return x.StandbyId
 	}
 	return 0
+}
+
+func (x *Route) GetHeir() bool {
+	if x != nil {
+		return x.Heir
+	}
+	return false
 }
 
 // End says that the match is over. The client hands the app the messages up to last_message, then
@@ -2839,13 +2849,14 @@ const file_rally_wire_v1_wire_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12*\n" +
 	"\x05level\x18\x02 \x01(\x0e2\x14.rally.wire.v1.LevelR\x05level\x12.\n" +
 	"\astandby\x18\x03 \x01(\v2\x14.rally.wire.v1.RouteR\astandby\x12\x16\n" +
-	"\x06asleep\x18\x04 \x01(\bR\x06asleep\"`\n" +
+	"\x06asleep\x18\x04 \x01(\bR\x06asleep\"t\n" +
 	"\x05Route\x12\x16\n" +
 	"\x04node\x18\x01 \x01(\tB\x02\x18\x01R\x04node\x12\x10\n" +
 	"\x03udp\x18\x02 \x01(\tR\x03udp\x12\x0e\n" +
 	"\x02ws\x18\x03 \x01(\tR\x02ws\x12\x1d\n" +
 	"\n" +
-	"standby_id\x18\x14 \x01(\x06R\tstandbyId\"l\n" +
+	"standby_id\x18\x14 \x01(\x06R\tstandbyId\x12\x12\n" +
+	"\x04heir\x18\x15 \x01(\bR\x04heir\"l\n" +
 	"\x03End\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12!\n" +
 	"\flast_message\x18\x02 \x01(\x04R\vlastMessage\x12\x12\n" +
