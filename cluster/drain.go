@@ -43,14 +43,15 @@ func (d *drainer) Drain(ctx context.Context) (err error) {
 	defer cancel()
 	deadline, _ := ctx.Deadline()
 	d.membership.beginDrain(d.matches.count(), time.Until(deadline))
+	moving, stopMoving := context.WithCancel(ctx)
 	var parking sync.WaitGroup
 	parking.Go(func() {
-		for more := true; more; more = wait.Sleep(ctx, replica.TickEvery) {
+		for more := true; more; more = wait.Sleep(moving, replica.TickEvery) {
 			d.strand((*replica.Owner).Stranded)
 		}
 	})
 	d.matches.changes.until(ctx, anyMatch, d.drained)
-	cancel()
+	stopMoving()
 	parking.Wait()
 	unparked := d.parkRest()
 	unstored := d.shutDownRest()
