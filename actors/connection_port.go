@@ -62,14 +62,14 @@ func (a *connectionActor) Ended(leave bool) {
 func (a *connectionActor) admitted(welcome *wirev1.Welcome, now time.Duration) {
 	a.welcome = welcome
 	a.population().Add(1)
-	name, count := "player.join", &a.host.metrics.Joins
+	name, count := "player.join", &a.match.metrics.Joins
 	if a.claim.Resume {
-		name, count = "player.resume", &a.host.metrics.Resumes
+		name, count = "player.resume", &a.match.metrics.Resumes
 	}
 	count.Inc()
 	attrs := []telemetry.Attr{telemetry.Int("generation", welcome.Generation)}
 	if welcome.Resync {
-		a.host.metrics.Resyncs.Inc()
+		a.match.metrics.Resyncs.Inc()
 		attrs = append(attrs, telemetry.Int("resync_at", welcome.NextMessage))
 	}
 	a.span(name, now-a.opened, attrs...)
@@ -77,9 +77,9 @@ func (a *connectionActor) admitted(welcome *wirev1.Welcome, now time.Duration) {
 
 func (a *connectionActor) population() *telemetry.Gauge {
 	if a.holder.Spectator() {
-		return &a.host.metrics.Spectators
+		return &a.match.metrics.Spectators
 	}
-	return &a.host.metrics.Players
+	return &a.match.metrics.Players
 }
 
 func (a *connectionActor) span(name string, took time.Duration, attrs ...telemetry.Attr) {

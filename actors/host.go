@@ -67,6 +67,8 @@ func NewHost(config Config) (*Host, error) {
 			return nil, fmt.Errorf("two games are named %q", def.Name)
 		}
 		h.games[def.Name] = def
+		// Its series are there from the start, so that a first event shows as a rise.
+		h.metrics.Game(def.Name)
 	}
 	if h.flush == nil {
 		h.flush = func() {}

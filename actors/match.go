@@ -29,6 +29,7 @@ type Match struct {
 	setup   *logv1.Start
 	built   atomic.Bool
 	logger  *slog.Logger
+	metrics *telemetry.GameMetrics
 	pid     *actor.PID
 	mailbox sched.Mailbox
 
@@ -48,15 +49,16 @@ type Match struct {
 func newMatch(labels context.Context, h *Host, start *logv1.Start, spec Spec) *Match {
 	m := &Match{
 		host: h, id: start.MatchId, epoch: spec.Epoch, traceparent: start.Traceparent, setup: spec.Start,
-		logger: h.log.With("match", start.MatchId, "epoch", spec.Epoch), done: make(chan struct{}),
+		metrics: h.metrics.Game(start.Game), done: make(chan struct{}),
 	}
+	m.logger = telemetry.LoggerUnder(h.log.With("match", start.MatchId, "game", start.Game, "epoch", spec.Epoch), start.Traceparent)
 	m.life.init()
 	m.log = matchLog{life: &m.life, journal: spec.Journal}
 	m.channels = channelSet{match: m, byHolder: map[owner.Holder]channelRef{}}
 	// The same actor serves after a restart, since its owner mends itself from the log.
 	a := newMatchActor(labels, m)
 	m.mailbox.OnGoexit = func() {
-		h.metrics.GamePanics.Inc()
+		m.metrics.GamePanics.Inc()
 		m.abort(owner.GameError(errGoexit))
 	}
 	m.pid = h.supervisors.matches.spawn(h.scheduler.Pool, &m.mailbox, func() actor.Actor { return a })

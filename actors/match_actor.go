@@ -171,21 +171,11 @@ func (a *matchActor) tick() {
 		return
 	}
 	took := a.host.clock.Now() - began
-	a.host.metrics.TickTime.Observe(took)
+	a.match.metrics.TickTime.Observe(took)
 	if took*time.Duration(a.tickRate) > time.Second && began >= a.nextSlowSpan {
 		a.nextSlowSpan = began + slowTickEvery
 		a.match.trace("tick.slow", took, telemetry.Int("tick", a.match.log.last.Load()))
 	}
-}
-
-func (a *matchActor) call(id uint64, service game.Service, request game.Request) {
-	go func() {
-		payload, err := callWithRetries(a.calls, service, request)
-		// A call that was cut short has not failed: the next owner makes it again.
-		if a.calls.Err() == nil {
-			a.match.tell(task(func(a *matchActor) { a.owner.Answer(id, payload, err) }))
-		}
-	}()
 }
 
 func (a *matchActor) abortOn(err error) {

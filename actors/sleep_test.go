@@ -30,7 +30,7 @@ func TestACommandWakesTheActorOfASleepingMatch(t *testing.T) {
 
 func TestAFinalErrorIsNotTriedAgain(t *testing.T) {
 	var attempts atomic.Int32
-	_, err := callWithRetries(t.Context(), func(context.Context, game.Request) ([]byte, error) {
+	_, _, err := callWithRetries(t.Context(), func(context.Context, game.Request) ([]byte, error) {
 		attempts.Add(1)
 		return nil, game.Permanent(errors.New("card declined"))
 	}, game.Request{})

@@ -29,7 +29,7 @@ const (
 // hosted is one epoch of one match on this node: where its replica.Owner and its actor meet. Neither
 // calls the other, but to commit. Each leaves word here, and the match's runner acts on it.
 type hosted struct {
-	id string
+	id, game, traceparent string
 	// owner is set before the runner starts. Its methods need the replication's lock.
 	owner *replica.Owner
 	table *matchTable

@@ -10,6 +10,7 @@ import (
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/cluster/internal/shelf"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
 
@@ -187,8 +188,7 @@ func (k *keeping) park() {
 		k.replication.do(func(*replica.Node) { k.h.owner.CancelParking(turn) })
 		return
 	}
-	summary, cause := summaryOf(status), "idle"
-	summary.Removed = store.WithRemoved(k.h.get().summary.GetRemoved(), status.Removed)
+	summary, cause := summaryAfter(k.h.get().summary, status), "idle"
 	if k.hurried {
 		cause = "shutdown"
 	}
@@ -199,7 +199,8 @@ func (k *keeping) park() {
 	k.h.await(k.tasks.ctx, func(s hostedState) bool { return s.wanted.Turn != turn })
 	if state := k.h.get(); state.stopped() && state.wanted.Record.Match == nil && state.result == nil {
 		k.metrics.Parkings.Inc(cause)
-		k.log.Debug("match parked", "match", k.h.id, "cause", cause)
+		k.tracer.Event(k.h.traceparent, "match.park", telemetry.Match(k.h.id), telemetry.String("cause", cause))
+		k.log.DebugContext(telemetry.Under(k.tasks.ctx, k.h.traceparent), "match parked", "match", k.h.id, "cause", cause)
 	}
 }
 

@@ -47,6 +47,11 @@ type Node struct {
 // ID is this node's, as a member.
 func (r *roster) ID() uint64 { return r.membership.id }
 
+// Traceparent is that of a live match, or empty.
+func (r *roster) Traceparent(matchID string) string {
+	return r.directory.Match(matchID).GetTraceparent()
+}
+
 // Ready returns nil once the node has joined, and otherwise what it is waiting for. A later outage
 // of etcd does not change that, since running matches do not need it.
 func (r *roster) Ready() error {

@@ -69,7 +69,7 @@ func (r *runner) follow(h *hosted, actor *actors.Match) {
 			r.enter(h, actor, state.wanted)
 		}
 		if state.result != last.result {
-			summary := &storev1.Summary{Running: state.summary.GetRunning(), Tick: state.endedAt, Seats: state.summary.GetSeats(), Labels: state.summary.GetLabels()}
+			summary := &storev1.Summary{Running: state.summary.GetRunning(), Tick: state.endedAt, Seats: state.summary.GetSeats(), Labels: state.summary.GetLabels(), Departed: state.summary.GetDeparted()}
 			r.replication.do(func(*replica.Node) { h.owner.End(summary, state.result) })
 		}
 		if state.result == nil && state.summarized < state.seatChanges {

@@ -27,8 +27,7 @@ func (r *runner) summarize(h *hosted, actor *actors.Match, state hostedState) {
 	summary := state.summary
 	// Before its first tick a match has not begun, even if it waits for nobody.
 	if status, err := actor.Status(ctx); err == nil && status.Tick > 0 && status.Ending == nil {
-		summary = summaryOf(status)
-		summary.Removed = store.WithRemoved(state.summary.GetRemoved(), status.Removed)
+		summary = summaryAfter(state.summary, status)
 	}
 	if !sameSummary(summary, state.summary) {
 		urgent := !sameHolders(summary, state.summary) || summary.GetLocked() != state.summary.GetLocked()
@@ -57,6 +56,13 @@ func sameSummary(a, b *storev1.Summary) bool {
 
 func sameHolders(a, b *storev1.Summary) bool {
 	return slices.EqualFunc(a.GetSeats(), b.GetSeats(), func(x, y *storev1.Seat) bool { return x.GetGrant() == y.GetGrant() })
+}
+
+// summaryAfter carries on what only the summaries remember.
+func summaryAfter(former *storev1.Summary, status actors.Status) *storev1.Summary {
+	next := summaryOf(status)
+	next.Removed, next.Departed = store.WithRemoved(former.GetRemoved(), status.Removed), store.WithDeparted(former, next)
+	return next
 }
 
 func summaryOf(status actors.Status) *storev1.Summary {

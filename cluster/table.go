@@ -30,7 +30,7 @@ func newMatchTable(changes *signals, metrics *telemetry.Metrics) *matchTable {
 
 // add lists a match as this node's, until the replica stops it or ctx ends.
 func (t *matchTable) add(ctx context.Context, record *storev1.Match) *hosted {
-	h := &hosted{id: record.GetId(), table: t, updated: make(chan struct{}, 1), state: hostedState{summary: record.GetSummary()}}
+	h := &hosted{id: record.GetId(), game: record.GetGame(), traceparent: record.GetTraceparent(), table: t, updated: make(chan struct{}, 1), state: hostedState{summary: record.GetSummary()}}
 	h.lag.into = &t.metrics.ReplicationLag
 	h.owned, h.disown = context.WithCancel(ctx)
 	if replica.Parks(record) {
@@ -38,17 +38,24 @@ func (t *matchTable) add(ctx context.Context, record *storev1.Match) *hosted {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.uncount(h.id)
 	t.owned[h.id] = h
-	t.metrics.Matches.Set(len(t.owned))
+	t.metrics.Game(h.game).Matches.Add(1)
 	return h
 }
 
 func (t *matchTable) retire(h *hosted) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.uncount(h.id)
 	delete(t.owned, h.id)
 	t.parting[h.id] = h
-	t.metrics.Matches.Set(len(t.owned))
+}
+
+func (t *matchTable) uncount(id string) {
+	if h := t.owned[id]; h != nil {
+		t.metrics.Game(h.game).Matches.Add(-1)
+	}
 }
 
 // remove forgets a retired match whose actor has gone.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rally/rally/cluster/internal/replica"
 	"github.com/rally/rally/internal/store"
+	"github.com/rally/rally/internal/telemetry"
 	peerv1 "github.com/rally/rally/proto/rally/peer/v1"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 )
@@ -183,7 +184,7 @@ func (w *waker) noteFailure(ctx context.Context, id string, failure error) {
 	if err != nil || parking == nil || parking.GetProblem() == problem && parking.GetWakeUnixMs() > now.UnixMilli() {
 		return
 	}
-	w.log.Error("a parked match cannot be woken, and is kept", "match", id, "error", problem)
+	w.log.ErrorContext(telemetry.Under(ctx, found.Parked.GetTraceparent()), "a parked match cannot be woken, and is kept", "match", id, "error", problem)
 	_, _ = w.records.amend(ctx, found.Parked, func(next *storev1.Match) {
 		p := next.Parking
 		p.Problem, p.ProblemUnixMs = problem, cmp.Or(p.GetProblemUnixMs(), now.UnixMilli())

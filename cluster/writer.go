@@ -177,7 +177,7 @@ func (w *writer) announceResult(result *storev1.Result) {
 	if replica.Parks(match) {
 		w.tasks.spawn(func() { w.shelf.Prune(w.tasks.ctx, match.GetId(), nil) })
 	}
-	w.metrics.Results.Inc(reason)
+	w.metrics.Game(match.GetGame()).Results.Inc(reason)
 	w.tracer.Event(match.GetTraceparent(), "match.result", telemetry.Match(match.GetId()), telemetry.Epoch(match.GetEpoch()), telemetry.String("reason", reason))
 	w.log.InfoContext(telemetry.Under(w.tasks.ctx, match.GetTraceparent()), "match ended", "match", match.GetId(), "reason", reason, "detail", result.GetDetail())
 }

@@ -95,3 +95,10 @@ const (
 	// the player sent kept making the game panic.
 	Removed
 )
+
+func (c LeaveCause) String() string {
+	if names := [...]string{"unknown", "quit", "timed_out", "removed"}; int(c) < len(names) {
+		return names[c]
+	}
+	return "unknown"
+}

@@ -2,6 +2,7 @@ package game
 
 import (
 	"encoding/json"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 )
@@ -59,6 +60,14 @@ type Tick interface {
 	// Rewound holds in the first step after a match has gone back to a stored checkpoint, because
 	// both its nodes were lost. Calls that it had made since then may have had their effect.
 	Rewound() bool
+
+	// Log writes to the node's log and the replay. A line appears once, when its tick commits, with the
+	// match, the tick and the trace. A field called "player" ties it to that player's id. Lines beyond
+	// the limits are cut or dropped. Use it only within this step.
+	Log() *slog.Logger
+	// Count adds to the metric rally_game_counts_total, once, when the tick commits. The name is 1 to 64 of
+	// a-z, 0-9, '_', '-' and '.', and one of at most 64 in the game.
+	Count(name string, n int)
 }
 
 // Forever is for Tick.SleepUntil.

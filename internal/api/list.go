@@ -24,7 +24,7 @@ const (
 	pageBytes = 2 << 20
 	// fetchAhead is how many results are read from etcd at a time while a page fills. Each can take 128 KiB.
 	fetchAhead = 32
-	// maxVisits ends a page early too, since only its result says who played in an ended match.
+	// maxVisits ends a page early too, since only its result has an ended match's labels.
 	maxVisits = maxPage
 )
 
@@ -134,7 +134,12 @@ func (s *Server) filter(ctx context.Context, request *rallyv1.ListMatchesRequest
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, entry := range entries {
+		player := store.PlayerHash(request.GetPlayerId())
+		for i := range entries {
+			entry := &entries[i]
+			if request.GetPlayerId() != "" && !slices.Contains(entry.Players, player) {
+				continue
+			}
 			if at := (position{entry.CreatedUnixMs, entry.MatchID}); wanted(at, entry.Game, entry.Node, entry.Region, entry.Queue) {
 				found = append(found, listed{position: at})
 			}
@@ -176,7 +181,8 @@ func summaryFits(summary *storev1.Summary, request *rallyv1.ListMatchesRequest) 
 		}
 	}
 	player := request.GetPlayerId()
-	return player == "" || slices.ContainsFunc(summary.GetSeats(), func(seat *storev1.Seat) bool { return seat.GetPlayerId() == player })
+	return player == "" || slices.ContainsFunc(summary.GetSeats(), func(seat *storev1.Seat) bool { return seat.GetPlayerId() == player }) ||
+		request.GetIncludeEnded() && len(summary.GetDeparted()) > 0 && slices.Contains(summary.GetDeparted(), store.PlayerHash(player))
 }
 
 func (s *Server) resultsOf(ctx context.Context, matches []listed) (map[string]*storev1.Result, error) {

@@ -78,7 +78,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.options.complete(); err != nil {
 		return err
 	}
-	n.log = export.WithTraceIDs(n.options.Log).With("node", n.options.Name)
+	n.log = export.WithTraceIDs(n.options.Log, n.traceOf).With("node", n.options.Name)
 	if n.keys, err = loadKeys(n.options.Keys); err != nil {
 		return err
 	}
@@ -133,6 +133,13 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	n.parts.Store(p)
 	return n.awaitReady(ctx)
+}
+
+func (n *Node) traceOf(matchID string) string {
+	if p := n.parts.Load(); p != nil {
+		return p.cluster.Traceparent(matchID)
+	}
+	return ""
 }
 
 func (o *Options) complete() error {

@@ -63,6 +63,7 @@ func sameOutcome(a, b *logv1.Outcome) bool { return a == nil && b == nil || prot
 // settle applies an entry's outcome.
 func (s *Sim) settle(entry *logv1.Entry) error {
 	s.sendRejections(entry)
+	s.lines.spend(len(entry.Notes.GetLines()), s.tick, s.def.TickRate)
 	framed := s.stepped && s.def.Lockstep
 	if framed {
 		s.sendFrame(entry)

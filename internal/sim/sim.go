@@ -46,6 +46,7 @@ type Sim struct {
 	reports  reports
 	sleep    sleep
 	timeline timeline
+	lines    lineBudget
 	// vacatedAt is the last tick that had run when a seat was last freed.
 	vacatedAt uint64
 

@@ -19,6 +19,7 @@ func (s *Sim) Step(entry *logv1.Entry) error {
 
 // Advance is Step for a caller that has applied the entry's Prelude, positions and seat changes already.
 func (s *Sim) Advance(entry *logv1.Entry) error {
+	s.input.KeepsNotes, s.input.LinesLeft = true, s.lines.left(entry.Tick, s.def.TickRate)
 	out, err := s.runGame(entry)
 	if err == nil {
 		entry.Outcome, err = s.outcomeOf(entry, out)
@@ -26,7 +27,7 @@ func (s *Sim) Advance(entry *logv1.Entry) error {
 	if err != nil {
 		return err
 	}
-	entry.Open = s.listing.relock(out.Open)
+	entry.Open, entry.Notes = s.listing.relock(out.Open), out.Notes
 	if entry.Ending != nil && entry.Ending.Data == nil {
 		entry.Ending.Data = s.lastResult(out)
 	}
@@ -42,6 +43,7 @@ func (s *Sim) Advance(entry *logv1.Entry) error {
 // Replay runs a logged tick again. If the game now does something else, that is reported, and what
 // was logged stands: clients may have been handed it.
 func (s *Sim) Replay(entry *logv1.Entry) (diverged bool, err error) {
+	s.input.KeepsNotes = false
 	s.prepare(entry)
 	out, err := s.runGame(entry)
 	if err != nil {

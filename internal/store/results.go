@@ -15,6 +15,8 @@ type ResultEntry struct {
 	ResultID
 	CreatedUnixMs, EndedUnixMs int64
 	Game, Node, Region, Queue  string
+	// Players has the PlayerHash of each who had a seat.
+	Players []uint64
 	// Revision is when the result was stored, and Size how many bytes it takes.
 	Revision int64
 	Size     int
@@ -35,7 +37,7 @@ func (s *Store) resultEntry(c change) ResultEntry {
 	return ResultEntry{
 		ResultID: id, CreatedUnixMs: match.GetCreatedUnixMs(), EndedUnixMs: max(stored.Result.GetEndedUnixMs(), stored.Report.GetMadeUnixMs()),
 		Game: shared(match.GetGame()), Node: shared(match.GetOwnerName()),
-		Region: shared(match.GetRegion()), Queue: shared(match.GetQueue()),
+		Region: shared(match.GetRegion()), Queue: shared(match.GetQueue()), Players: playersOf(match.GetSummary()),
 		Revision: c.kv.ModRevision, Size: len(c.kv.Value), Deleted: c.deleted,
 	}
 }

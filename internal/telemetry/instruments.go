@@ -8,14 +8,18 @@ import (
 )
 
 // Counter only rises. On a hot path, add once for a whole batch.
-type Counter struct{ n atomic.Uint64 }
+type Counter struct {
+	n atomic.Uint64
+	// sum, in any instrument, is nil unless this is one game's part of another.
+	sum *Counter
+}
 
 // Inc adds one.
-func (c *Counter) Inc() { c.n.Add(1) }
+func (c *Counter) Inc() { c.Add(1) }
 
 // Add adds n, which must not be negative.
 func (c *Counter) Add(n int) {
-	if n > 0 {
+	for ; c != nil && n > 0; c = c.sum {
 		c.n.Add(uint64(n))
 	}
 }
@@ -24,13 +28,20 @@ func (c *Counter) Add(n int) {
 func (c *Counter) Value() uint64 { return c.n.Load() }
 
 // Gauge rises and falls.
-type Gauge struct{ n atomic.Int64 }
+type Gauge struct {
+	n   atomic.Int64
+	sum *Gauge
+}
 
 // Add moves the gauge by delta.
-func (g *Gauge) Add(delta int) { g.n.Add(int64(delta)) }
+func (g *Gauge) Add(delta int) {
+	for ; g != nil; g = g.sum {
+		g.n.Add(int64(delta))
+	}
+}
 
 // Set replaces the value.
-func (g *Gauge) Set(value int) { g.n.Store(int64(value)) }
+func (g *Gauge) Set(value int) { g.sum.Add(value - int(g.n.Swap(int64(value)))) }
 
 // Value is the current value.
 func (g *Gauge) Value() int64 { return g.n.Load() }
@@ -42,10 +53,17 @@ const maxLabels = 64
 type Labelled struct {
 	mu     sync.Mutex
 	counts map[string]uint64
+	sum    *Labelled
 }
 
 // Inc adds one under the label.
-func (l *Labelled) Inc(label string) {
+func (l *Labelled) Inc(label string) { l.Add(label, 1) }
+
+// Add adds n under the label.
+func (l *Labelled) Add(label string, n uint64) {
+	if l.sum != nil {
+		l.sum.Add(label, n)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.counts == nil {
@@ -54,7 +72,7 @@ func (l *Labelled) Inc(label string) {
 	if _, known := l.counts[label]; !known && len(l.counts) >= maxLabels {
 		label = "other"
 	}
-	l.counts[label]++
+	l.counts[label] += n
 }
 
 // Values copies the counts.
@@ -116,6 +134,7 @@ var durationBounds = [...]time.Duration{
 type Durations struct {
 	counts [len(durationBounds) + 1]atomic.Uint64
 	micros atomic.Uint64
+	sum    *Durations
 }
 
 // Observe records d. A negative time counts as zero.
@@ -124,8 +143,10 @@ func (h *Durations) Observe(d time.Duration) {
 	for i < len(durationBounds) && d > durationBounds[i] {
 		i++
 	}
-	h.counts[i].Add(1)
-	h.micros.Add(uint64(max(d+us/2, 0) / us))
+	for ; h != nil; h = h.sum {
+		h.counts[i].Add(1)
+		h.micros.Add(uint64(max(d+us/2, 0) / us))
+	}
 }
 
 // Distribution copies the histogram, in seconds.

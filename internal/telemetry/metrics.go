@@ -4,23 +4,16 @@ package telemetry
 
 // Metrics is all that one node measures. Each field's tags give its exported name, unit, label and help.
 type Metrics struct {
-	TickTime       Durations `name:"tick.duration" help:"Time taken by one tick of one match."`
-	TickLateness   Durations `name:"tick.lateness" help:"How long after its deadline a tick began."`
-	TicksLate      Counter   `name:"ticks.late" help:"Ticks that began later than maxLateness allows at their tick rate."`
-	TicksSkipped   Counter   `name:"ticks.skipped" help:"Ticks given up after a stall."`
-	Matches        Gauge     `name:"matches" help:"Matches that this node owns."`
-	Players        Gauge     `name:"players" help:"Players connected to this node's matches."`
-	Spectators     Gauge     `name:"spectators" help:"Spectators connected to this node's matches."`
-	InputsExpected Counter   `name:"inputs.expected" help:"Ticks run for a connected player."`
-	InputsMissed   Counter   `name:"inputs.missed" help:"Inputs that were not there when their tick ran."`
-	SecondsPlayed  Counter   `name:"match_seconds.played" help:"Seconds of one match in which players sent inputs."`
-	SecondsStarved Counter   `name:"match_seconds.starved" help:"Those in which over 5% of most players' inputs came late."`
-	MailboxDepth   Gauge     `name:"mailbox.depth" help:"Messages waiting in actors' mailboxes."`
-	ActorRestarts  Labelled  `name:"actor.restarts" label:"kind" help:"Actors restarted after a panic."`
-	GamePanics     Counter   `name:"game.panics" help:"Ticks rolled back because the game panicked."`
-	Desyncs        Counter   `name:"lockstep.desyncs" help:"Lockstep clients whose state hash differed from the match."`
-	FatalFaults    Counter   `name:"game.fatal_faults" help:"Nodes that a game killed. Every other node counts each."`
-	HungSteps      Gauge     `name:"hung_steps" help:"Game steps that never returned. Only a restart frees them."`
+	// GameMetrics has the sums over all games. Record into the part that Game gives.
+	GameMetrics
+	games gameTable
+
+	SecondsPlayed  Counter  `name:"match_seconds.played" help:"Seconds of one match in which players sent inputs."`
+	SecondsStarved Counter  `name:"match_seconds.starved" help:"Those in which over 5% of most players' inputs came late."`
+	MailboxDepth   Gauge    `name:"mailbox.depth" help:"Messages waiting in actors' mailboxes."`
+	ActorRestarts  Labelled `name:"actor.restarts" label:"kind" help:"Actors restarted after a panic."`
+	FatalFaults    Counter  `name:"game.fatal_faults" help:"Nodes that a game killed. Every other node counts each."`
+	HungSteps      Gauge    `name:"hung_steps" help:"Game steps that never returned. Only a restart frees them."`
 
 	PacketsIn      Counter   `name:"packets.received" help:"Datagrams and WebSocket frames from clients."`
 	PacketsOut     Counter   `name:"packets.sent" help:"Datagrams and WebSocket frames to clients."`
@@ -33,11 +26,8 @@ type Metrics struct {
 	Loss           Ratios    `name:"link.loss" help:"Packet loss of players' links, sampled about once a second each."`
 	Resends        Counter   `name:"resends" help:"Reliable messages sent again."`
 	LevelChanges   Labelled  `name:"level.changes" label:"level" help:"Link-quality changes, by the level entered."`
-	Joins          Counter   `name:"joins" help:"Sessions started."`
-	Resumes        Counter   `name:"resumes" help:"Sessions resumed on a new link."`
 	StandbyLinks   Gauge     `name:"standby_links" help:"Idle links that clients keep to this node, in case it takes their match over."`
 	StandbyResumes Counter   `name:"standby_links.used" help:"Standby links on which a client claimed its seat."`
-	Resyncs        Counter   `name:"resyncs" help:"Clients told that they missed events."`
 	Refusals       Labelled  `name:"refusals" label:"reason" help:"Clients turned away."`
 
 	Members            Gauge     `name:"members" help:"Nodes that this node sees in etcd."`
@@ -53,9 +43,7 @@ type Metrics struct {
 	FailoverTime       Durations `name:"failover.duration" help:"From the last word of an owner until its standby runs the match."`
 	Migrations         Counter   `name:"migrations" help:"Matches handed to this node, by a drain or by rebalancing."`
 	Moves              Labelled  `name:"moves" label:"cause" help:"Running matches that came to this node, by drain, rebalance or failover."`
-	Divergences        Counter   `name:"divergences" help:"Replayed logs that gave other events or hashes than the owner's."`
 	MatchesRefused     Counter   `name:"matches.refused" help:"New matches refused for want of room."`
-	Results            Labelled  `name:"results" label:"reason" help:"Results stored."`
 	ReplayErrors       Counter   `name:"replay.errors" help:"Recordings stopped by a write error or a full queue."`
 
 	SleepingMatches Gauge     `name:"matches.asleep" help:"Owned matches that are asleep."`

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -126,6 +127,20 @@ func (s Span) End(err error) {
 // An empty or malformed one leaves ctx as it is.
 func Under(ctx context.Context, traceparent string) context.Context {
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": traceparent})
+}
+
+// LogAttrs are what ties a log line to the span in ctx. They are empty if there is none.
+func LogAttrs(ctx context.Context) []slog.Attr {
+	span := trace.SpanContextFromContext(ctx)
+	if !span.IsValid() {
+		return nil
+	}
+	return []slog.Attr{slog.String("trace_id", span.TraceID().String()), slog.String("span_id", span.SpanID().String())}
+}
+
+// LoggerUnder puts the trace of a traceparent on every line.
+func LoggerUnder(log *slog.Logger, traceparent string) *slog.Logger {
+	return slog.New(log.Handler().WithAttrs(LogAttrs(Under(context.Background(), traceparent))))
 }
 
 // Traceparent names the span in ctx, for a record or a peer message. It is empty if there is none.

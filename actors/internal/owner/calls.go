@@ -16,7 +16,7 @@ type calls struct {
 	sim     *sim.Sim
 	draft   *draft
 	commits *commitQueue
-	call    func(id uint64, service game.Service, request game.Request)
+	call    func(call *logv1.Call, service game.Service, request game.Request)
 	// answers wait for the next tick. There is at most one for each open call.
 	answers []*logv1.Answer
 }
@@ -31,7 +31,7 @@ func (c *calls) start(calls []*logv1.Call) {
 			key += fmt.Sprintf("-%d", call.Timeline)
 		}
 		c.commits.onCommit(func() {
-			c.call(call.Id, service, game.Request{Key: key, MatchID: start.MatchId, Payload: call.Payload})
+			c.call(call, service, game.Request{Key: key, MatchID: start.MatchId, Payload: call.Payload})
 		})
 	}
 }

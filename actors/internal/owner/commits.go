@@ -1,6 +1,9 @@
 package owner
 
-import "github.com/rally/rally/internal/base/ring"
+import (
+	"github.com/rally/rally/internal/base/ring"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
+)
 
 // commitQueue keeps the commit rule: nothing that depends on a tick leaves the owner until that
 // tick has committed, which means that every later owner will have it. So a failover may take back
@@ -13,6 +16,7 @@ type commitQueue struct {
 	recipients *recipients
 	recorder   *recorder
 	escrow     Escrow
+	report     *reporter
 
 	// started is false until the match first runs, and nothing is released until then: the node
 	// may yet turn out not to be the owner.
@@ -36,6 +40,8 @@ type release struct {
 	index, tick uint64
 	// entry is for the recording. No one is waiting for it.
 	entry []byte
+	// notes are the game's, and no one waits for them either.
+	notes *logv1.Notes
 	// deliveries go out before the actions, so that a client has a tick's events before it hears
 	// that the tick removed it or ended the match.
 	deliveries []addressed
@@ -60,6 +66,9 @@ func (q *commitQueue) onCommit(action func()) { q.next.actions = append(q.next.a
 // deliver sends a delivery once the tick in progress has committed.
 func (q *commitQueue) deliver(d addressed) { q.next.deliveries = append(q.next.deliveries, d) }
 
+// note passes the game's notes on once the tick in progress has committed. They may be nil.
+func (q *commitQueue) note(notes *logv1.Notes) { q.next.notes = notes }
+
 // urgent tells that someone is waiting for the tick in progress.
 func (q *commitQueue) urgent() bool { return q.next.urgent() }
 
@@ -72,7 +81,7 @@ func (q *commitQueue) seal(index, tick uint64, entry []byte) {
 			q.escrow.Hold(index, d.holder, d.Delivery)
 		}
 	}
-	if q.next.urgent() || q.next.entry != nil {
+	if q.next.urgent() || q.next.entry != nil || q.next.notes != nil {
 		q.waiting.Push(q.next)
 		q.next = release{}
 	}
@@ -99,6 +108,9 @@ func (q *commitQueue) release(rideWith uint64) {
 	for q.waiting.Len() > 0 && q.waiting.At(0).index <= q.released {
 		r := q.waiting.Pop()
 		q.recorder.write(r.tick, r.entry)
+		if r.notes != nil {
+			q.report.notes(r.tick, r.notes)
+		}
 		for i := range r.deliveries {
 			r.deliveries[i].RideWith = rideWith
 			q.recipients.deliver(&r.deliveries[i])

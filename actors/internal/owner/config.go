@@ -30,7 +30,7 @@ type Config struct {
 	// Escrow is where the shell finds what clients are owed, if it has to give the Owner up.
 	Escrow Escrow
 	// Call starts a call to the outside world. Its outcome comes back through Answer.
-	Call func(id uint64, service game.Service, request game.Request)
+	Call func(call *logv1.Call, service game.Service, request game.Request)
 	// Ended is called once, when the last tick has committed and a game.Closer's calls have been seen
 	// through. The furthest spectator will not see that tick for another delay.
 	Ended func(ending *logv1.Ending, delay time.Duration)

@@ -17,6 +17,7 @@ type intake struct {
 	lockstep *lockstep
 	strain   *strain
 	metrics  *telemetry.Metrics
+	game     *telemetry.GameMetrics
 }
 
 func (in *intake) played(state *seat, p *Played) {
@@ -91,8 +92,8 @@ func (in *intake) gather(seats []seat) {
 			in.gatherCommands(state)
 		}
 	}
-	in.metrics.InputsExpected.Add(taken + missed)
-	in.metrics.InputsMissed.Add(missed)
+	in.game.InputsExpected.Add(taken + missed)
+	in.game.InputsMissed.Add(missed)
 }
 
 // gatherCommands logs every command that it takes, even one that the game is not to see, since the

@@ -67,7 +67,7 @@ func (l *lockstep) check(state *seat, payload []byte) {
 	wrong := slices.ContainsFunc(l.hashes, func(h tickHash) bool { return h.tick == reported.Tick && h.hash != reported.Hash })
 	if wrong {
 		player := l.sim.Seat(state.number()).Grant.PlayerId
-		l.report.metrics.Desyncs.Inc()
+		l.report.game.Desyncs.Inc()
 		l.report.logger.Warn("lockstep client out of sync", "player", player, "tick", reported.Tick)
 		l.report.trace("player.desync", telemetry.Player(player), telemetry.Int("tick", reported.Tick))
 	}

@@ -102,7 +102,7 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	def, settings, channels := s.Definition(), config.Settings, config.Channels
 	o := &Owner{
 		sim: s, settings: settings, log: config.Log, channels: channels, watchdog: config.Watchdog, ended: config.Ended,
-		report: reporter{metrics: config.Metrics, logger: config.Logger, trace: config.Trace},
+		report: reporter{metrics: config.Metrics, game: config.Metrics.Game(def.Name), logger: config.Logger, trace: config.Trace},
 	}
 	o.life = sim.LifetimeOf(s.Start().Lifetime, def, settings.SeatHold, settings.SeatClaim)
 	o.pacer = pacer{rate: def.TickRate, catchUp: settings.CatchUp}
@@ -116,13 +116,13 @@ func assemble(config Config, s *sim.Sim) *Owner {
 	o.reports = reports{sim: s, commits: &o.commits, log: config.Log}
 	o.greeter = greeter{sim: s, node: config.Node, epoch: config.Epoch, seatHold: o.life.SeatHold}
 	o.recipients = recipients{channels: channels, bySeat: make([]recipient, len(s.Seats()))}
-	o.commits = commitQueue{log: config.Log, recipients: &o.recipients, recorder: &o.recorder, escrow: config.Escrow}
+	o.commits = commitQueue{log: config.Log, recipients: &o.recipients, recorder: &o.recorder, escrow: config.Escrow, report: &o.report}
 	o.intents = intents{sim: s, commits: &o.commits}
 	o.calls = calls{sim: s, draft: &o.draft, commits: &o.commits, call: config.Call}
-	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings, life: &o.life}
+	o.seats = seats{sim: s, draft: &o.draft, commits: &o.commits, recipients: &o.recipients, settings: &o.settings, life: &o.life, report: &o.report}
 	o.lockstep = lockstep{enabled: def.Lockstep, sim: s, draft: &o.draft, report: &o.report}
-	o.strain = strain{rate: def.TickRate, allowed: config.MaxLatePeriods, metrics: config.Metrics}
-	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, strain: &o.strain, metrics: config.Metrics}
+	o.strain = strain{rate: def.TickRate, allowed: config.MaxLatePeriods, metrics: config.Metrics, game: o.report.game}
+	o.intake = intake{sim: s, draft: &o.draft, lockstep: &o.lockstep, strain: &o.strain, metrics: config.Metrics, game: o.report.game}
 	o.spectators = spectators{
 		sim: s, commits: &o.commits, greeter: &o.greeter, channels: channels,
 		hold: settings.SeatHold, byHolder: map[Holder]*spectator{}, byDelay: map[time.Duration][]*spectator{},

@@ -79,7 +79,9 @@ func start(t *testing.T, options ...option) *match {
 	m.config.Game.New = m.newGame
 	m.config.Game.Services = map[string]game.Service{"shop": func(context.Context, game.Request) ([]byte, error) { return nil, nil }}
 	m.config.Channels, m.config.Watchdog = &m.channels, &m.watchdog
-	m.config.Call = func(id uint64, _ game.Service, request game.Request) { m.calls = append(m.calls, call{id, request}) }
+	m.config.Call = func(made *logv1.Call, _ game.Service, request game.Request) {
+		m.calls = append(m.calls, call{made.Id, request})
+	}
 	m.config.Ended = func(ending *logv1.Ending, delay time.Duration) { m.ending, m.endDelay = ending, delay }
 	m.config.Record = func() owner.Recording { return &m.recording }
 	for _, change := range options {

@@ -73,6 +73,7 @@ type seats struct {
 	recipients *recipients
 	settings   *Settings
 	life       *sim.Lifetime
+	report     *reporter
 
 	// all is parallel to the sim's seats.
 	all []seat
@@ -187,10 +188,20 @@ func (s *seats) attach(attach *logv1.Attach) {
 }
 
 func (s *seats) drop(number uint32) {
+	if seat, tick := s.sim.Seat(number), s.draft.Tick; seat != nil && seat.Connected {
+		s.commits.onCommit(func() { s.report.dropped(tick, seat.Grant) })
+	}
 	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Drop{Drop: number}})
 }
 
+func (s *seats) reportLeave(seat *sim.Seat, cause game.LeaveCause) {
+	if tick := s.draft.Tick; seat != nil && seat.Joined() {
+		s.commits.onCommit(func() { s.report.left(tick, seat.Grant, cause) })
+	}
+}
+
 func (s *seats) vacate(number uint32, cause game.LeaveCause) {
+	s.reportLeave(s.sim.Seat(number), cause)
 	s.change(&logv1.SeatChange{Change: &logv1.SeatChange_Vacate{Vacate: &logv1.Vacate{Seat: number, Cause: uint32(cause)}}})
 }
 

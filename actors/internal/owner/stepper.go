@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -70,6 +71,7 @@ func (s *stepper) mend(entry *draft, watched bool, fault error, now time.Duratio
 	convict := func(culprit sim.Culprit) bool { return s.culprits.convict(entry.Tick, culprit, now) }
 	for isolated := false; fault != nil && err == nil; fault, err = rerun() {
 		s.reportFault(entry.Tick, fault)
+		entry.Panic = cmp.Or(entry.Panic, describe(fault))
 		if panicked, ok := errors.AsType[*sim.Fault](fault); ok && panicked.InClose {
 			entry.SkipClose = true
 			continue
@@ -120,7 +122,7 @@ func (s *stepper) reportFault(tick uint64, err error) {
 	if fault, ok := errors.AsType[*sim.Fault](err); ok {
 		stack = fault.Stack
 	}
-	s.report.metrics.GamePanics.Inc()
+	s.report.game.GamePanics.Inc()
 	s.report.logger.Error("tick rolled back", "tick", tick, "error", err, "stack", string(stack))
 	s.report.trace("tick.rollback", telemetry.Int("tick", tick), telemetry.String("error", describe(err)))
 }
@@ -160,7 +162,7 @@ func (s *stepper) replay(entries [][]byte, ran func(encoded []byte)) error {
 		ran(encoded)
 		if diverged && !reported {
 			reported = true
-			s.report.metrics.Divergences.Inc()
+			s.report.game.Divergences.Inc()
 			s.report.logger.Warn("the game is not deterministic: its log replays differently", "tick", entry.Tick)
 			s.report.trace("match.divergence", telemetry.Int("tick", entry.Tick))
 		}

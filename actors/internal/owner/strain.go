@@ -16,6 +16,7 @@ type strain struct {
 	// allowed is how late a tick or an input may be, in tick periods.
 	allowed float64
 	metrics *telemetry.Metrics
+	game    *telemetry.GameMetrics
 }
 
 // arrivals counts a seat's inputs in the current second. Only those that came count, since a gap may
@@ -23,9 +24,9 @@ type strain struct {
 type arrivals struct{ all, late int }
 
 func (s *strain) tickBegan(lateness time.Duration) {
-	s.metrics.TickLateness.Observe(lateness)
+	s.game.TickLateness.Observe(lateness)
 	if lateness.Seconds()*float64(s.rate) > s.allowed {
-		s.metrics.TicksLate.Inc()
+		s.game.TicksLate.Inc()
 	}
 }
 

@@ -3,6 +3,7 @@ package owner
 import (
 	"time"
 
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim/view"
 )
 
@@ -77,7 +78,7 @@ func (o *Owner) keepTime(now time.Duration) (slept uint64) {
 	}
 	o.strain.tickBegan(now - o.pacer.due())
 	if skipped := o.pacer.skipStall(now); skipped > 0 {
-		o.report.metrics.TicksSkipped.Add(skipped)
+		o.report.game.TicksSkipped.Add(skipped)
 	}
 	return 0
 }
@@ -118,6 +119,10 @@ func (o *Owner) gather(slept uint64) {
 // settle follows the step, and queues all that the tick's commit will set off.
 func (o *Owner) settle() {
 	entry := &o.draft
+	o.commits.note(entry.Notes)
+	for _, seat := range o.sim.Removed() {
+		o.seats.reportLeave(seat, game.Removed)
+	}
 	o.sessions.partWithRemoved()
 	relisted := entry.Open != nil || len(entry.Outcome.GetLabels()) > 0
 	if entry.grantsChanged || entry.Begin || len(entry.SeatChanges) > 0 || relisted {

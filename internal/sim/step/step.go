@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 
 	"github.com/rally/rally/game"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
 // What one tick may emit, events and replies together. They keep a log entry, and so a batch to the standby, bounded.
@@ -34,6 +35,9 @@ type Input struct {
 	// The rest is what earlier steps have used of the limits. Labels is only read.
 	OpenCalls, OpenReports int
 	Labels                 map[string]string
+	// KeepsNotes is false wherever a tick is run again. LinesLeft is what the step may log.
+	KeepsNotes bool
+	LinesLeft  int
 }
 
 // Output is all that a step asked for.
@@ -51,6 +55,8 @@ type Output struct {
 	Labels     map[string]string
 	Reports    []json.RawMessage
 	SleepUntil uint64
+	// Notes is nil unless the game logged or counted.
+	Notes *logv1.Notes
 }
 
 // Reply is one Tick.Reply or Tick.Refuse.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"strings"
@@ -21,6 +22,7 @@ type tick struct {
 	eventBytes int
 	source     rand.PCG
 	random     *rand.Rand
+	logger     *slog.Logger
 }
 
 func (t *tick) Number() uint64           { return t.in.Number }

@@ -56,9 +56,11 @@ func TestASignalIsOffUnlessAskedFor(t *testing.T) {
 // scrape gives each labelled metric a series first, so that the page has every name.
 func scrape(t *testing.T, metrics *telemetry.Metrics) string {
 	clearEnvironment(t)
-	for _, field := range reflect.ValueOf(metrics).Elem().Fields() {
-		if labelled, ok := field.Addr().Interface().(*telemetry.Labelled); ok {
-			labelled.Inc("some")
+	for _, part := range []any{metrics, metrics.Game("duel")} {
+		for field, value := range reflect.ValueOf(part).Elem().Fields() {
+			if field.Type == reflect.TypeFor[telemetry.Labelled]() {
+				value.Addr().Interface().(*telemetry.Labelled).Inc("some")
+			}
 		}
 	}
 	exporter, err := Start(t.Context(), "node-1", metrics, discard)
@@ -73,14 +75,15 @@ func scrape(t *testing.T, metrics *telemetry.Metrics) string {
 
 func TestMetricsPage(t *testing.T) {
 	metrics := new(telemetry.Metrics)
-	metrics.Players.Set(7)
+	metrics.Game("duel").Players.Set(7)
+	metrics.Game("race").Players.Add(2)
 	metrics.BytesIn.Add(1200)
 	metrics.Drops.Inc(telemetry.NewDropReason("forged"))
-	metrics.TickTime.Observe(3 * time.Millisecond)
+	metrics.Game("duel").TickTime.Observe(3 * time.Millisecond)
 	page := scrape(t, metrics)
 	for _, line := range []string{
-		`rally_players 7`, `rally_traffic_received_bytes_total 1200`, `rally_drops_total{reason="forged"} 1`, `rally_results_total{reason="some"} 1`,
-		`rally_tick_duration_seconds_bucket{le="0.002"} 0`, `rally_tick_duration_seconds_bucket{le="0.004"} 1`, `rally_tick_duration_seconds_sum 0.003`,
+		`rally_players{game="duel"} 7`, `rally_players{game="race"} 2`, `rally_traffic_received_bytes_total 1200`, `rally_drops_total{reason="forged"} 1`, `rally_results_total{game="duel",reason="some"} 1`,
+		`rally_tick_duration_seconds_bucket{game="duel",le="0.002"} 0`, `rally_tick_duration_seconds_bucket{game="duel",le="0.004"} 1`, `rally_tick_duration_seconds_sum{game="duel"} 0.003`,
 	} {
 		if !strings.Contains(page, "\n"+line+"\n") {
 			t.Errorf("no line %s", line)

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
+
+	"github.com/rally/rally/internal/telemetry"
 )
 
 // Logger writes lines in the format "text" or "json".
@@ -20,24 +21,36 @@ func Logger(w io.Writer, format string, level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, options))
 }
 
-// WithTraceIDs adds the trace and span in a record's context to the record.
-func WithTraceIDs(log *slog.Logger) *slog.Logger { return slog.New(traceIDs{log.Handler()}) }
+// WithTraceIDs adds to each record the trace and span in its context, or else those of the match that
+// it names. traceOf gives a match's traceparent, if it is known.
+func WithTraceIDs(log *slog.Logger, traceOf func(matchID string) string) *slog.Logger {
+	return slog.New(traceIDs{log.Handler(), traceOf})
+}
 
-type traceIDs struct{ slog.Handler }
+type traceIDs struct {
+	slog.Handler
+	traceOf func(matchID string) string
+}
 
 func (h traceIDs) Handle(ctx context.Context, record slog.Record) error {
-	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
-		record = record.Clone()
-		record.AddAttrs(slog.String("trace_id", span.TraceID().String()), slog.String("span_id", span.SpanID().String()))
+	ids := telemetry.LogAttrs(ctx)
+	for attr := range record.Attrs {
+		if attr.Key == "match" && ids == nil {
+			ids = telemetry.LogAttrs(telemetry.Under(ctx, h.traceOf(attr.Value.String())))
+		}
 	}
+	record = record.Clone()
+	record.AddAttrs(ids...)
 	return h.Handler.Handle(ctx, record)
 }
 
 func (h traceIDs) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return traceIDs{h.Handler.WithAttrs(attrs)}
+	return traceIDs{h.Handler.WithAttrs(attrs), h.traceOf}
 }
 
-func (h traceIDs) WithGroup(name string) slog.Handler { return traceIDs{h.Handler.WithGroup(name)} }
+func (h traceIDs) WithGroup(name string) slog.Handler {
+	return traceIDs{h.Handler.WithGroup(name), h.traceOf}
+}
 
 // LogErrors reports failed exports, once a minute at most. It sets the SDK's handler for the whole
 // process, so it is for a program's main function.

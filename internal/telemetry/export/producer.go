@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"math"
 	"reflect"
 	"time"
 
@@ -23,50 +24,71 @@ func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
 	return []metricdata.ScopeMetrics{p.read(time.Now())}, nil
 }
 
+// labelledInstrument has the labels that tell it from the others of its metric.
+type labelledInstrument struct {
+	instrument reflect.Value
+	labels     []attribute.KeyValue
+}
+
 func (p producer) read(now time.Time) metricdata.ScopeMetrics {
 	scope := metricdata.ScopeMetrics{Scope: instrumentation.Scope{Name: "github.com/rally/rally"}}
-	for field, value := range reflect.ValueOf(p.metrics).Elem().Fields() {
+	add := func(field reflect.StructField, all []labelledInstrument) {
 		metric := metricdata.Metrics{Name: "rally." + field.Tag.Get("name"), Description: field.Tag.Get("help"), Unit: field.Tag.Get("unit")}
-		switch instrument := value.Addr().Interface().(type) {
-		case *telemetry.Gauge:
-			metric.Data = metricdata.Gauge[int64]{DataPoints: []metricdata.DataPoint[int64]{{Time: now, Value: instrument.Value()}}}
-		case *telemetry.Counter:
-			metric.Data = p.sum(now, "", map[string]uint64{"": instrument.Value()})
-		case interface{ Values() map[string]uint64 }:
-			counts := instrument.Values()
-			if len(counts) == 0 {
-				continue
-			}
-			metric.Data = p.sum(now, field.Tag.Get("label"), counts)
-		case *telemetry.Durations:
-			metric.Unit, metric.Data = "s", p.histogram(now, instrument.Distribution())
-		case *telemetry.Ratios:
-			metric.Data = p.histogram(now, instrument.Distribution())
-		default:
-			continue
+		for _, one := range all {
+			p.addPoints(&metric, one, field.Tag.Get("label"), now)
 		}
-		scope.Metrics = append(scope.Metrics, metric)
+		if metric.Data != nil {
+			scope.Metrics = append(scope.Metrics, metric)
+		}
+	}
+	games := p.metrics.Games()
+	for field := range reflect.TypeFor[telemetry.GameMetrics]().Fields() {
+		var all []labelledInstrument
+		for name, part := range games {
+			all = append(all, labelledInstrument{reflect.ValueOf(part).Elem().FieldByIndex(field.Index), []attribute.KeyValue{attribute.String("game", name)}})
+		}
+		add(field, all)
+	}
+	for field, value := range reflect.ValueOf(p.metrics).Elem().Fields() {
+		if field.Tag.Get("name") != "" {
+			add(field, []labelledInstrument{{instrument: value}})
+		}
 	}
 	return scope
 }
 
-func (p producer) sum(now time.Time, label string, counts map[string]uint64) metricdata.Sum[int64] {
-	sum := metricdata.Sum[int64]{Temporality: metricdata.CumulativeTemporality, IsMonotonic: true}
-	for value, count := range counts {
-		point := metricdata.DataPoint[int64]{StartTime: p.start, Time: now, Value: int64(count)}
-		if label != "" {
-			point.Attributes = attribute.NewSet(attribute.String(label, value))
-		}
-		sum.DataPoints = append(sum.DataPoints, point)
+func (p producer) addPoints(metric *metricdata.Metrics, one labelledInstrument, label string, now time.Time) {
+	count := func(value uint64, labels ...attribute.KeyValue) {
+		sum, _ := metric.Data.(metricdata.Sum[int64])
+		sum.Temporality, sum.IsMonotonic = metricdata.CumulativeTemporality, true
+		sum.DataPoints = append(sum.DataPoints, metricdata.DataPoint[int64]{
+			Attributes: attribute.NewSet(append(labels, one.labels...)...), StartTime: p.start, Time: now, Value: int64(min(value, math.MaxInt64)),
+		})
+		metric.Data = sum
 	}
-	return sum
-}
-
-func (p producer) histogram(now time.Time, d telemetry.Distribution) metricdata.Histogram[float64] {
-	return metricdata.Histogram[float64]{
-		Temporality: metricdata.CumulativeTemporality,
-		DataPoints: []metricdata.HistogramDataPoint[float64]{{
-			StartTime: p.start, Time: now, Count: d.Count(), Sum: d.Sum, Bounds: d.Bounds, BucketCounts: d.Counts,
-		}},
+	distribute := func(d telemetry.Distribution) {
+		histogram, _ := metric.Data.(metricdata.Histogram[float64])
+		histogram.Temporality = metricdata.CumulativeTemporality
+		histogram.DataPoints = append(histogram.DataPoints, metricdata.HistogramDataPoint[float64]{
+			Attributes: attribute.NewSet(one.labels...), StartTime: p.start, Time: now, Count: d.Count(), Sum: d.Sum, Bounds: d.Bounds, BucketCounts: d.Counts,
+		})
+		metric.Data = histogram
+	}
+	switch instrument := one.instrument.Addr().Interface().(type) {
+	case *telemetry.Gauge:
+		gauge, _ := metric.Data.(metricdata.Gauge[int64])
+		gauge.DataPoints = append(gauge.DataPoints, metricdata.DataPoint[int64]{Attributes: attribute.NewSet(one.labels...), Time: now, Value: instrument.Value()})
+		metric.Data = gauge
+	case *telemetry.Counter:
+		count(instrument.Value())
+	case interface{ Values() map[string]uint64 }:
+		for value, n := range instrument.Values() {
+			count(n, attribute.String(label, value))
+		}
+	case *telemetry.Durations:
+		metric.Unit = "s"
+		distribute(instrument.Distribution())
+	case *telemetry.Ratios:
+		distribute(instrument.Distribution())
 	}
 }

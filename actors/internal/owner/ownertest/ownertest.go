@@ -24,7 +24,7 @@ func Config(def game.Definition) owner.Config {
 	return owner.Config{
 		Game: def, Node: "test", Epoch: 1, Settings: Settings(), Zero: time.Unix(1e9, 0),
 		Watchdog: new(Watchdog), Stopwatch: func() time.Duration { return 0 },
-		Call:    func(uint64, game.Service, game.Request) {},
+		Call:    func(*logv1.Call, game.Service, game.Request) {},
 		Ended:   func(*logv1.Ending, time.Duration) {},
 		Metrics: new(telemetry.Metrics), Logger: slog.New(slog.DiscardHandler),
 		Trace: func(string, ...telemetry.Attr) {},

@@ -379,7 +379,11 @@ type Entry struct {
 	SkipClose bool `protobuf:"varint,20,opt,name=skip_close,json=skipClose,proto3" json:"skip_close,omitempty"`
 	// The step opened or locked the match. A replay does not compare this, since no step can read it:
 	// so a game may take to locking its matches, and keep its version.
-	Open          *bool `protobuf:"varint,30,opt,name=open,proto3,oneof" json:"open,omitempty"`
+	Open *bool `protobuf:"varint,30,opt,name=open,proto3,oneof" json:"open,omitempty"`
+	// What the game logged and counted. A run of the entry does not compare them.
+	Notes *Notes `protobuf:"bytes,31,opt,name=notes,proto3" json:"notes,omitempty"`
+	// What the game panicked with, before the tick was run again without the cause.
+	Panic         string `protobuf:"bytes,32,opt,name=panic,proto3" json:"panic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +563,20 @@ func (x *Entry) GetOpen() bool {
 		return *x.Open
 	}
 	return false
+}
+
+func (x *Entry) GetNotes() *Notes {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Entry) GetPanic() string {
+	if x != nil {
+		return x.Panic
+	}
+	return ""
 }
 
 type Position struct {
@@ -2192,6 +2210,180 @@ func (x *Message) GetTick() uint64 {
 	return 0
 }
 
+type Notes struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Lines  []*Line                `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
+	Counts []*Count               `protobuf:"bytes,2,rep,name=counts,proto3" json:"counts,omitempty"`
+	// Those that were over a limit.
+	Dropped       uint32 `protobuf:"varint,3,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notes) Reset() {
+	*x = Notes{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notes) ProtoMessage() {}
+
+func (x *Notes) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notes.ProtoReflect.Descriptor instead.
+func (*Notes) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Notes) GetLines() []*Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Notes) GetCounts() []*Count {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *Notes) GetDropped() uint32 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+type Line struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A level of Go's log/slog.
+	Level         int32    `protobuf:"zigzag32,1,opt,name=level,proto3" json:"level,omitempty"`
+	Message       string   `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Fields        []*Label `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Line) Reset() {
+	*x = Line{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Line) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Line) ProtoMessage() {}
+
+func (x *Line) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Line.ProtoReflect.Descriptor instead.
+func (*Line) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Line) GetLevel() int32 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
+}
+
+func (x *Line) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Line) GetFields() []*Label {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+type Count struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Amount        uint64                 `protobuf:"varint,2,opt,name=amount,proto3" json:"amount,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_rally_log_v1_log_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_log_v1_log_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_rally_log_v1_log_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Count) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Count) GetAmount() uint64 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
 var File_rally_log_v1_log_proto protoreflect.FileDescriptor
 
 const file_rally_log_v1_log_proto_rawDesc = "" +
@@ -2221,7 +2413,7 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x05grant\x18\x02 \x01(\rR\x05grant\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04team\x18\x04 \x01(\rR\x04team\x12\x12\n" +
-	"\x04data\x18\x05 \x01(\tR\x04data\"\xda\x06\n" +
+	"\x04data\x18\x05 \x01(\tR\x04data\"\x9b\a\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x124\n" +
 	"\tpositions\x18\x02 \x03(\v2\x16.rally.log.v1.PositionR\tpositions\x12;\n" +
@@ -2247,7 +2439,9 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x0ereports_stored\x18\x13 \x01(\x04R\rreportsStored\x12\x1d\n" +
 	"\n" +
 	"skip_close\x18\x14 \x01(\bR\tskipClose\x12\x17\n" +
-	"\x04open\x18\x1e \x01(\bH\x02R\x04open\x88\x01\x01B\r\n" +
+	"\x04open\x18\x1e \x01(\bH\x02R\x04open\x88\x01\x01\x12)\n" +
+	"\x05notes\x18\x1f \x01(\v2\x13.rally.log.v1.NotesR\x05notes\x12\x14\n" +
+	"\x05panic\x18  \x01(\tR\x05panicB\r\n" +
 	"\v_hold_ticksB\a\n" +
 	"\x05_hashB\a\n" +
 	"\x05_open\":\n" +
@@ -2391,7 +2585,18 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\aMessage\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\x05R\x04kind\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x12\n" +
-	"\x04tick\x18\x03 \x01(\x04R\x04tick*\xba\x01\n" +
+	"\x04tick\x18\x03 \x01(\x04R\x04tick\"x\n" +
+	"\x05Notes\x12(\n" +
+	"\x05lines\x18\x01 \x03(\v2\x12.rally.log.v1.LineR\x05lines\x12+\n" +
+	"\x06counts\x18\x02 \x03(\v2\x13.rally.log.v1.CountR\x06counts\x12\x18\n" +
+	"\adropped\x18\x03 \x01(\rR\adropped\"c\n" +
+	"\x04Line\x12\x14\n" +
+	"\x05level\x18\x01 \x01(\x11R\x05level\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12+\n" +
+	"\x06fields\x18\x03 \x03(\v2\x13.rally.log.v1.LabelR\x06fields\"3\n" +
+	"\x05Count\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06amount\x18\x02 \x01(\x04R\x06amount*\xba\x01\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fREASON_FINISHED\x10\x01\x12\x17\n" +
@@ -2415,7 +2620,7 @@ func file_rally_log_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_log_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_rally_log_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_rally_log_v1_log_proto_goTypes = []any{
 	(Reason)(0),        // 0: rally.log.v1.Reason
 	(*Start)(nil),      // 1: rally.log.v1.Start
@@ -2442,6 +2647,9 @@ var file_rally_log_v1_log_proto_goTypes = []any{
 	(*Seat)(nil),       // 22: rally.log.v1.Seat
 	(*Change)(nil),     // 23: rally.log.v1.Change
 	(*Message)(nil),    // 24: rally.log.v1.Message
+	(*Notes)(nil),      // 25: rally.log.v1.Notes
+	(*Line)(nil),       // 26: rally.log.v1.Line
+	(*Count)(nil),      // 27: rally.log.v1.Count
 }
 var file_rally_log_v1_log_proto_depIdxs = []int32{
 	3,  // 0: rally.log.v1.Start.seats:type_name -> rally.log.v1.Grant
@@ -2455,35 +2663,39 @@ var file_rally_log_v1_log_proto_depIdxs = []int32{
 	14, // 8: rally.log.v1.Entry.outcome:type_name -> rally.log.v1.Outcome
 	11, // 9: rally.log.v1.Entry.failed_inputs:type_name -> rally.log.v1.Input
 	13, // 10: rally.log.v1.Entry.failed_answers:type_name -> rally.log.v1.Answer
-	7,  // 11: rally.log.v1.SeatChange.add:type_name -> rally.log.v1.Receipt
-	8,  // 12: rally.log.v1.SeatChange.attach:type_name -> rally.log.v1.Attach
-	10, // 13: rally.log.v1.SeatChange.vacate:type_name -> rally.log.v1.Vacate
-	3,  // 14: rally.log.v1.Receipt.seats:type_name -> rally.log.v1.Grant
-	9,  // 15: rally.log.v1.Attach.progress:type_name -> rally.log.v1.Progress
-	18, // 16: rally.log.v1.Outcome.events:type_name -> rally.log.v1.Event
-	19, // 17: rally.log.v1.Outcome.calls:type_name -> rally.log.v1.Call
-	20, // 18: rally.log.v1.Outcome.ending:type_name -> rally.log.v1.Ending
-	15, // 19: rally.log.v1.Outcome.replies:type_name -> rally.log.v1.Reply
-	16, // 20: rally.log.v1.Outcome.labels:type_name -> rally.log.v1.Label
-	17, // 21: rally.log.v1.Outcome.reports:type_name -> rally.log.v1.Report
-	0,  // 22: rally.log.v1.Ending.reason:type_name -> rally.log.v1.Reason
-	1,  // 23: rally.log.v1.Checkpoint.start:type_name -> rally.log.v1.Start
-	22, // 24: rally.log.v1.Checkpoint.seats:type_name -> rally.log.v1.Seat
-	23, // 25: rally.log.v1.Checkpoint.changes:type_name -> rally.log.v1.Change
-	24, // 26: rally.log.v1.Checkpoint.messages:type_name -> rally.log.v1.Message
-	19, // 27: rally.log.v1.Checkpoint.calls:type_name -> rally.log.v1.Call
-	7,  // 28: rally.log.v1.Checkpoint.receipts:type_name -> rally.log.v1.Receipt
-	20, // 29: rally.log.v1.Checkpoint.ending:type_name -> rally.log.v1.Ending
-	16, // 30: rally.log.v1.Checkpoint.labels:type_name -> rally.log.v1.Label
-	17, // 31: rally.log.v1.Checkpoint.reports:type_name -> rally.log.v1.Report
-	3,  // 32: rally.log.v1.Seat.grant:type_name -> rally.log.v1.Grant
-	11, // 33: rally.log.v1.Seat.input:type_name -> rally.log.v1.Input
-	3,  // 34: rally.log.v1.Change.seat:type_name -> rally.log.v1.Grant
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	25, // 11: rally.log.v1.Entry.notes:type_name -> rally.log.v1.Notes
+	7,  // 12: rally.log.v1.SeatChange.add:type_name -> rally.log.v1.Receipt
+	8,  // 13: rally.log.v1.SeatChange.attach:type_name -> rally.log.v1.Attach
+	10, // 14: rally.log.v1.SeatChange.vacate:type_name -> rally.log.v1.Vacate
+	3,  // 15: rally.log.v1.Receipt.seats:type_name -> rally.log.v1.Grant
+	9,  // 16: rally.log.v1.Attach.progress:type_name -> rally.log.v1.Progress
+	18, // 17: rally.log.v1.Outcome.events:type_name -> rally.log.v1.Event
+	19, // 18: rally.log.v1.Outcome.calls:type_name -> rally.log.v1.Call
+	20, // 19: rally.log.v1.Outcome.ending:type_name -> rally.log.v1.Ending
+	15, // 20: rally.log.v1.Outcome.replies:type_name -> rally.log.v1.Reply
+	16, // 21: rally.log.v1.Outcome.labels:type_name -> rally.log.v1.Label
+	17, // 22: rally.log.v1.Outcome.reports:type_name -> rally.log.v1.Report
+	0,  // 23: rally.log.v1.Ending.reason:type_name -> rally.log.v1.Reason
+	1,  // 24: rally.log.v1.Checkpoint.start:type_name -> rally.log.v1.Start
+	22, // 25: rally.log.v1.Checkpoint.seats:type_name -> rally.log.v1.Seat
+	23, // 26: rally.log.v1.Checkpoint.changes:type_name -> rally.log.v1.Change
+	24, // 27: rally.log.v1.Checkpoint.messages:type_name -> rally.log.v1.Message
+	19, // 28: rally.log.v1.Checkpoint.calls:type_name -> rally.log.v1.Call
+	7,  // 29: rally.log.v1.Checkpoint.receipts:type_name -> rally.log.v1.Receipt
+	20, // 30: rally.log.v1.Checkpoint.ending:type_name -> rally.log.v1.Ending
+	16, // 31: rally.log.v1.Checkpoint.labels:type_name -> rally.log.v1.Label
+	17, // 32: rally.log.v1.Checkpoint.reports:type_name -> rally.log.v1.Report
+	3,  // 33: rally.log.v1.Seat.grant:type_name -> rally.log.v1.Grant
+	11, // 34: rally.log.v1.Seat.input:type_name -> rally.log.v1.Input
+	3,  // 35: rally.log.v1.Change.seat:type_name -> rally.log.v1.Grant
+	26, // 36: rally.log.v1.Notes.lines:type_name -> rally.log.v1.Line
+	27, // 37: rally.log.v1.Notes.counts:type_name -> rally.log.v1.Count
+	16, // 38: rally.log.v1.Line.fields:type_name -> rally.log.v1.Label
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_rally_log_v1_log_proto_init() }
@@ -2505,7 +2717,7 @@ func file_rally_log_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_log_v1_log_proto_rawDesc), len(file_rally_log_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1241,7 +1241,9 @@ type Summary struct {
 	Locked bool              `protobuf:"varint,10,opt,name=locked,proto3" json:"locked,omitempty"`
 	Labels map[string]string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Checksums of the ids of the players who were removed last, oldest first. Backfill keeps them out.
-	Removed       []uint32 `protobuf:"fixed32,12,rep,packed,name=removed,proto3" json:"removed,omitempty"`
+	Removed []uint32 `protobuf:"fixed32,12,rep,packed,name=removed,proto3" json:"removed,omitempty"`
+	// Hashes of the ids of the last players whose seats were freed, oldest first, by which the match is found.
+	Departed      []uint64 `protobuf:"fixed64,20,rep,packed,name=departed,proto3" json:"departed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1314,6 +1316,13 @@ func (x *Summary) GetLabels() map[string]string {
 func (x *Summary) GetRemoved() []uint32 {
 	if x != nil {
 		return x.Removed
+	}
+	return nil
+}
+
+func (x *Summary) GetDeparted() []uint64 {
+	if x != nil {
+		return x.Departed
 	}
 	return nil
 }
@@ -1932,7 +1941,7 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\tnode_name\x18\x04 \x01(\tR\bnodeName\x12\x14\n" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x14\n" +
 	"\x05stack\x18\x06 \x01(\tR\x05stack\x12\x14\n" +
-	"\x05setup\x18\a \x01(\tR\x05setup\"\x8d\x02\n" +
+	"\x05setup\x18\a \x01(\tR\x05setup\"\xa9\x02\n" +
 	"\aSummary\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\bR\arunning\x12\x12\n" +
 	"\x04tick\x18\x02 \x01(\x04R\x04tick\x12*\n" +
@@ -1940,7 +1949,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x06locked\x18\n" +
 	" \x01(\bR\x06locked\x12;\n" +
 	"\x06labels\x18\v \x03(\v2#.rally.store.v1.Summary.LabelsEntryR\x06labels\x12\x18\n" +
-	"\aremoved\x18\f \x03(\aR\aremoved\x1a9\n" +
+	"\aremoved\x18\f \x03(\aR\aremoved\x12\x1a\n" +
+	"\bdeparted\x18\x14 \x03(\x06R\bdeparted\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
