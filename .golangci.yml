@@ -177,6 +177,7 @@ linters:
             - github.com/rally/rally/internal/auth/token
             - github.com/rally/rally/internal/base/ring
             - github.com/rally/rally/internal/sim$
+            - github.com/rally/rally/internal/sim/inspect
             - github.com/rally/rally/internal/sim/schema
             - github.com/rally/rally/internal/sim/step
             - github.com/rally/rally/internal/sim/view

@@ -33,7 +33,8 @@ type Journal interface {
 }
 
 // Recording takes one owner's stretch of a match's log, for a replay. It gets a checkpoint, then
-// each later entry once that has committed. Its methods must not block, nor keep the bytes.
+// each later entry once that has committed, and now and then the checkpoint after one.
+// Its methods must not block, nor keep the bytes.
 type Recording interface {
 	Checkpoint(tick uint64, checkpoint []byte)
 	// Schema follows the checkpoint, if the game has one.

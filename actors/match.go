@@ -11,6 +11,7 @@ import (
 
 	"github.com/rally/rally/actors/internal/owner"
 	"github.com/rally/rally/actors/internal/sched"
+	"github.com/rally/rally/internal/sim/inspect"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -154,6 +155,11 @@ func (m *Match) Status(ctx context.Context) (Status, error) {
 		return Status{Tick: m.log.last.Load(), Ending: m.life.ended()}, nil
 	}
 	return status, err
+}
+
+// Capture shows the match as of its last tick.
+func (m *Match) Capture(ctx context.Context) (inspect.Still, error) {
+	return ask(ctx, m, func(a *matchActor, reply func(inspect.Still, error)) { reply(a.owner.Capture()) })
 }
 
 // AddSeats seats all of the players, given by id, team and data, or none. A call that repeats an earlier

@@ -71,6 +71,9 @@ func (s *callServer) serveMatch(ctx context.Context, call *peerv1.Call, reply *p
 		return s.inspect(ctx, h, reply)
 	case *peerv1.Call_AudiencePiece:
 		return h.takeAudience(kind.AudiencePiece)
+	case *peerv1.Call_Show:
+		reply.State, err = show(ctx, h, kind.Show)
+		return err
 	case *peerv1.Call_End:
 		return endMatch(ctx, h, logv1.Reason_REASON_ENDED_BY_API, "")
 	case *peerv1.Call_AddSeats:

@@ -9,8 +9,9 @@ import (
 	"golang.org/x/exp/apidiff"
 )
 
-// gainedMethod is allowed in package game, whose release says of these two that only Rally implements them.
-var gainedMethod = regexp.MustCompile(`^(Tick|View)\.\w+: added$`)
+// gainedMethod is allowed for the two types of which the release says that only Rally implements them,
+// and for the generated types of a service that gains a call.
+var gainedMethod = regexp.MustCompile(`^(game\.(Tick|View)|rallyv1connect\.\w+Service(Client|Handler))\.\w+: added$`)
 
 // compare lists the incompatible changes, each after its package's path.
 func compare(released, current map[string]*types.Package) (breaks []string) {
@@ -30,8 +31,7 @@ func compare(released, current map[string]*types.Package) (breaks []string) {
 
 func incompatible(was, is *types.Package) (messages []string) {
 	for _, change := range apidiff.Changes(was, is).Changes {
-		allowed := was.Name() == "game" && gainedMethod.MatchString(change.Message)
-		if !change.Compatible && !allowed {
+		if !change.Compatible && !gainedMethod.MatchString(was.Name()+"."+change.Message) {
 			messages = append(messages, change.Message)
 		}
 	}

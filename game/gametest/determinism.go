@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/sim/inspect"
 	"github.com/rally/rally/internal/sim/view"
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
 const (
@@ -38,7 +40,8 @@ func (m *Match) checkDeterminism() error {
 		return nil
 	}
 	failed := max(slices.IndexFunc(m.history, func(past pastTick) bool { return past.entry.Tick == tick }), 0)
-	return fmt.Errorf("%s is not deterministic: at tick %d %w. %s", m.def.Name, tick, err, m.diagnose(m.history[:failed+1]))
+	found, _ := errors.AsType[differs](err)
+	return fmt.Errorf("%s is not deterministic: at tick %d %w. %s%s", m.def.Name, tick, err, m.diagnose(m.history[:failed+1]), found.fields)
 }
 
 // diagnose takes away one suspect at a time, from ticks that are known to go wrong.
@@ -85,6 +88,22 @@ func (m *Match) rerun(ticks []pastTick, reload bool, wait func()) (uint64, error
 	return 0, nil
 }
 
+// differs is how a second run of a tick departs from the first.
+type differs struct {
+	what   string
+	fields inspect.Differences
+}
+
+func (d differs) Error() string { return d.what }
+
+// kept compares only a tick whose save and view there was room for.
+func (past pastTick) kept(compare func() inspect.Differences) inspect.Differences {
+	if past.view == nil {
+		return nil
+	}
+	return compare()
+}
+
 // repeat runs the tick again, and returns the checkpoint after it.
 func (past pastTick) repeat(match *sim.Sim) ([]byte, error) {
 	diverged, err := match.Replay(past.entry)
@@ -92,9 +111,10 @@ func (past pastTick) repeat(match *sim.Sim) ([]byte, error) {
 		return nil, err
 	}
 	if hash, _ := match.Hash(); hash != *past.entry.Hash { // Replay has saved without error
-		return nil, errors.New("its save differs")
+		save, _ := match.Save()
+		return nil, differs{"its save differs", past.kept(func() inspect.Differences { return inspect.CompareSaves(past.save, save) })}
 	} else if diverged {
-		return nil, errors.New("its events, calls or result differ")
+		return nil, differs{"its events, calls or result differ", inspect.CompareOutcomes(match.Schema(), past.entry.Outcome, match.Redone())}
 	}
 	checkpoint, err := match.Checkpoint()
 	if err != nil {
@@ -102,7 +122,7 @@ func (past pastTick) repeat(match *sim.Sim) ([]byte, error) {
 	}
 	seen, err := match.View()
 	if err == nil && hashView(seen) != past.viewHash {
-		err = errors.New("its view differs")
+		err = differs{"its view differs", past.kept(func() inspect.Differences { return inspect.CompareViews(match.Schema(), past.view, seen) })}
 	}
 	return checkpoint, err
 }
@@ -116,4 +136,16 @@ func hashView(v *view.View) (hash uint32) {
 		}
 	}
 	return hash
+}
+
+// maxKept bounds the bytes of the saves and views that a match keeps, to show how they differ.
+const maxKept = 64 << 20
+
+func (m *Match) remember(entry *logv1.Entry) {
+	past := pastTick{entry: entry, viewHash: hashView(m.view)}
+	if save, err := m.sim.Save(); err == nil && m.keptBytes < maxKept {
+		const perEntity = 200
+		past.save, past.view, m.keptBytes = slices.Clone(save), m.view, m.keptBytes+len(save)+perEntity*m.view.Len()
+	}
+	m.history = append(m.history, past)
 }

@@ -56,11 +56,11 @@ func TestTheDeterminismCheckNamesTheFirstBadTickAndItsCause(t *testing.T) {
 		"the clock":         {func(s *toy, _ game.Tick) { s.Sum = time.Now().UnixNano() }, []string{"tick 17 ", "the clock"}},
 		"the year alone":    {func(s *toy, _ game.Tick) { s.Sum = int64(time.Now().Year()) }, []string{"tick 17 ", "depends on the clock"}},
 		"a global variable": {func(s *toy, _ game.Tick) { global++; s.Sum = global }, []string{"tick 17 ", "a global variable"}},
-		"a forgotten field": {func(s *toy, _ game.Tick) { s.unsaved++; s.Sum = s.unsaved }, []string{"tick 18 ", "Save or Load leaves out"}},
+		"a forgotten field": {func(s *toy, _ game.Tick) { s.unsaved++; s.Sum = s.unsaved }, []string{"tick 18 ", "Save or Load leaves out", "\n  Sum: 2 before, 1 now"}},
 		"an event alone": {func(_ *toy, tick game.Tick) {
 			_ = tick.Emit(game.Everyone(), fmt.Append(nil, rand.Uint64()))
-		}, []string{"tick 17 its events"}},
-		"the view alone": {func(s *toy, _ game.Tick) { s.unsaved++ }, []string{"tick 18 its view differs"}},
+		}, []string{"tick 17 its events", "\n  events[0]: \""}},
+		"the view alone": {func(s *toy, _ game.Tick) { s.unsaved++ }, []string{"tick 18 its view differs", `entity 1: "2" before, "1" now`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := NewMatch(t, toyGame(func(s *toy, tick game.Tick) {

@@ -50,9 +50,10 @@ type Match struct {
 	replies  map[commandKey]*Reply
 	reports  []json.RawMessage
 	// history has the ticks since origin, which is a checkpoint, or nil for the start.
-	history []pastTick
-	origin  []byte
-	options Options
+	history   []pastTick
+	keptBytes int
+	origin    []byte
+	options   Options
 	// stored is the checkpoint that Rewind goes back to, and rewinds how often it has.
 	stored  []byte
 	rewinds uint64
@@ -64,6 +65,9 @@ type Match struct {
 type pastTick struct {
 	entry    *logv1.Entry
 	viewHash uint32
+	// These two are nil once the match has kept its limit.
+	save []byte
+	view *view.View
 }
 
 // NewMatch creates a match with no players.

@@ -49,7 +49,7 @@ func (m *Match) step(last uint64) error {
 	if err != nil {
 		return fmt.Errorf("tick %d: %w", entry.Tick, err)
 	}
-	m.history = append(m.history, pastTick{entry, hashView(m.view)})
+	m.remember(entry)
 	m.deliver(entry.Outcome)
 	for _, number := range m.banned {
 		if seat := m.sim.Seat(number); seat != nil {

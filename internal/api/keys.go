@@ -27,24 +27,26 @@ const (
 
 // scopeOf says which keys may make each call: those that have any of the rights listed.
 var scopeOf = map[string]Scope{
-	rallyv1connect.MatchServiceGetMatchProcedure:      ScopeRead,
-	rallyv1connect.MatchServiceListMatchesProcedure:   ScopeRead,
-	rallyv1connect.MatchServiceListResultsProcedure:   ScopeRead,
-	rallyv1connect.MatchServiceWatchResultsProcedure:  ScopeRead,
-	rallyv1connect.MatchServiceGetReplayProcedure:     ScopeRead,
-	rallyv1connect.TicketServiceListQueuesProcedure:   ScopeRead,
-	rallyv1connect.ClusterServiceListNodesProcedure:   ScopeRead,
-	rallyv1connect.MatchServiceCreateMatchProcedure:   ScopeAllocate,
-	rallyv1connect.MatchServiceAddSeatsProcedure:      ScopeAllocate,
-	rallyv1connect.MatchServiceFindPlayerProcedure:    ScopeAllocate,
-	rallyv1connect.TicketServiceCreateTicketProcedure: ScopeAllocate,
-	rallyv1connect.TicketServiceGetTicketProcedure:    ScopeAllocate, // A matched ticket holds tokens.
-	rallyv1connect.TicketServiceWatchTicketProcedure:  ScopeAllocate,
-	rallyv1connect.TicketServiceCancelTicketProcedure: ScopeAllocate,
-	rallyv1connect.MatchServiceEndMatchProcedure:      ScopeAllocate | ScopeOperate,
-	rallyv1connect.MatchServiceRemoveSeatProcedure:    ScopeAllocate | ScopeOperate,
-	rallyv1connect.MatchServiceSpectateProcedure:      ScopeAllocate | ScopeOperate,
-	rallyv1connect.ClusterServiceDrainNodeProcedure:   ScopeOperate,
+	rallyv1connect.MatchServiceGetMatchProcedure:         ScopeRead,
+	rallyv1connect.MatchServiceListMatchesProcedure:      ScopeRead,
+	rallyv1connect.MatchServiceListResultsProcedure:      ScopeRead,
+	rallyv1connect.MatchServiceWatchResultsProcedure:     ScopeRead,
+	rallyv1connect.MatchServiceGetReplayProcedure:        ScopeRead,
+	rallyv1connect.MatchServiceGetMatchStateProcedure:    ScopeRead, // Without ScopeOperate, these two leave out what is hidden.
+	rallyv1connect.MatchServiceGetMatchTimelineProcedure: ScopeRead,
+	rallyv1connect.TicketServiceListQueuesProcedure:      ScopeRead,
+	rallyv1connect.ClusterServiceListNodesProcedure:      ScopeRead,
+	rallyv1connect.MatchServiceCreateMatchProcedure:      ScopeAllocate,
+	rallyv1connect.MatchServiceAddSeatsProcedure:         ScopeAllocate,
+	rallyv1connect.MatchServiceFindPlayerProcedure:       ScopeAllocate,
+	rallyv1connect.TicketServiceCreateTicketProcedure:    ScopeAllocate,
+	rallyv1connect.TicketServiceGetTicketProcedure:       ScopeAllocate, // A matched ticket holds tokens.
+	rallyv1connect.TicketServiceWatchTicketProcedure:     ScopeAllocate,
+	rallyv1connect.TicketServiceCancelTicketProcedure:    ScopeAllocate,
+	rallyv1connect.MatchServiceEndMatchProcedure:         ScopeAllocate | ScopeOperate,
+	rallyv1connect.MatchServiceRemoveSeatProcedure:       ScopeAllocate | ScopeOperate,
+	rallyv1connect.MatchServiceSpectateProcedure:         ScopeAllocate | ScopeOperate,
+	rallyv1connect.ClusterServiceDrainNodeProcedure:      ScopeOperate,
 }
 
 // KeySet lists the keys of each scope. While a key is being replaced, its scope has two.

@@ -21,13 +21,21 @@ func (s *Server) GetReplay(ctx context.Context, call *connect.Request[rallyv1.Ge
 		return err
 	}
 	if len(s.options.Replays) == 0 {
-		return failure(connect.CodeFailedPrecondition, "this node keeps no replays; start the nodes with --storage or --replay-dir")
+		return errNoReplays()
 	}
 	out := bufio.NewWriterSize(chunks{ctx, stream}, chunkSize)
-	err := replay.Fetch(ctx, id, out, s.options.Replays...)
+	if err := replay.Fetch(ctx, id, out, s.options.Replays...); err != nil {
+		return replayError(ctx, err)
+	}
+	return out.Flush()
+}
+
+func errNoReplays() error {
+	return failure(connect.CodeFailedPrecondition, "this node keeps no replays; start the nodes with --storage or --replay-dir")
+}
+
+func replayError(ctx context.Context, err error) error {
 	switch {
-	case err == nil:
-		return out.Flush()
 	case errors.Is(err, replay.ErrNotFound):
 		return failure(connect.CodeNotFound, "matchId: %w", err)
 	case ctx.Err() != nil:

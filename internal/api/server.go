@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/rally/rally/cluster"
+	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
@@ -53,6 +54,8 @@ type Options struct {
 
 	Settings Settings
 	Replays  []replay.Archive
+	// Games run replays.
+	Games []game.Definition
 	// Ready answers gRPC health checks.
 	Ready   func() bool
 	Metrics *telemetry.Metrics
@@ -69,6 +72,8 @@ type Server struct {
 	open    context.Context
 	close   context.CancelFunc
 	streams atomic.Int64
+	// readings has an element for each replay that is being read.
+	readings chan struct{}
 }
 
 // New returns a server that works without waiting for etcd.
@@ -78,7 +83,7 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("trace the API: %w", err)
 	}
-	s := &Server{options: options, tracing: tracing}
+	s := &Server{options: options, tracing: tracing, readings: make(chan struct{}, maxReadings)}
 	s.open, s.close = context.WithCancel(context.Background())
 	return s, nil
 }

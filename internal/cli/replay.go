@@ -8,10 +8,12 @@ import (
 	"github.com/rally/rally/internal/sim/replay"
 )
 
-func init() { register[replayCommand]("replay", "Check the replay of a match.") }
+func init() { register[replayCommand]("replay", "Read, check and run the replay of a match.") }
 
 type replayCommand struct {
 	Verify replayVerifyCommand `cmd:"" help:"Run a replay again, and name the first tick that differs."`
+	Dump   replayDumpCommand   `cmd:"" help:"List what happened in a match."`
+	State  replayStateCommand  `cmd:"" help:"Show the game at a tick."`
 }
 
 type replayVerifyCommand struct {

@@ -105,7 +105,7 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 	})
 	server, err := api.New(api.Options{
 		Cluster: p.cluster, Store: records, Results: reader, Matchmaker: maker, Keyring: n.keys.ring, Keys: n.keys.api,
-		Settings: tuning.Settings, Replays: p.storage.replays, Ready: func() bool { return n.ready() == nil },
+		Settings: tuning.Settings, Replays: p.storage.replays, Games: n.options.Games, Ready: func() bool { return n.ready() == nil },
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
 	})
 	if err != nil {

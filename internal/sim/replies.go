@@ -17,6 +17,14 @@ func (seat *Seat) commandID(number uint64) game.CommandID {
 	return game.CommandID(uint64(seat.Grant.Grant)<<commandNumberBits | number&commandNumberMask)
 }
 
+// CommandID is that of a seat's command with a number.
+func CommandID(grant *logv1.Grant, number uint64) uint64 {
+	return uint64((&Seat{Grant: grant}).commandID(number))
+}
+
+// GrantOf is the grant whose holder sent a command.
+func GrantOf(commandID uint64) uint64 { return commandID >> commandNumberBits }
+
 func (s *Sim) sendReply(reply *logv1.Reply) {
 	number := reply.Command & commandNumberMask
 	for _, seat := range s.seats {

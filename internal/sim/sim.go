@@ -46,7 +46,9 @@ type Sim struct {
 	reports  reports
 	sleep    sleep
 	timeline timeline
-	lines    lineBudget
+	// redone is what the game asked for in the last tick that was replayed.
+	redone *logv1.Outcome
+	lines  lineBudget
 	// vacatedAt is the last tick that had run when a seat was last freed.
 	vacatedAt uint64
 
@@ -195,6 +197,9 @@ func (s *Sim) Hash() (uint32, error) {
 	save, err := s.saveGame()
 	return step.Hash(save), err
 }
+
+// Save is the game's own. It lasts until the next tick.
+func (s *Sim) Save() ([]byte, error) { return s.saveGame() }
 
 func (s *Sim) saveGame() (save []byte, err error) {
 	if s.saved {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim/step"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -53,7 +55,7 @@ func (s *Sim) Replay(entry *logv1.Entry) (diverged bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	diverged = !sameOutcome(outcome, entry.Outcome)
+	s.redone, diverged = outcome, !sameOutcome(outcome, entry.Outcome)
 	if entry.Hash != nil {
 		hash, err := s.Hash()
 		if err != nil {
@@ -62,6 +64,41 @@ func (s *Sim) Replay(entry *logv1.Entry) (diverged bool, err error) {
 		diverged = diverged || hash != *entry.Hash
 	}
 	return diverged, s.settle(entry)
+}
+
+// Redone is the outcome that the last Replay came to, in place of which the logged one stands.
+func (s *Sim) Redone() *logv1.Outcome { return s.redone }
+
+// firstTry gives back to a logged entry all that was taken out of it because the game panicked.
+func (s *Sim) firstTry(logged *logv1.Entry) *logv1.Entry {
+	entry := proto.CloneOf(logged)
+	if entry.Panic == "" {
+		return entry
+	}
+	for _, command := range entry.Commands {
+		command.Rejected = command.Rejected && s.schema.CheckCommand(command.Payload) != nil
+	}
+	for _, failed := range entry.FailedAnswers {
+		if at := slices.IndexFunc(entry.Answers, func(a *logv1.Answer) bool { return a.Call == failed.Call }); at >= 0 {
+			entry.Answers[at] = failed
+		}
+	}
+	entry.Inputs, entry.RejectedInputs, entry.SkipClose = append(entry.Inputs, entry.FailedInputs...), nil, false
+	if entry.Ending.GetReason() == logv1.Reason_REASON_GAME_ERROR {
+		entry.Ending = nil
+	}
+	return entry
+}
+
+// Retry runs a logged tick as it was first tried, with the Save and View that may have followed.
+func (s *Sim) Retry(logged *logv1.Entry) error {
+	entry := s.firstTry(logged)
+	entry.Hash = new(uint32)
+	if err := s.Step(entry); err != nil {
+		return err
+	}
+	_, err := s.View()
+	return err
 }
 
 // Prelude applies what comes first in the next entry: the ticks slept, and the reports

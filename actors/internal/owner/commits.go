@@ -38,8 +38,8 @@ type commitQueue struct {
 // release is all that waits for one tick to commit.
 type release struct {
 	index, tick uint64
-	// entry is for the recording. No one is waiting for it.
-	entry []byte
+	// entry and checkpoint are for the recording. No one is waiting for them.
+	entry, checkpoint []byte
 	// notes are the game's, and no one waits for them either.
 	notes *logv1.Notes
 	// deliveries go out before the actions, so that a client has a tick's events before it hears
@@ -68,6 +68,9 @@ func (q *commitQueue) deliver(d addressed) { q.next.deliveries = append(q.next.d
 
 // note passes the game's notes on once the tick in progress has committed. They may be nil.
 func (q *commitQueue) note(notes *logv1.Notes) { q.next.notes = notes }
+
+// saved offers the recording the checkpoint after the tick in progress, which may be nil.
+func (q *commitQueue) saved(checkpoint []byte) { q.next.checkpoint = q.recorder.worth(checkpoint) }
 
 // urgent tells that someone is waiting for the tick in progress.
 func (q *commitQueue) urgent() bool { return q.next.urgent() }
@@ -107,7 +110,7 @@ func (q *commitQueue) release(rideWith uint64) {
 	q.released = min(q.committed(), q.sealed)
 	for q.waiting.Len() > 0 && q.waiting.At(0).index <= q.released {
 		r := q.waiting.Pop()
-		q.recorder.write(r.tick, r.entry)
+		q.recorder.write(r.tick, r.entry, r.checkpoint)
 		if r.notes != nil {
 			q.report.notes(r.tick, r.notes)
 		}

@@ -121,7 +121,7 @@ type Escrow interface {
 	Sent(index uint64)
 }
 
-// Recording gets a checkpoint, and then each later entry once that has committed.
+// Recording gets a checkpoint, and then each later entry once that has committed, and now and then the checkpoint after one.
 type Recording interface {
 	Checkpoint(tick uint64, checkpoint []byte)
 	// Schema follows the checkpoint, if the game has one.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/sim/inspect"
 	"github.com/rally/rally/internal/telemetry"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -235,6 +236,9 @@ func (o *Owner) Answer(id uint64, payload []byte, err error) {
 // ReportsStored says that the reports up to a number are stored. A match that was rewound must be
 // told before it runs, so that it does not use a number again.
 func (o *Owner) ReportsStored(number uint64) { o.reports.stored = max(o.reports.stored, number) }
+
+// Capture shows the match as of its last tick, which may not have committed.
+func (o *Owner) Capture() (inspect.Still, error) { return inspect.Capture(o.sim) }
 
 // Lifetime gives the match's times.
 func (o *Owner) Lifetime() sim.Lifetime { return o.life }

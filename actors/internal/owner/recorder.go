@@ -3,7 +3,14 @@ package owner
 import (
 	"slices"
 
+	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/sim/schema"
+)
+
+// A replay's checkpoints add at most a tenth to its size.
+const (
+	entriesPerCheckpoint    = 10
+	leastBetweenCheckpoints = 32 << 10
 )
 
 // recorder feeds a Recording, if the node keeps them.
@@ -17,6 +24,8 @@ type recorder struct {
 
 	// recording is set from start until close.
 	recording Recording
+	// sinceCheckpoint sums the entries after the last checkpoint that was recorded.
+	sinceCheckpoint int
 }
 
 type recorded struct {
@@ -44,13 +53,36 @@ func (r *recorder) retain(entry []byte) []byte {
 	if r.recording == nil {
 		return nil
 	}
+	r.sinceCheckpoint += len(entry)
 	return slices.Clone(entry)
 }
 
-// write takes what retain returned.
-func (r *recorder) write(tick uint64, entry []byte) {
+// worth passes a checkpoint that is to follow the tick in progress. Those let a reader skip ahead, and
+// show what differs in a divergence.
+func (r *recorder) worth(checkpoint []byte) []byte {
+	if r.recording == nil || checkpoint == nil || r.sinceCheckpoint < max(entriesPerCheckpoint*len(checkpoint), leastBetweenCheckpoints) {
+		return nil
+	}
+	r.sinceCheckpoint = 0
+	return checkpoint
+}
+
+// finish ends the recording of a match that is over with its last state, unless that is large.
+func (r *recorder) finish(last *sim.Sim, size int) {
+	if r.recording != nil && size < largeCheckpoint {
+		checkpoint, _ := last.Checkpoint() // A game that cannot save has ended for that.
+		r.write(last.Tick(), nil, checkpoint)
+	}
+	r.close()
+}
+
+// write takes what retain and worth returned.
+func (r *recorder) write(tick uint64, entry, checkpoint []byte) {
 	if r.recording != nil && entry != nil {
 		r.recording.Entry(tick, entry)
+	}
+	if r.recording != nil && checkpoint != nil {
+		r.recording.Checkpoint(tick, checkpoint)
 	}
 }
 

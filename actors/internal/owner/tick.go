@@ -147,6 +147,7 @@ func (o *Owner) logTick(checkpoint []byte) {
 	index, encoded := o.history.index()+1, o.history.encode(&o.draft.Entry)
 	o.log.Append(index, encoded, o.commits.urgent())
 	o.history.keep(encoded)
+	o.commits.saved(checkpoint)
 	o.commits.seal(index, o.sim.Tick(), encoded)
 	if checkpoint != nil {
 		o.history.restart(checkpoint)
@@ -168,7 +169,7 @@ func (o *Owner) send(update Update, firstView *view.View) {
 // finish runs when the last tick has committed.
 func (o *Owner) finish() {
 	o.finished = true
-	o.recorder.close()
+	o.recorder.finish(o.sim, len(o.history.checkpoint))
 	o.endDelay = o.spectators.finish()
 	o.conclude()
 	o.recipients.tellAll(NewFinished(o.sim.Tick(), o.sim.Ending()))

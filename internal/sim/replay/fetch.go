@@ -131,6 +131,9 @@ func (j *joiner) add(s *source) {
 		if r.kind == kindEntry && r.number > s.until {
 			return
 		}
+		if r.kind == kindCheckpoint && named && r.number == j.last {
+			j.write(r)
+		}
 		if r.kind != kindEntry || r.number <= j.last {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/sim/inspect"
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
@@ -24,12 +25,20 @@ type DivergedError struct {
 	Agreed uint64
 	// Cause is set if the game failed outright.
 	Cause error
+	// Outcome is how the game's events and the like differ in Tick. State is how its state does at
+	// StateTick, the first from Tick on at which the replay has it.
+	Outcome, State inspect.Differences
+	StateTick      uint64
 }
 
 func (e *DivergedError) Error() string {
 	text := fmt.Sprintf("tick %d differs from the recording (the state last agreed at tick %d)", e.Tick, e.Agreed)
 	if e.Cause != nil {
 		text += ": " + e.Cause.Error()
+	}
+	text += e.Outcome.String()
+	if len(e.State) > 0 {
+		text += fmt.Sprintf("\nat tick %d, the state differs in:%s", e.StateTick, e.State)
 	}
 	return text
 }
@@ -44,6 +53,9 @@ func Verify(file io.Reader, games []game.Definition) (Report, error) {
 		if next, err = r.next(); err == nil {
 			err = v.take(next)
 		}
+	}
+	if diverged, ok := errors.AsType[*DivergedError](err); ok && diverged.Cause == nil && diverged.StateTick == 0 {
+		v.runOn(r, diverged)
 	}
 	v.Truncated = errors.Is(err, ErrTruncated)
 	switch {
@@ -66,6 +78,29 @@ type verifier struct {
 	match            *sim.Sim
 	otherVersion     error
 	agreed, timeline uint64
+}
+
+// runOn follows a divergence to the next checkpoint, since between those a replay has only hashes.
+func (v *verifier) runOn(r *reader, diverged *DivergedError) {
+	for next, err := r.next(); err == nil; next, err = r.next() {
+		switch entry := new(logv1.Entry); {
+		case next.kind == kindCheckpoint:
+			if checkpoint, err := sim.DecodeCheckpoint(next.data); err == nil && checkpoint.Tick == v.match.Tick() {
+				v.compareState(checkpoint, diverged)
+			}
+			return
+		case next.kind == kindEntry && entry.UnmarshalVT(next.data) == nil:
+			if _, err := v.match.Replay(entry); err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (v *verifier) compareState(recorded *logv1.Checkpoint, diverged *DivergedError) {
+	if save, err := v.match.Save(); err == nil {
+		diverged.State, diverged.StateTick = inspect.CompareSaves(recorded.Save, save), recorded.Tick
+	}
 }
 
 func (v *verifier) take(r record) error {
@@ -101,7 +136,9 @@ func (v *verifier) takeCheckpoint(encoded []byte) error {
 	} else if v.match != nil && sameVersion {
 		// The next owner must have begun from the very state that the last one left.
 		if hash, err := v.match.Hash(); err != nil || hash != checkpoint.Hash {
-			return &DivergedError{checkpoint.Tick, v.agreed, err}
+			diverged := &DivergedError{Tick: checkpoint.Tick, Agreed: v.agreed, Cause: err}
+			v.compareState(checkpoint, diverged)
+			return diverged
 		}
 		v.Hashes++
 	}
@@ -130,7 +167,11 @@ func (v *verifier) takeEntry(encoded []byte) error {
 		v.Skipped[len(v.Skipped)-1].To = entry.Tick
 	} else {
 		if diverged, err := v.match.Replay(entry); diverged || err != nil {
-			return &DivergedError{entry.Tick, v.agreed, err}
+			found := &DivergedError{Tick: entry.Tick, Agreed: v.agreed, Cause: err}
+			if err == nil {
+				found.Outcome = inspect.CompareOutcomes(v.match.Schema(), entry.Outcome, v.match.Redone())
+			}
+			return found
 		}
 		v.Ticks++
 		if entry.Hash != nil {

@@ -36,9 +36,35 @@ func TestVerifyNamesTheFirstTickThatDiffers(t *testing.T) {
 		40: {Tick: 40, Agreed: 30},
 	} {
 		_, err := Verify(bytes.NewReader(file), counterGame(1, stray))
-		if got, ok := errors.AsType[*DivergedError](err); !ok || *got != want {
+		if got, ok := errors.AsType[*DivergedError](err); !ok || got.Tick != want.Tick || got.Agreed != want.Agreed || got.Cause != nil {
 			t.Errorf("going wrong at tick %d gave %v, want %v", stray, err, &want)
 		}
+	}
+}
+
+func TestADivergenceShowsWhatDiffers(t *testing.T) {
+	for stray, want := range map[uint64]string{4: "at tick 15, the state differs in:\n  the save, from byte 0: ", 22: "\n  events[0]"} {
+		if _, err := Verify(bytes.NewReader(movedOnce(t)), counterGame(1, stray)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("going wrong at tick %d gave %v", stray, err)
+		}
+	}
+}
+
+func TestSeekReachesEachTickThatAFileStillHas(t *testing.T) {
+	file, p := movedOnce(t), play(t, 1)
+	for _, length := range []int{len(file), len(file) * 3 / 4} {
+		for tick := range uint64(lastTick + 1) {
+			place, err := Seek(t.Context(), bytes.NewReader(file[:length]), counterGame(1, 0), tick)
+			must(t, err)
+			reached := place.Match.Tick()
+			checkpoint, _ := place.Match.Checkpoint()
+			if !bytes.Equal(checkpoint, p.checkpoints[reached]) || (reached == tick) != (place.Short == nil) || length == len(file) && reached != tick {
+				t.Errorf("in %d bytes, tick %d led to tick %d: %v", length, tick, reached, place.Short)
+			}
+		}
+	}
+	if _, err := Seek(t.Context(), bytes.NewReader(file), counterGame(2, 0), 5); !errors.Is(err, ErrOtherGame) {
+		t.Errorf("another version gave %v", err)
 	}
 }
 

@@ -2,6 +2,8 @@ package step
 
 import (
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,4 +68,31 @@ func TestRepliesShareTheLimitsOfEvents(t *testing.T) {
 		wantError(t, "the 4,096th", tick.Refuse(1, "no"), "")
 		wantError(t, "one more", tick.Reply(1, nil), "4096 events")
 	})
+}
+
+func TestWhatAGameLogsAndCountsHasLimits(t *testing.T) {
+	chatter := func(tick game.Tick) {
+		tick.Log().With("a", 1).WithGroup("g").Warn("sold", "item", []int{2}, slog.Group("h", "b", true))
+		tick.Log().Info(strings.Repeat("é", 2000), "cut", "off")
+		tick.Log().Info("many", slices.Repeat([]any{"k", "v"}, 33)...)
+		tick.Log().Info("one too many")
+		for i := range 65 {
+			tick.Count(fmt.Sprint("n", i), 1)
+		}
+		tick.Count("n0", 2)
+		tick.Count("n0", -1)
+		tick.Count("No Name", 1)
+	}
+	notes := run(Input{KeepsNotes: true, LinesLeft: 3}, chatter).Notes
+	var fields []string
+	for _, field := range notes.Lines[0].Fields {
+		fields = append(fields, field.Key+"="+field.Value)
+	}
+	got := fmt.Sprint(fields, len(notes.Lines[1].Message), len(notes.Lines[1].Fields), len(notes.Lines[2].Fields), len(notes.Counts), notes.Counts[0].Amount, notes.Dropped)
+	if want := "[a=1 g.item=[2] g.h.b=true] 2051 0 32 64 3 4"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if again := run(Input{LinesLeft: 3}, chatter).Notes; again != nil {
+		t.Errorf("a tick that is run again noted %v", again)
+	}
 }

@@ -1245,7 +1245,7 @@ var File_rally_v1_match_service_proto protoreflect.FileDescriptor
 
 const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/v1/match_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x14rally/v1/match.proto\"\xa0\x02\n" +
+	"\x1crally/v1/match_service.proto\x12\brally.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19rally/v1/inspection.proto\x1a\x14rally/v1/match.proto\"\xa0\x02\n" +
 	"\x12CreateMatchRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12+\n" +
@@ -1322,7 +1322,7 @@ const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\x10GetReplayRequest\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\")\n" +
 	"\x11GetReplayResponse\x12\x14\n" +
-	"\x05chunk\x18\x01 \x01(\fR\x05chunk2\xa9\x06\n" +
+	"\x05chunk\x18\x01 \x01(\fR\x05chunk2\xd6\a\n" +
 	"\fMatchService\x12J\n" +
 	"\vCreateMatch\x12\x1c.rally.v1.CreateMatchRequest\x1a\x1d.rally.v1.CreateMatchResponse\x12A\n" +
 	"\bGetMatch\x12\x19.rally.v1.GetMatchRequest\x1a\x1a.rally.v1.GetMatchResponse\x12J\n" +
@@ -1336,7 +1336,9 @@ const file_rally_v1_match_service_proto_rawDesc = "" +
 	"\bSpectate\x12\x19.rally.v1.SpectateRequest\x1a\x1a.rally.v1.SpectateResponse\x12J\n" +
 	"\vListResults\x12\x1c.rally.v1.ListResultsRequest\x1a\x1d.rally.v1.ListResultsResponse\x12O\n" +
 	"\fWatchResults\x12\x1d.rally.v1.WatchResultsRequest\x1a\x1e.rally.v1.WatchResultsResponse0\x01\x12F\n" +
-	"\tGetReplay\x12\x1a.rally.v1.GetReplayRequest\x1a\x1b.rally.v1.GetReplayResponse0\x01B6Z4github.com/rally/rally/proto/rally/v1;rallyv1b\x06proto3"
+	"\tGetReplay\x12\x1a.rally.v1.GetReplayRequest\x1a\x1b.rally.v1.GetReplayResponse0\x01\x12P\n" +
+	"\rGetMatchState\x12\x1e.rally.v1.GetMatchStateRequest\x1a\x1f.rally.v1.GetMatchStateResponse\x12Y\n" +
+	"\x10GetMatchTimeline\x12!.rally.v1.GetMatchTimelineRequest\x1a\".rally.v1.GetMatchTimelineResponseB6Z4github.com/rally/rally/proto/rally/v1;rallyv1b\x06proto3"
 
 var (
 	file_rally_v1_match_service_proto_rawDescOnce sync.Once
@@ -1352,36 +1354,40 @@ func file_rally_v1_match_service_proto_rawDescGZIP() []byte {
 
 var file_rally_v1_match_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_rally_v1_match_service_proto_goTypes = []any{
-	(*CreateMatchRequest)(nil),   // 0: rally.v1.CreateMatchRequest
-	(*CreateMatchResponse)(nil),  // 1: rally.v1.CreateMatchResponse
-	(*GetMatchRequest)(nil),      // 2: rally.v1.GetMatchRequest
-	(*GetMatchResponse)(nil),     // 3: rally.v1.GetMatchResponse
-	(*ListMatchesRequest)(nil),   // 4: rally.v1.ListMatchesRequest
-	(*ListMatchesResponse)(nil),  // 5: rally.v1.ListMatchesResponse
-	(*EndMatchRequest)(nil),      // 6: rally.v1.EndMatchRequest
-	(*EndMatchResponse)(nil),     // 7: rally.v1.EndMatchResponse
-	(*AddSeatsRequest)(nil),      // 8: rally.v1.AddSeatsRequest
-	(*AddSeatsResponse)(nil),     // 9: rally.v1.AddSeatsResponse
-	(*RemoveSeatRequest)(nil),    // 10: rally.v1.RemoveSeatRequest
-	(*RemoveSeatResponse)(nil),   // 11: rally.v1.RemoveSeatResponse
-	(*FindPlayerRequest)(nil),    // 12: rally.v1.FindPlayerRequest
-	(*FindPlayerResponse)(nil),   // 13: rally.v1.FindPlayerResponse
-	(*SpectateRequest)(nil),      // 14: rally.v1.SpectateRequest
-	(*SpectateResponse)(nil),     // 15: rally.v1.SpectateResponse
-	(*ListResultsRequest)(nil),   // 16: rally.v1.ListResultsRequest
-	(*ListResultsResponse)(nil),  // 17: rally.v1.ListResultsResponse
-	(*WatchResultsRequest)(nil),  // 18: rally.v1.WatchResultsRequest
-	(*WatchResultsResponse)(nil), // 19: rally.v1.WatchResultsResponse
-	(*GetReplayRequest)(nil),     // 20: rally.v1.GetReplayRequest
-	(*GetReplayResponse)(nil),    // 21: rally.v1.GetReplayResponse
-	nil,                          // 22: rally.v1.ListMatchesRequest.LabelsEntry
-	(*SeatRequest)(nil),          // 23: rally.v1.SeatRequest
-	(*structpb.Struct)(nil),      // 24: google.protobuf.Struct
-	(*Lifetime)(nil),             // 25: rally.v1.Lifetime
-	(*Match)(nil),                // 26: rally.v1.Match
-	(*SeatToken)(nil),            // 27: rally.v1.SeatToken
-	(*durationpb.Duration)(nil),  // 28: google.protobuf.Duration
-	(*Result)(nil),               // 29: rally.v1.Result
+	(*CreateMatchRequest)(nil),       // 0: rally.v1.CreateMatchRequest
+	(*CreateMatchResponse)(nil),      // 1: rally.v1.CreateMatchResponse
+	(*GetMatchRequest)(nil),          // 2: rally.v1.GetMatchRequest
+	(*GetMatchResponse)(nil),         // 3: rally.v1.GetMatchResponse
+	(*ListMatchesRequest)(nil),       // 4: rally.v1.ListMatchesRequest
+	(*ListMatchesResponse)(nil),      // 5: rally.v1.ListMatchesResponse
+	(*EndMatchRequest)(nil),          // 6: rally.v1.EndMatchRequest
+	(*EndMatchResponse)(nil),         // 7: rally.v1.EndMatchResponse
+	(*AddSeatsRequest)(nil),          // 8: rally.v1.AddSeatsRequest
+	(*AddSeatsResponse)(nil),         // 9: rally.v1.AddSeatsResponse
+	(*RemoveSeatRequest)(nil),        // 10: rally.v1.RemoveSeatRequest
+	(*RemoveSeatResponse)(nil),       // 11: rally.v1.RemoveSeatResponse
+	(*FindPlayerRequest)(nil),        // 12: rally.v1.FindPlayerRequest
+	(*FindPlayerResponse)(nil),       // 13: rally.v1.FindPlayerResponse
+	(*SpectateRequest)(nil),          // 14: rally.v1.SpectateRequest
+	(*SpectateResponse)(nil),         // 15: rally.v1.SpectateResponse
+	(*ListResultsRequest)(nil),       // 16: rally.v1.ListResultsRequest
+	(*ListResultsResponse)(nil),      // 17: rally.v1.ListResultsResponse
+	(*WatchResultsRequest)(nil),      // 18: rally.v1.WatchResultsRequest
+	(*WatchResultsResponse)(nil),     // 19: rally.v1.WatchResultsResponse
+	(*GetReplayRequest)(nil),         // 20: rally.v1.GetReplayRequest
+	(*GetReplayResponse)(nil),        // 21: rally.v1.GetReplayResponse
+	nil,                              // 22: rally.v1.ListMatchesRequest.LabelsEntry
+	(*SeatRequest)(nil),              // 23: rally.v1.SeatRequest
+	(*structpb.Struct)(nil),          // 24: google.protobuf.Struct
+	(*Lifetime)(nil),                 // 25: rally.v1.Lifetime
+	(*Match)(nil),                    // 26: rally.v1.Match
+	(*SeatToken)(nil),                // 27: rally.v1.SeatToken
+	(*durationpb.Duration)(nil),      // 28: google.protobuf.Duration
+	(*Result)(nil),                   // 29: rally.v1.Result
+	(*GetMatchStateRequest)(nil),     // 30: rally.v1.GetMatchStateRequest
+	(*GetMatchTimelineRequest)(nil),  // 31: rally.v1.GetMatchTimelineRequest
+	(*GetMatchStateResponse)(nil),    // 32: rally.v1.GetMatchStateResponse
+	(*GetMatchTimelineResponse)(nil), // 33: rally.v1.GetMatchTimelineResponse
 }
 var file_rally_v1_match_service_proto_depIdxs = []int32{
 	23, // 0: rally.v1.CreateMatchRequest.seats:type_name -> rally.v1.SeatRequest
@@ -1411,19 +1417,23 @@ var file_rally_v1_match_service_proto_depIdxs = []int32{
 	16, // 24: rally.v1.MatchService.ListResults:input_type -> rally.v1.ListResultsRequest
 	18, // 25: rally.v1.MatchService.WatchResults:input_type -> rally.v1.WatchResultsRequest
 	20, // 26: rally.v1.MatchService.GetReplay:input_type -> rally.v1.GetReplayRequest
-	1,  // 27: rally.v1.MatchService.CreateMatch:output_type -> rally.v1.CreateMatchResponse
-	3,  // 28: rally.v1.MatchService.GetMatch:output_type -> rally.v1.GetMatchResponse
-	5,  // 29: rally.v1.MatchService.ListMatches:output_type -> rally.v1.ListMatchesResponse
-	7,  // 30: rally.v1.MatchService.EndMatch:output_type -> rally.v1.EndMatchResponse
-	9,  // 31: rally.v1.MatchService.AddSeats:output_type -> rally.v1.AddSeatsResponse
-	11, // 32: rally.v1.MatchService.RemoveSeat:output_type -> rally.v1.RemoveSeatResponse
-	13, // 33: rally.v1.MatchService.FindPlayer:output_type -> rally.v1.FindPlayerResponse
-	15, // 34: rally.v1.MatchService.Spectate:output_type -> rally.v1.SpectateResponse
-	17, // 35: rally.v1.MatchService.ListResults:output_type -> rally.v1.ListResultsResponse
-	19, // 36: rally.v1.MatchService.WatchResults:output_type -> rally.v1.WatchResultsResponse
-	21, // 37: rally.v1.MatchService.GetReplay:output_type -> rally.v1.GetReplayResponse
-	27, // [27:38] is the sub-list for method output_type
-	16, // [16:27] is the sub-list for method input_type
+	30, // 27: rally.v1.MatchService.GetMatchState:input_type -> rally.v1.GetMatchStateRequest
+	31, // 28: rally.v1.MatchService.GetMatchTimeline:input_type -> rally.v1.GetMatchTimelineRequest
+	1,  // 29: rally.v1.MatchService.CreateMatch:output_type -> rally.v1.CreateMatchResponse
+	3,  // 30: rally.v1.MatchService.GetMatch:output_type -> rally.v1.GetMatchResponse
+	5,  // 31: rally.v1.MatchService.ListMatches:output_type -> rally.v1.ListMatchesResponse
+	7,  // 32: rally.v1.MatchService.EndMatch:output_type -> rally.v1.EndMatchResponse
+	9,  // 33: rally.v1.MatchService.AddSeats:output_type -> rally.v1.AddSeatsResponse
+	11, // 34: rally.v1.MatchService.RemoveSeat:output_type -> rally.v1.RemoveSeatResponse
+	13, // 35: rally.v1.MatchService.FindPlayer:output_type -> rally.v1.FindPlayerResponse
+	15, // 36: rally.v1.MatchService.Spectate:output_type -> rally.v1.SpectateResponse
+	17, // 37: rally.v1.MatchService.ListResults:output_type -> rally.v1.ListResultsResponse
+	19, // 38: rally.v1.MatchService.WatchResults:output_type -> rally.v1.WatchResultsResponse
+	21, // 39: rally.v1.MatchService.GetReplay:output_type -> rally.v1.GetReplayResponse
+	32, // 40: rally.v1.MatchService.GetMatchState:output_type -> rally.v1.GetMatchStateResponse
+	33, // 41: rally.v1.MatchService.GetMatchTimeline:output_type -> rally.v1.GetMatchTimelineResponse
+	29, // [29:42] is the sub-list for method output_type
+	16, // [16:29] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -1434,6 +1444,7 @@ func file_rally_v1_match_service_proto_init() {
 	if File_rally_v1_match_service_proto != nil {
 		return
 	}
+	file_rally_v1_inspection_proto_init()
 	file_rally_v1_match_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -130,6 +130,7 @@ type Call struct {
 	//	*Call_Wake
 	//	*Call_AudiencePiece
 	//	*Call_Spend
+	//	*Call_Show
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -299,6 +300,15 @@ func (x *Call) GetSpend() *Spend {
 	return nil
 }
 
+func (x *Call) GetShow() *Show {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_Show); ok {
+			return x.Show
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -348,6 +358,10 @@ type Call_Spend struct {
 	Spend *Spend `protobuf:"bytes,41,opt,name=spend,proto3,oneof"`
 }
 
+type Call_Show struct {
+	Show *Show `protobuf:"bytes,42,opt,name=show,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Kind() {}
 
 func (*Call_Inspect) isCall_Kind() {}
@@ -369,6 +383,8 @@ func (*Call_Wake) isCall_Kind() {}
 func (*Call_AudiencePiece) isCall_Kind() {}
 
 func (*Call_Spend) isCall_Kind() {}
+
+func (*Call_Show) isCall_Kind() {}
 
 // AudiencePiece is part of an encoded rally.log.v1.Audience, from a match's former owner.
 type AudiencePiece struct {
@@ -492,6 +508,51 @@ func (x *Spend) GetRefund() bool {
 	return false
 }
 
+// Show asks for the state of a match.
+type Show struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	HiddenToo     bool                   `protobuf:"varint,1,opt,name=hidden_too,json=hiddenToo,proto3" json:"hidden_too,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Show) Reset() {
+	*x = Show{}
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Show) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Show) ProtoMessage() {}
+
+func (x *Show) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Show.ProtoReflect.Descriptor instead.
+func (*Show) Descriptor() ([]byte, []int) {
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Show) GetHiddenToo() bool {
+	if x != nil {
+		return x.HiddenToo
+	}
+	return false
+}
+
 // Create starts a match on the node that is called.
 type Create struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -518,7 +579,7 @@ type Create struct {
 
 func (x *Create) Reset() {
 	*x = Create{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +591,7 @@ func (x *Create) String() string {
 func (*Create) ProtoMessage() {}
 
 func (x *Create) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[3]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +604,7 @@ func (x *Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Create.ProtoReflect.Descriptor instead.
 func (*Create) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{3}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Create) GetGame() string {
@@ -643,7 +704,7 @@ type Wake struct {
 
 func (x *Wake) Reset() {
 	*x = Wake{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +716,7 @@ func (x *Wake) String() string {
 func (*Wake) ProtoMessage() {}
 
 func (x *Wake) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[4]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +729,7 @@ func (x *Wake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wake.ProtoReflect.Descriptor instead.
 func (*Wake) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{4}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Wake) GetRevision() int64 {
@@ -694,7 +755,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +767,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[5]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +780,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{5}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
 }
 
 // End ends a match, and is answered once the result is stored.
@@ -731,7 +792,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +804,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[6]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +817,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{6}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
 }
 
 // AddSeats seats all of a party or none.
@@ -772,7 +833,7 @@ type AddSeats struct {
 
 func (x *AddSeats) Reset() {
 	*x = AddSeats{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +845,7 @@ func (x *AddSeats) String() string {
 func (*AddSeats) ProtoMessage() {}
 
 func (x *AddSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[7]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +858,7 @@ func (x *AddSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSeats.ProtoReflect.Descriptor instead.
 func (*AddSeats) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{7}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AddSeats) GetKey() string {
@@ -824,7 +885,7 @@ type RemoveSeat struct {
 
 func (x *RemoveSeat) Reset() {
 	*x = RemoveSeat{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +897,7 @@ func (x *RemoveSeat) String() string {
 func (*RemoveSeat) ProtoMessage() {}
 
 func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[8]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +910,7 @@ func (x *RemoveSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeat.ProtoReflect.Descriptor instead.
 func (*RemoveSeat) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{8}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RemoveSeat) GetPlayerId() string {
@@ -868,7 +929,7 @@ type ReportLoad struct {
 
 func (x *ReportLoad) Reset() {
 	*x = ReportLoad{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +941,7 @@ func (x *ReportLoad) String() string {
 func (*ReportLoad) ProtoMessage() {}
 
 func (x *ReportLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[9]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +954,7 @@ func (x *ReportLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLoad.ProtoReflect.Descriptor instead.
 func (*ReportLoad) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{9}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
 }
 
 // Drain asks a node to hand over its matches and exit.
@@ -905,7 +966,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +978,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[10]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +991,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{10}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
 }
 
 // Reply answers a Call.
@@ -950,14 +1011,16 @@ type Reply struct {
 	// Says why a match is full. It is no Failure of its own, since the first release would retry that.
 	Locked bool `protobuf:"varint,20,opt,name=locked,proto3" json:"locked,omitempty"`
 	// For Spend: 0 if it was granted.
-	RetryAfterMs  uint32 `protobuf:"varint,40,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
+	RetryAfterMs uint32 `protobuf:"varint,40,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
+	// For Show: an encoded rally.v1.GetMatchStateResponse.
+	State         []byte `protobuf:"bytes,41,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1032,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[11]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1045,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{11}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1062,6 +1125,13 @@ func (x *Reply) GetRetryAfterMs() uint32 {
 	return 0
 }
 
+func (x *Reply) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
 // PlayerLink describes a connected player's link.
 type PlayerLink struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1079,7 +1149,7 @@ type PlayerLink struct {
 
 func (x *PlayerLink) Reset() {
 	*x = PlayerLink{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1161,7 @@ func (x *PlayerLink) String() string {
 func (*PlayerLink) ProtoMessage() {}
 
 func (x *PlayerLink) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[12]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1174,7 @@ func (x *PlayerLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerLink.ProtoReflect.Descriptor instead.
 func (*PlayerLink) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{12}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlayerLink) GetSeat() uint32 {
@@ -1163,7 +1233,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1245,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_peer_v1_calls_proto_msgTypes[13]
+	mi := &file_rally_peer_v1_calls_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1258,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{13}
+	return file_rally_peer_v1_calls_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Load) GetPlayers() uint32 {
@@ -1223,7 +1293,7 @@ var File_rally_peer_v1_calls_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xd3\x05\n" +
+	"\x19rally/peer/v1/calls.proto\x12\rrally.peer.v1\x1a\x16rally/log/v1/log.proto\x1a\x1crally/store/v1/cluster.proto\"\xfe\x05\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12 \n" +
 	"\vtraceparent\x18\x02 \x01(\tR\vtraceparent\x12\x1d\n" +
@@ -1243,7 +1313,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x13add_seats_with_data\x18\x14 \x01(\v2\x17.rally.peer.v1.AddSeatsH\x00R\x10addSeatsWithData\x12)\n" +
 	"\x04wake\x182 \x01(\v2\x13.rally.peer.v1.WakeH\x00R\x04wake\x12E\n" +
 	"\x0eaudience_piece\x18( \x01(\v2\x1c.rally.peer.v1.AudiencePieceH\x00R\raudiencePiece\x12,\n" +
-	"\x05spend\x18) \x01(\v2\x14.rally.peer.v1.SpendH\x00R\x05spendB\x06\n" +
+	"\x05spend\x18) \x01(\v2\x14.rally.peer.v1.SpendH\x00R\x05spend\x12)\n" +
+	"\x04show\x18* \x01(\v2\x13.rally.peer.v1.ShowH\x00R\x04showB\x06\n" +
 	"\x04kind\"O\n" +
 	"\rAudiencePiece\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x12\n" +
@@ -1253,7 +1324,10 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x05quota\x18\x01 \x01(\x06R\x05quota\x12\x1d\n" +
 	"\n" +
 	"per_minute\x18\x02 \x01(\rR\tperMinute\x12\x16\n" +
-	"\x06refund\x18\x03 \x01(\bR\x06refund\"\xf5\x03\n" +
+	"\x06refund\x18\x03 \x01(\bR\x06refund\"%\n" +
+	"\x04Show\x12\x1d\n" +
+	"\n" +
+	"hidden_too\x18\x01 \x01(\bR\thiddenToo\"\xf5\x03\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12!\n" +
 	"\fgame_version\x18\x02 \x01(\rR\vgameVersion\x12\x16\n" +
@@ -1286,7 +1360,7 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\f\n" +
 	"\n" +
 	"ReportLoad\"\a\n" +
-	"\x05Drain\"\x9e\x03\n" +
+	"\x05Drain\"\xb4\x03\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x120\n" +
 	"\afailure\x18\x02 \x01(\x0e2\x16.rally.peer.v1.FailureR\afailure\x12\x16\n" +
@@ -1298,7 +1372,8 @@ const file_rally_peer_v1_calls_proto_rawDesc = "" +
 	"\x04load\x18\b \x01(\v2\x13.rally.peer.v1.LoadR\x04load\x12\x1a\n" +
 	"\brevision\x18\t \x01(\x03R\brevision\x12\x16\n" +
 	"\x06locked\x18\x14 \x01(\bR\x06locked\x12$\n" +
-	"\x0eretry_after_ms\x18( \x01(\rR\fretryAfterMs\"\x9c\x01\n" +
+	"\x0eretry_after_ms\x18( \x01(\rR\fretryAfterMs\x12\x14\n" +
+	"\x05state\x18) \x01(\fR\x05state\"\x9c\x01\n" +
 	"\n" +
 	"PlayerLink\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\rR\x04seat\x12\x1c\n" +
@@ -1343,60 +1418,62 @@ func file_rally_peer_v1_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_rally_peer_v1_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_rally_peer_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_rally_peer_v1_calls_proto_goTypes = []any{
 	(Failure)(0),          // 0: rally.peer.v1.Failure
 	(*Call)(nil),          // 1: rally.peer.v1.Call
 	(*AudiencePiece)(nil), // 2: rally.peer.v1.AudiencePiece
 	(*Spend)(nil),         // 3: rally.peer.v1.Spend
-	(*Create)(nil),        // 4: rally.peer.v1.Create
-	(*Wake)(nil),          // 5: rally.peer.v1.Wake
-	(*Inspect)(nil),       // 6: rally.peer.v1.Inspect
-	(*End)(nil),           // 7: rally.peer.v1.End
-	(*AddSeats)(nil),      // 8: rally.peer.v1.AddSeats
-	(*RemoveSeat)(nil),    // 9: rally.peer.v1.RemoveSeat
-	(*ReportLoad)(nil),    // 10: rally.peer.v1.ReportLoad
-	(*Drain)(nil),         // 11: rally.peer.v1.Drain
-	(*Reply)(nil),         // 12: rally.peer.v1.Reply
-	(*PlayerLink)(nil),    // 13: rally.peer.v1.PlayerLink
-	(*Load)(nil),          // 14: rally.peer.v1.Load
-	nil,                   // 15: rally.peer.v1.Create.AttributesEntry
-	(*v1.Seat)(nil),       // 16: rally.store.v1.Seat
-	(*v1.Rider)(nil),      // 17: rally.store.v1.Rider
-	(*v11.Lifetime)(nil),  // 18: rally.log.v1.Lifetime
-	(*v1.Room)(nil),       // 19: rally.store.v1.Room
-	(*v1.Match)(nil),      // 20: rally.store.v1.Match
-	(*v1.Result)(nil),     // 21: rally.store.v1.Result
+	(*Show)(nil),          // 4: rally.peer.v1.Show
+	(*Create)(nil),        // 5: rally.peer.v1.Create
+	(*Wake)(nil),          // 6: rally.peer.v1.Wake
+	(*Inspect)(nil),       // 7: rally.peer.v1.Inspect
+	(*End)(nil),           // 8: rally.peer.v1.End
+	(*AddSeats)(nil),      // 9: rally.peer.v1.AddSeats
+	(*RemoveSeat)(nil),    // 10: rally.peer.v1.RemoveSeat
+	(*ReportLoad)(nil),    // 11: rally.peer.v1.ReportLoad
+	(*Drain)(nil),         // 12: rally.peer.v1.Drain
+	(*Reply)(nil),         // 13: rally.peer.v1.Reply
+	(*PlayerLink)(nil),    // 14: rally.peer.v1.PlayerLink
+	(*Load)(nil),          // 15: rally.peer.v1.Load
+	nil,                   // 16: rally.peer.v1.Create.AttributesEntry
+	(*v1.Seat)(nil),       // 17: rally.store.v1.Seat
+	(*v1.Rider)(nil),      // 18: rally.store.v1.Rider
+	(*v11.Lifetime)(nil),  // 19: rally.log.v1.Lifetime
+	(*v1.Room)(nil),       // 20: rally.store.v1.Room
+	(*v1.Match)(nil),      // 21: rally.store.v1.Match
+	(*v1.Result)(nil),     // 22: rally.store.v1.Result
 }
 var file_rally_peer_v1_calls_proto_depIdxs = []int32{
-	4,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
-	6,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
-	7,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
-	8,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
-	9,  // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
-	10, // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
-	11, // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
-	8,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
-	5,  // 8: rally.peer.v1.Call.wake:type_name -> rally.peer.v1.Wake
+	5,  // 0: rally.peer.v1.Call.create:type_name -> rally.peer.v1.Create
+	7,  // 1: rally.peer.v1.Call.inspect:type_name -> rally.peer.v1.Inspect
+	8,  // 2: rally.peer.v1.Call.end:type_name -> rally.peer.v1.End
+	9,  // 3: rally.peer.v1.Call.add_seats:type_name -> rally.peer.v1.AddSeats
+	10, // 4: rally.peer.v1.Call.remove_seat:type_name -> rally.peer.v1.RemoveSeat
+	11, // 5: rally.peer.v1.Call.report_load:type_name -> rally.peer.v1.ReportLoad
+	12, // 6: rally.peer.v1.Call.drain:type_name -> rally.peer.v1.Drain
+	9,  // 7: rally.peer.v1.Call.add_seats_with_data:type_name -> rally.peer.v1.AddSeats
+	6,  // 8: rally.peer.v1.Call.wake:type_name -> rally.peer.v1.Wake
 	2,  // 9: rally.peer.v1.Call.audience_piece:type_name -> rally.peer.v1.AudiencePiece
 	3,  // 10: rally.peer.v1.Call.spend:type_name -> rally.peer.v1.Spend
-	16, // 11: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
-	17, // 12: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
-	18, // 13: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
-	15, // 14: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
-	19, // 15: rally.peer.v1.Create.room:type_name -> rally.store.v1.Room
-	16, // 16: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
-	0,  // 17: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
-	20, // 18: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
-	13, // 19: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
-	16, // 20: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
-	21, // 21: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
-	14, // 22: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	4,  // 11: rally.peer.v1.Call.show:type_name -> rally.peer.v1.Show
+	17, // 12: rally.peer.v1.Create.seats:type_name -> rally.store.v1.Seat
+	18, // 13: rally.peer.v1.Create.rider:type_name -> rally.store.v1.Rider
+	19, // 14: rally.peer.v1.Create.lifetime:type_name -> rally.log.v1.Lifetime
+	16, // 15: rally.peer.v1.Create.attributes:type_name -> rally.peer.v1.Create.AttributesEntry
+	20, // 16: rally.peer.v1.Create.room:type_name -> rally.store.v1.Room
+	17, // 17: rally.peer.v1.AddSeats.seats:type_name -> rally.store.v1.Seat
+	0,  // 18: rally.peer.v1.Reply.failure:type_name -> rally.peer.v1.Failure
+	21, // 19: rally.peer.v1.Reply.match:type_name -> rally.store.v1.Match
+	14, // 20: rally.peer.v1.Reply.links:type_name -> rally.peer.v1.PlayerLink
+	17, // 21: rally.peer.v1.Reply.seats:type_name -> rally.store.v1.Seat
+	22, // 22: rally.peer.v1.Reply.result:type_name -> rally.store.v1.Result
+	15, // 23: rally.peer.v1.Reply.load:type_name -> rally.peer.v1.Load
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_rally_peer_v1_calls_proto_init() }
@@ -1416,6 +1493,7 @@ func file_rally_peer_v1_calls_proto_init() {
 		(*Call_Wake)(nil),
 		(*Call_AudiencePiece)(nil),
 		(*Call_Spend)(nil),
+		(*Call_Show)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1423,7 +1501,7 @@ func file_rally_peer_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_peer_v1_calls_proto_rawDesc), len(file_rally_peer_v1_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -59,6 +59,12 @@ const (
 	MatchServiceWatchResultsProcedure = "/rally.v1.MatchService/WatchResults"
 	// MatchServiceGetReplayProcedure is the fully-qualified name of the MatchService's GetReplay RPC.
 	MatchServiceGetReplayProcedure = "/rally.v1.MatchService/GetReplay"
+	// MatchServiceGetMatchStateProcedure is the fully-qualified name of the MatchService's
+	// GetMatchState RPC.
+	MatchServiceGetMatchStateProcedure = "/rally.v1.MatchService/GetMatchState"
+	// MatchServiceGetMatchTimelineProcedure is the fully-qualified name of the MatchService's
+	// GetMatchTimeline RPC.
+	MatchServiceGetMatchTimelineProcedure = "/rally.v1.MatchService/GetMatchTimeline"
 )
 
 // MatchServiceClient is a client for the rally.v1.MatchService service.
@@ -85,6 +91,10 @@ type MatchServiceClient interface {
 	WatchResults(context.Context, *connect.Request[v1.WatchResultsRequest]) (*connect.ServerStreamForClient[v1.WatchResultsResponse], error)
 	// GetReplay sends a match's replay file in chunks.
 	GetReplay(context.Context, *connect.Request[v1.GetReplayRequest]) (*connect.ServerStreamForClient[v1.GetReplayResponse], error)
+	// GetMatchState shows a match's entities and state: as they are, or from its replay at a tick.
+	GetMatchState(context.Context, *connect.Request[v1.GetMatchStateRequest]) (*connect.Response[v1.GetMatchStateResponse], error)
+	// GetMatchTimeline lists what happened in a match, from its replay.
+	GetMatchTimeline(context.Context, *connect.Request[v1.GetMatchTimelineRequest]) (*connect.Response[v1.GetMatchTimelineResponse], error)
 }
 
 // NewMatchServiceClient constructs a client for the rally.v1.MatchService service. By default, it
@@ -164,22 +174,36 @@ func NewMatchServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(matchServiceMethods.ByName("GetReplay")),
 			connect.WithClientOptions(opts...),
 		),
+		getMatchState: connect.NewClient[v1.GetMatchStateRequest, v1.GetMatchStateResponse](
+			httpClient,
+			baseURL+MatchServiceGetMatchStateProcedure,
+			connect.WithSchema(matchServiceMethods.ByName("GetMatchState")),
+			connect.WithClientOptions(opts...),
+		),
+		getMatchTimeline: connect.NewClient[v1.GetMatchTimelineRequest, v1.GetMatchTimelineResponse](
+			httpClient,
+			baseURL+MatchServiceGetMatchTimelineProcedure,
+			connect.WithSchema(matchServiceMethods.ByName("GetMatchTimeline")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // matchServiceClient implements MatchServiceClient.
 type matchServiceClient struct {
-	createMatch  *connect.Client[v1.CreateMatchRequest, v1.CreateMatchResponse]
-	getMatch     *connect.Client[v1.GetMatchRequest, v1.GetMatchResponse]
-	listMatches  *connect.Client[v1.ListMatchesRequest, v1.ListMatchesResponse]
-	endMatch     *connect.Client[v1.EndMatchRequest, v1.EndMatchResponse]
-	addSeats     *connect.Client[v1.AddSeatsRequest, v1.AddSeatsResponse]
-	removeSeat   *connect.Client[v1.RemoveSeatRequest, v1.RemoveSeatResponse]
-	findPlayer   *connect.Client[v1.FindPlayerRequest, v1.FindPlayerResponse]
-	spectate     *connect.Client[v1.SpectateRequest, v1.SpectateResponse]
-	listResults  *connect.Client[v1.ListResultsRequest, v1.ListResultsResponse]
-	watchResults *connect.Client[v1.WatchResultsRequest, v1.WatchResultsResponse]
-	getReplay    *connect.Client[v1.GetReplayRequest, v1.GetReplayResponse]
+	createMatch      *connect.Client[v1.CreateMatchRequest, v1.CreateMatchResponse]
+	getMatch         *connect.Client[v1.GetMatchRequest, v1.GetMatchResponse]
+	listMatches      *connect.Client[v1.ListMatchesRequest, v1.ListMatchesResponse]
+	endMatch         *connect.Client[v1.EndMatchRequest, v1.EndMatchResponse]
+	addSeats         *connect.Client[v1.AddSeatsRequest, v1.AddSeatsResponse]
+	removeSeat       *connect.Client[v1.RemoveSeatRequest, v1.RemoveSeatResponse]
+	findPlayer       *connect.Client[v1.FindPlayerRequest, v1.FindPlayerResponse]
+	spectate         *connect.Client[v1.SpectateRequest, v1.SpectateResponse]
+	listResults      *connect.Client[v1.ListResultsRequest, v1.ListResultsResponse]
+	watchResults     *connect.Client[v1.WatchResultsRequest, v1.WatchResultsResponse]
+	getReplay        *connect.Client[v1.GetReplayRequest, v1.GetReplayResponse]
+	getMatchState    *connect.Client[v1.GetMatchStateRequest, v1.GetMatchStateResponse]
+	getMatchTimeline *connect.Client[v1.GetMatchTimelineRequest, v1.GetMatchTimelineResponse]
 }
 
 // CreateMatch calls rally.v1.MatchService.CreateMatch.
@@ -237,6 +261,16 @@ func (c *matchServiceClient) GetReplay(ctx context.Context, req *connect.Request
 	return c.getReplay.CallServerStream(ctx, req)
 }
 
+// GetMatchState calls rally.v1.MatchService.GetMatchState.
+func (c *matchServiceClient) GetMatchState(ctx context.Context, req *connect.Request[v1.GetMatchStateRequest]) (*connect.Response[v1.GetMatchStateResponse], error) {
+	return c.getMatchState.CallUnary(ctx, req)
+}
+
+// GetMatchTimeline calls rally.v1.MatchService.GetMatchTimeline.
+func (c *matchServiceClient) GetMatchTimeline(ctx context.Context, req *connect.Request[v1.GetMatchTimelineRequest]) (*connect.Response[v1.GetMatchTimelineResponse], error) {
+	return c.getMatchTimeline.CallUnary(ctx, req)
+}
+
 // MatchServiceHandler is an implementation of the rally.v1.MatchService service.
 type MatchServiceHandler interface {
 	// CreateMatch returns once the match can be joined.
@@ -261,6 +295,10 @@ type MatchServiceHandler interface {
 	WatchResults(context.Context, *connect.Request[v1.WatchResultsRequest], *connect.ServerStream[v1.WatchResultsResponse]) error
 	// GetReplay sends a match's replay file in chunks.
 	GetReplay(context.Context, *connect.Request[v1.GetReplayRequest], *connect.ServerStream[v1.GetReplayResponse]) error
+	// GetMatchState shows a match's entities and state: as they are, or from its replay at a tick.
+	GetMatchState(context.Context, *connect.Request[v1.GetMatchStateRequest]) (*connect.Response[v1.GetMatchStateResponse], error)
+	// GetMatchTimeline lists what happened in a match, from its replay.
+	GetMatchTimeline(context.Context, *connect.Request[v1.GetMatchTimelineRequest]) (*connect.Response[v1.GetMatchTimelineResponse], error)
 }
 
 // NewMatchServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -336,6 +374,18 @@ func NewMatchServiceHandler(svc MatchServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(matchServiceMethods.ByName("GetReplay")),
 		connect.WithHandlerOptions(opts...),
 	)
+	matchServiceGetMatchStateHandler := connect.NewUnaryHandler(
+		MatchServiceGetMatchStateProcedure,
+		svc.GetMatchState,
+		connect.WithSchema(matchServiceMethods.ByName("GetMatchState")),
+		connect.WithHandlerOptions(opts...),
+	)
+	matchServiceGetMatchTimelineHandler := connect.NewUnaryHandler(
+		MatchServiceGetMatchTimelineProcedure,
+		svc.GetMatchTimeline,
+		connect.WithSchema(matchServiceMethods.ByName("GetMatchTimeline")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/rally.v1.MatchService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case MatchServiceCreateMatchProcedure:
@@ -360,6 +410,10 @@ func NewMatchServiceHandler(svc MatchServiceHandler, opts ...connect.HandlerOpti
 			matchServiceWatchResultsHandler.ServeHTTP(w, r)
 		case MatchServiceGetReplayProcedure:
 			matchServiceGetReplayHandler.ServeHTTP(w, r)
+		case MatchServiceGetMatchStateProcedure:
+			matchServiceGetMatchStateHandler.ServeHTTP(w, r)
+		case MatchServiceGetMatchTimelineProcedure:
+			matchServiceGetMatchTimelineHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -411,4 +465,12 @@ func (UnimplementedMatchServiceHandler) WatchResults(context.Context, *connect.R
 
 func (UnimplementedMatchServiceHandler) GetReplay(context.Context, *connect.Request[v1.GetReplayRequest], *connect.ServerStream[v1.GetReplayResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("rally.v1.MatchService.GetReplay is not implemented"))
+}
+
+func (UnimplementedMatchServiceHandler) GetMatchState(context.Context, *connect.Request[v1.GetMatchStateRequest]) (*connect.Response[v1.GetMatchStateResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rally.v1.MatchService.GetMatchState is not implemented"))
+}
+
+func (UnimplementedMatchServiceHandler) GetMatchTimeline(context.Context, *connect.Request[v1.GetMatchTimelineRequest]) (*connect.Response[v1.GetMatchTimelineResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rally.v1.MatchService.GetMatchTimeline is not implemented"))
 }
