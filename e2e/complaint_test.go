@@ -119,7 +119,7 @@ func (c *complaint) play() {
 
 func (c *complaint) checkSearch() {
 	for player, want := range map[string]int{"ann": 1, "anna": 1, "an": 0} {
-		found := c.postAs(complaintReadKey, "MatchService/ListMatches", fmt.Sprintf(`{"playerId":%q,"includeEnded":true}`, player)).Body
+		found := c.postAs("Bearer "+complaintReadKey, "MatchService/ListMatches", fmt.Sprintf(`{"playerId":%q,"includeEnded":true}`, player)).Body
 		if strings.Count(found, `"maxSeats"`) != want || want == 1 && !strings.Contains(found, c.id) || strings.Contains(found, "rally1.") {
 			c.Errorf("a search for %s found %s", player, found)
 		}
@@ -145,7 +145,7 @@ func (c *complaint) checkTimeline() {
 	if got := strings.Join(kinds, " "); got != "MOVE SEAT JOIN COMMAND LOG REPLY PANIC LEAVE CALL ANSWER END" {
 		c.Errorf("her story is %s", got)
 	}
-	if read := c.postAs(complaintReadKey, "MatchService/GetMatchTimeline", fmt.Sprintf(`{"matchId":%q}`, c.id)).Body; strings.Contains(read, `"gold"`) || strings.Contains(read, "rank") || !strings.Contains(read, "the vault is shut") {
+	if read := c.postAs("Bearer "+complaintReadKey, "MatchService/GetMatchTimeline", fmt.Sprintf(`{"matchId":%q}`, c.id)).Body; strings.Contains(read, `"gold"`) || strings.Contains(read, "rank") || !strings.Contains(read, "the vault is shut") {
 		c.Errorf("a read key is told %s", read)
 	}
 }
@@ -159,7 +159,7 @@ func (c *complaint) checkState() {
 		{testcluster.APIKey, "null", `"state":{"Purses":[{"Gold":0},{"Gold":0}]}`},
 		{complaintReadKey, fmt.Sprint(c.dug), `"entities":[{"id":1,"type":"Purse","value":{"gold":0},"hidden":false}],"entitiesLeftOut":0,"redacted":true`},
 	} {
-		if got := c.postAs(test.key, "MatchService/GetMatchState", fmt.Sprintf(`{"matchId":%q,"tick":%s}`, c.id, test.tick)).Body; !strings.Contains(strings.ToLower(got), strings.ToLower(test.want)) {
+		if got := c.postAs("Bearer "+test.key, "MatchService/GetMatchState", fmt.Sprintf(`{"matchId":%q,"tick":%s}`, c.id, test.tick)).Body; !strings.Contains(strings.ToLower(got), strings.ToLower(test.want)) {
 			c.Errorf("at tick %s the state is %s", test.tick, got)
 		}
 	}

@@ -289,7 +289,7 @@ func TestARecordingGetsOnlyCommittedTicksAndClosesWithTheMatch(t *testing.T) {
 	m.tick()
 	wantList(t, "the recording", m.recording, "checkpoint 0", "entry 1")
 	m.commitAll()
-	wantList(t, "the recording", m.recording, "checkpoint 0", "entry 1", "entry 2", "entry 3", "close")
+	wantList(t, "the recording", m.recording, "checkpoint 0", "entry 1", "entry 2", "entry 3", "checkpoint 3", "close")
 	want(t, "the reason", m.ending.GetReason(), logv1.Reason_REASON_ENDED_BY_API)
 }
 

@@ -98,9 +98,10 @@ func TestEachOwnersSchemaComesAheadOfItsTicks(t *testing.T) {
 	must(t, err)
 	var order []byte
 	for next, err := file.next(); err == nil; next, err = file.next() {
-		if next.kind == kindSchema {
+		switch next.kind {
+		case kindSchema:
 			order = append(order, next.data...)
-		} else if next.kind == kindEntry {
+		case kindEntry:
 			order = append(order, '0'+byte(next.number))
 		}
 	}

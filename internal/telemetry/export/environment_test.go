@@ -80,8 +80,8 @@ func TestDeltaTemporalityIsHonoured(t *testing.T) {
 	var results, ticks int64
 	for round := range 6 {
 		if round < 3 {
-			metrics.Results.Inc("finished")
-			metrics.TickTime.Observe(time.Millisecond)
+			metrics.Game("duel").Results.Inc("finished")
+			metrics.Game("duel").TickTime.Observe(time.Millisecond)
 		}
 		for _, metric := range <-exports {
 			switch sum, histogram := metric.GetSum(), metric.GetHistogram(); {
