@@ -8,6 +8,7 @@ package rally
 import (
 	"context"
 	"flag"
+	"io/fs"
 	"slices"
 
 	"github.com/rally/rally/examples/probe"
@@ -19,9 +20,12 @@ import (
 // `rally load` tests a cluster with.
 func Main(games ...game.Definition) { Program{Games: games}.Main() }
 
-// Program is a binary that has flags of its own, such as the address of a database for its games' Services.
+// Program is a binary that has a web page, or flags of its own, such as the address of a database for its games' Services.
 type Program struct {
 	Games []game.Definition
+	// Web, if set, is the game's page, with index.html at its top. Nodes serve it on the players' port, unless
+	// --web names a folder. For an embed.FS, use [fs.Sub].
+	Web fs.FS
 	// Flags are taken by every command, as --name or as the variable RALLY_NAME. `rally dev` hands them on
 	// to its nodes. None may have the name of one of Rally's.
 	Flags *flag.FlagSet
@@ -30,7 +34,9 @@ type Program struct {
 }
 
 // Main is [Main] for the program.
-func (p Program) Main() { cli.Main(withProbe(p.Games), cli.Own{Flags: p.Flags, Setup: p.Setup}) }
+func (p Program) Main() {
+	cli.Main(withProbe(p.Games), cli.Own{Flags: p.Flags, Setup: p.Setup, Web: p.Web})
+}
 
 func withProbe(games []game.Definition) []game.Definition {
 	if slices.ContainsFunc(games, func(given game.Definition) bool { return given.Name == probe.Game.Name }) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"io/fs"
 	"log/slog"
 	"os"
 	"sync"
@@ -36,6 +37,8 @@ type Config struct {
 
 	// ConfigFile is the YAML file of queues and tuning, if any.
 	ConfigFile string
+	// Web, if set, is the game's page, which is served on the WS port.
+	Web fs.FS
 	// Storage keeps parked matches and replays. It is a folder or an s3:// URL, as for --storage.
 	Storage string
 	// ReplayDir is where replays are recorded in place of Storage.
@@ -85,6 +88,7 @@ func (c Config) options() node.Options {
 	return node.Options{
 		Name:      cmp.Or(c.Name, "node-"+rand.Text()[:6]),
 		Config:    c.ConfigFile,
+		Page:      c.Web,
 		Storage:   c.Storage,
 		ReplayDir: c.ReplayDir,
 		NoMonitor: c.NoCrashMonitor,

@@ -18,6 +18,8 @@ type Config struct {
 	Log      *slog.Logger
 	// MaxLatePeriods is how many tick periods late a tick or an input may be before the metrics count it as late.
 	MaxLatePeriods float64
+	// DevBuild counts the builds of `rally dev --watch`, and is otherwise 0.
+	DevBuild uint32
 	// Flush sends the packets that a batch of work has queued.
 	Flush func()
 	// Announce is told when a match begins to take clients. It must not block.

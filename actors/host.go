@@ -32,6 +32,7 @@ type Host struct {
 	record   func(matchID string, epoch uint64) Recording
 
 	maxLatePeriods float64
+	devBuild       uint32
 
 	system      *actor.ActorSystem
 	supervisors supervisors
@@ -53,7 +54,7 @@ func NewHost(config Config) (*Host, error) {
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: config.Metrics, tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, announce: config.Announce, record: config.Record,
-		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods,
+		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods, devBuild: config.DevBuild,
 	}
 	if err := h.settings.Validate(); err != nil {
 		return nil, err
@@ -81,6 +82,9 @@ func NewHost(config Config) (*Host, error) {
 	h.watchdog = newWatchdog(h.clock, h.settings.StepTimeout, h.metrics)
 	return h, nil
 }
+
+// DevBuild is that of the Config.
+func (h *Host) DevBuild() uint32 { return h.devBuild }
 
 // Games lists the games by name, with their defaults filled in.
 func (h *Host) Games() []game.Definition {

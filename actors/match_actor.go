@@ -131,7 +131,7 @@ func (a *matchActor) await() {
 func (a *matchActor) open(def game.Definition, from owner.Origin) (err error) {
 	m, host := a.match, a.host
 	config := owner.Config{
-		Game: def, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(), MaxLatePeriods: host.maxLatePeriods,
+		Game: def, DevBuild: host.devBuild, Node: host.node, Epoch: m.epoch, Settings: host.settings.forOwner(), MaxLatePeriods: host.maxLatePeriods,
 		Zero: time.Now().Add(-host.clock.Now()),
 		Log:  &m.log, Channels: &m.channels, Watchdog: a, Stopwatch: host.clock.Now, Escrow: &m.escrow, Call: a.call, Ended: m.finish,
 		Metrics: host.metrics, Logger: m.logger,

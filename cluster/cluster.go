@@ -49,7 +49,7 @@ func New(config Config) (*Cluster, error) {
 	}
 	settings := cmp.Or(config.Settings, DefaultSettings())
 	report := instruments{cmp.Or(config.Metrics, new(telemetry.Metrics)), config.Tracer, cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
-	self, tasks := describe(config.Self, config.Host.Games()), newTasks()
+	self, tasks := describe(config.Self, config.Host.Games(), config.Host.DevBuild()), newTasks()
 	self.Pinned, self.HasStorage = !settings.Rebalance.Enabled, config.Storage != nil
 	changes := newSignals(tasks.ctx.Done())
 

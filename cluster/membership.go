@@ -52,12 +52,16 @@ type membership struct {
 }
 
 // describe completes a node's record, for a new run.
-func describe(given *storev1.Member, games []game.Definition) *storev1.Member {
+func describe(given *storev1.Member, games []game.Definition, devBuild uint32) *storev1.Member {
 	self := proto.CloneOf(given)
 	self.Format, self.Id, self.StartedUnixMs, self.Games = store.Format, rand.Uint64N(math.MaxUint64)+1, time.Now().UnixMilli(), nil
 	self.Features = replica.Features()
 	self.RelayAddress = cmp.Or(self.GetRelayAddress(), self.GetPeerAddress())
 	for _, game := range games {
+		if devBuild > 0 {
+			// To the cluster each build is a version, which takes the matches of all before it.
+			game.Version, game.OldestSave = int(devBuild), 1
+		}
 		self.Games = append(self.Games, &storev1.HostedGame{
 			Name: game.Name, Version: uint32(game.Version), OldestSave: uint32(game.OldestSave),
 			MinSeats: uint32(game.MinSeats), MaxSeats: uint32(game.MaxSeats), TickRate: uint32(game.TickRate), Parks: game.ParkFor > 0,

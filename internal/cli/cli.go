@@ -33,6 +33,11 @@ func register[C any](name, help string) {
 	commands[name] = func() kong.Option { return kong.DynamicCommand(name, help, "", new(C)) }
 }
 
+// registerHidden adds a command that only Rally itself runs.
+func registerHidden[C any](name string) {
+	commands[name] = func() kong.Option { return kong.DynamicCommand(name, "", "", new(C), `hidden:""`) }
+}
+
 // Run runs the command that args name, and returns the exit status: 1 if the command failed, and
 // 2 if the command line was wrong.
 func Run(env *Env, args []string) int {

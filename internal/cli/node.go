@@ -19,7 +19,7 @@ type nodeCommand struct {
 
 func (c *nodeCommand) Run(env *Env) error {
 	c.Games, c.Log = env.Games, export.Logger(env.Stderr, c.LogFormat, c.LogLevel)
-	c.Options.LogFormat = c.LogFormat
+	c.Options.LogFormat, c.Page = c.LogFormat, env.Own.Web
 	export.LogErrors(c.Log)
 	limitStacks()
 	running, err := node.Start(env.Context, c.Options)

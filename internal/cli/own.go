@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"strings"
 
@@ -16,6 +17,8 @@ type Own struct {
 	Flags *flag.FlagSet
 	// Setup runs once they are set, with the command's first word.
 	Setup func(ctx context.Context, command string) error
+	// Web is the game's page, for the players' port.
+	Web fs.FS
 
 	// parsed is a struct with a pointer for each of declared, which kong sets if the flag is given.
 	declared []*flag.Flag

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rally/rally/internal/api/lobby"
+	"github.com/rally/rally/internal/node/web"
 )
 
 // settleLobby applies --open-lobby, and checks the lobby's settings against the rest of the node's.
@@ -27,9 +28,22 @@ func (n *Node) settleLobby() error {
 	return settings.Check(isQueue, len(n.keys.jwtSecrets()) > 0)
 }
 
+// settleSite chooses the page for the players' port.
+func (n *Node) settleSite() error {
+	if n.site.Files = n.options.Page; n.options.Web == "" {
+		return nil
+	}
+	folder := web.Folder(n.options.Web)
+	n.site.Files = folder
+	return folder.Check()
+}
+
 // publicRoute finds what answers a request on the players' port that is no WebSocket, or returns nil.
 func (n *Node) publicRoute(r *http.Request) http.Handler {
 	if !strings.Contains(r.URL.Path, lobby.Path) {
+		if n.site.Has(r) {
+			return &n.site
+		}
 		return nil
 	}
 	if !n.config.Lobby.On() {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rally/rally/internal/base/wait"
 	"github.com/rally/rally/internal/node/config"
+	"github.com/rally/rally/internal/node/web"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/telemetry/export"
 	"github.com/rally/rally/internal/version"
@@ -31,6 +32,7 @@ type Node struct {
 	exporter  *export.Exporter
 	keys      *liveKeys
 	listeners *listeners
+	site      web.Site
 
 	// parts is nil, and waiting says why, until etcd has been reached.
 	parts    atomic.Pointer[parts]
@@ -87,6 +89,14 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	if n.config, err = config.Load(n.options.Config); err != nil {
+		return err
+	}
+	if n.options.DevQueues && n.options.Config == "" {
+		if n.config, err = config.Parse([]byte(config.DevYAML(n.options.Games))); err != nil {
+			return err
+		}
+	}
+	if err := n.settleSite(); err != nil {
 		return err
 	}
 	if err := n.settleLobby(); err != nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"io/fs"
 	"log/slog"
 	"time"
 
@@ -20,6 +21,10 @@ type Options struct {
 	DrainTimeout time.Duration `placeholder:"DURATION" help:"How long a match that cannot move plays on in a drain. The default is in the config file's tuning."`
 	OpenLobby    bool          `help:"Let guests into every queue through the lobby, whatever the config file says. It is for development."`
 	NoRebalance  bool          `help:"Move no running match to or from this node to even out the load. Drains and failovers still do."`
+	Web          string        `placeholder:"DIR" help:"Serve this folder, which holds your game's page, on the players' port."`
+	// DevBuild and DevQueues are for `rally dev`, which knows nothing of the games in a new build.
+	DevBuild  uint32 `hidden:""`
+	DevQueues bool   `hidden:""`
 
 	Network Network `embed:"" group:"Addresses"`
 	Etcd    Etcd    `embed:"" group:"etcd"`
@@ -27,6 +32,8 @@ type Options struct {
 
 	Games []game.Definition `kong:"-"`
 	Log   *slog.Logger      `kong:"-"`
+	// Page is served if there is no Web.
+	Page fs.FS `kong:"-"`
 	// LogFormat is that of the crash monitor, which writes to standard error.
 	LogFormat string `kong:"-"`
 	// Ephemeral means that etcd ends with this node.

@@ -49,7 +49,7 @@ func (n *Node) localParts(ctx context.Context) (*parts, error) {
 	n.onClose(p.gateway.Close)
 
 	host := actors.Config{
-		Node: n.options.Name, Games: n.options.Games, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
+		Node: n.options.Name, Games: n.options.Games, DevBuild: n.options.DevBuild, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush, Announce: p.gateway.Announce,
 	}
 	if p.storage, err = n.openStorage(ctx); err != nil {

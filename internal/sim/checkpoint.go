@@ -35,6 +35,7 @@ func (s *Sim) Checkpoint() ([]byte, error) {
 		LastGrant: s.lastGrant, Receipts: s.receipts, Calls: s.calls, Ending: s.ending, HoldTicks: uint32(s.holdTicks),
 		Locked: s.listing.locked, Labels: s.listing.stored(), Reports: s.reports.open, LastReport: s.reports.last,
 		SleepUntil: s.sleep.until, UnixMs: s.sleep.unixMs, VacatedAt: s.vacatedAt, Timeline: s.timeline.number, Rewound: s.timeline.rewound,
+		DevBuild: s.devBuild,
 	}
 	for _, change := range s.changes {
 		c.Changes = append(c.Changes, &logv1.Change{
@@ -110,12 +111,25 @@ func Restore(def game.Definition, encoded []byte) (*Sim, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := int(c.Version); c.Start.Game != def.Name || version < s.def.OldestSave || version > s.def.Version {
-		return nil, fmt.Errorf("%s version %d cannot load a save from %s version %d", def.Name, s.def.Version, c.Start.Game, version)
+	if err := s.loadSave(c); err != nil {
+		return nil, err
+	}
+	return s, s.restore(c)
+}
+
+func (s *Sim) loadSave(c *logv1.Checkpoint) error {
+	if version := int(c.Version); c.Start.Game != s.def.Name || version < s.def.OldestSave || version > s.def.Version {
+		return fmt.Errorf("%s version %d cannot load a save from %s version %d", s.def.Name, s.def.Version, c.Start.Game, version)
 	}
 	if err := s.loadGame(c); err != nil {
-		return nil, fmt.Errorf("the game could not load its save: %w", err)
+		return fmt.Errorf("the game could not load its save: %w", err)
 	}
+	return nil
+}
+
+// restore takes all of a checkpoint but the game's save.
+func (s *Sim) restore(c *logv1.Checkpoint) error {
+	s.devBuild = c.DevBuild
 	s.tick, s.round, s.roundTick, s.begun, s.visited = c.Tick, int(c.Round), c.RoundTick, c.Begun, c.Visited
 	s.lastGrant, s.receipts, s.calls, s.ending, s.holdTicks = c.LastGrant, c.Receipts, c.Calls, c.Ending, uint64(c.HoldTicks)
 	s.reports, s.sleep = reports{open: c.Reports, last: c.LastReport}, sleep{until: c.SleepUntil, unixMs: c.UnixMs}
@@ -126,7 +140,7 @@ func Restore(def game.Definition, encoded []byte) (*Sim, error) {
 		change.Cause = game.LeaveCause(stored.Cause)
 		s.changes = append(s.changes, change)
 	}
-	return s, s.restoreSeats(c)
+	return s.restoreSeats(c)
 }
 
 // Rewind puts the match back to a checkpoint, with a new state of the game. It mends a Sim that a

@@ -26,6 +26,7 @@ type Sim struct {
 	start        *logv1.Start
 	state        game.State
 	snapshotRate int
+	devBuild     uint32
 
 	tick, roundTick uint64
 	round           int

@@ -13,6 +13,8 @@ import (
 // Owner. Only Record and Escrow may be nil.
 type Config struct {
 	Game game.Definition
+	// DevBuild is 0 but under `rally dev --watch`: see sim.Reload.
+	DevBuild uint32
 	// Node and Epoch tell clients who their owner is.
 	Node     string
 	Epoch    uint64

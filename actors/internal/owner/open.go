@@ -10,11 +10,12 @@ import (
 // Open builds a match, and gives the log its first checkpoint unless it goes on from the origin's.
 // It has no other effect until Run. An error says why the game would not start or load the match.
 func Open(config Config, from Origin) (*Owner, error) {
-	s, err := newSim(config, from)
+	s, restarted, err := newSim(config, from)
 	if err != nil {
 		return nil, err
 	}
 	o := assemble(config, s)
+	o.restarted = restarted
 	keptLog, err := o.catchUp(from, config)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func Open(config Config, from Origin) (*Owner, error) {
 // keeps the origin's log as the history.
 func (o *Owner) catchUp(from Origin, config Config) (keptLog bool, err error) {
 	rewound, firstTick := from.Rewinds > o.sim.Timeline(), o.sim.Tick()
-	keep := !rewound && worthKeeping(from.Checkpoint, o.sim)
+	keep := !rewound && config.DevBuild == 0 && worthKeeping(from.Checkpoint, o.sim)
 	if keep {
 		o.history.restart(from.Checkpoint)
 	} else if err := o.stepper.checkpoint(); err != nil {
@@ -89,11 +90,14 @@ func worthKeeping(checkpoint []byte, restored *sim.Sim) bool {
 	return err == nil && int(header.Version) == restored.Definition().Version
 }
 
-func newSim(config Config, from Origin) (*sim.Sim, error) {
-	if from.Checkpoint == nil {
-		return sim.New(config.Game, from.Start)
+func newSim(config Config, from Origin) (s *sim.Sim, restarted, err error) {
+	if from.Checkpoint != nil {
+		return sim.Reload(config.Game, from.Checkpoint, config.DevBuild)
 	}
-	return sim.Restore(config.Game, from.Checkpoint)
+	if s, err = sim.New(config.Game, from.Start); err == nil {
+		s.SetDevBuild(config.DevBuild)
+	}
+	return s, nil, err
 }
 
 // assemble gives each part what it uses. The parts lie within the Owner, so that a tick finds them

@@ -39,6 +39,8 @@ type Owner struct {
 	endDelay time.Duration
 	settings Settings
 	life     sim.Lifetime
+	// restarted is why the game began again as the match was opened, if it did.
+	restarted error
 
 	log      Log
 	channels Channels
@@ -78,6 +80,9 @@ func (o *Owner) Asleep() bool { return o.sleeper.asleep }
 func (o *Owner) Run(firstTick time.Duration) {
 	if !o.commits.started {
 		o.report.trace("match.start", telemetry.String("game", o.sim.Definition().Name), telemetry.Int("tick", o.sim.Tick()))
+		if o.restarted != nil {
+			o.report.logger.Warn(sim.RestartedPrefix + o.restarted.Error())
+		}
 		o.recorder.start(o.sim.Schema())
 		o.commits.start()
 		if heir := o.spectators.heir; heir != nil {

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -17,9 +17,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rally/rally/internal/cli/dev/devfile"
+	"github.com/rally/rally/internal/cli/dev/source"
 	"github.com/rally/rally/internal/lab/freeport"
 	"github.com/rally/rally/internal/node/web"
 	"github.com/rally/rally/internal/store/etcdembed"
@@ -35,8 +37,16 @@ type Options struct {
 	Port int
 	// APIKey is made up if it is empty.
 	APIKey string
-	// ConfigFile defaults to one that holds DefaultConfig, and Storage to a temporary folder.
-	ConfigFile, DefaultConfig, Storage, ReplayDir string
+	// Without a ConfigFile each game has a queue. Storage defaults to a temporary folder.
+	ConfigFile, Storage, ReplayDir string
+	// Web is the folder of the studio's page, and Page is served if there is none.
+	Web  string
+	Page fs.FS
+	// Watch, if set, is built again whenever it changes. JustBuilt tells that this binary is up to date.
+	Watch     *source.Program
+	JustBuilt bool
+	// Beside is a command of the newest build to keep running. The nodes' APIs are added to it.
+	Beside []string
 	// NodeArgs are added to every `rally node`.
 	NodeArgs []string
 	// NodeEnv is added to the environment of each.
@@ -60,18 +70,16 @@ func Run(ctx context.Context, options Options, ready func(devfile.Cluster)) erro
 		return err
 	}
 	defer etcd.Stop()
-	c, err := newCluster(options, dir, etcd.Endpoint())
-	if err != nil {
-		return err
-	}
+	c := newCluster(options, dir, etcd.Endpoint())
+	watching := &watcher{cluster: c, program: options.Watch}
 
 	var running sync.WaitGroup
-	defer running.Wait()
 	defer c.stop()
+	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := c.start(ctx); err != nil {
-		if errors.Is(err, context.Canceled) {
+	if err := c.begin(ctx, watching); err != nil {
+		if ctx.Err() != nil {
 			return nil
 		}
 		return err
@@ -80,9 +88,7 @@ func Run(ctx context.Context, options Options, ready func(devfile.Cluster)) erro
 	if err != nil {
 		return err
 	}
-	for _, node := range c.nodes {
-		running.Go(func() { node.supervise(ctx, options.Log) })
-	}
+	c.supervise(ctx)
 	description := c.describe(play)
 	if file, err := devfile.Write(description); err != nil {
 		options.Log.Warn("other commands will need --api and RALLY_API_KEY to find this cluster", "error", err)
@@ -90,57 +96,113 @@ func Run(ctx context.Context, options Options, ready func(devfile.Cluster)) erro
 		defer os.Remove(file)
 	}
 	ready(description)
+	if options.Watch != nil {
+		running.Go(func() { watching.run(ctx) })
+	}
+	if options.Watch != nil && options.Web != "" {
+		running.Go(func() { c.watchPage(ctx) })
+	}
+	if options.Beside != nil {
+		running.Go(func() { c.keepRunning(ctx, options.Beside) })
+	}
 	<-ctx.Done()
 	return nil
 }
 
 type cluster struct {
-	options Options
-	nodes   []*node
+	options   Options
+	dir, etcd string
+	// env is that of every node and command.
+	env   []string
+	nodes []*node
+	// spare has the matches while the nodes restart on a new release.
+	spare   atomic.Pointer[node]
+	release atomic.Pointer[release]
+	board   *board
+	// stopSupervising returns once no node will be restarted.
+	stopSupervising func()
 }
 
-func newCluster(options Options, dir, etcd string) (*cluster, error) {
+func newCluster(options Options, dir, etcd string) *cluster {
 	options.APIKey = cmp.Or(options.APIKey, newKey())
-	if options.ConfigFile == "" {
-		options.ConfigFile = filepath.Join(dir, "rally.yaml")
-		if err := os.WriteFile(options.ConfigFile, []byte(options.DefaultConfig), 0o600); err != nil {
-			return nil, err
-		}
+	keys := []string{"RALLY_API_KEY=" + options.APIKey, "RALLY_CLUSTER_KEY=" + newKey()}
+	return &cluster{
+		options: options, dir: dir, etcd: etcd, env: slices.Concat(inheritedEnv(), keys, options.NodeEnv),
+		board: newBoard(), stopSupervising: func() {},
 	}
-	binary, err := os.Executable()
+}
+
+// begin starts the nodes on the first release.
+func (c *cluster) begin(ctx context.Context, watching *watcher) error {
+	self, err := os.Executable()
 	if err != nil {
-		return nil, fmt.Errorf("find this program, to run its nodes: %w", err)
+		return fmt.Errorf("find this program, to run its nodes: %w", err)
 	}
-	env := append(inheritedEnv(), "RALLY_API_KEY="+options.APIKey, "RALLY_CLUSTER_KEY="+newKey())
-	c := &cluster{options: options}
-	for i := range options.Nodes {
-		n := &node{name: fmt.Sprintf("node-%d", i+1), binary: binary, env: env, output: options.NodeOutput}
-		n.args = []string{
-			"node", "--name", n.name, "--etcd", etcd, "--config", options.ConfigFile, "--open-lobby",
-			"--storage", cmp.Or(options.Storage, filepath.Join(dir, "storage")), "--replay-dir=" + options.ReplayDir,
+	first := &release{binary: self, config: c.options.ConfigFile}
+	if watching.program != nil {
+		if first, err = watching.first(ctx, self); err != nil {
+			return err
 		}
-		for offset, flag := range []string{"--api", "--ws", "--udp", "--peer"} {
-			address, err := c.address(10*i + offset)
-			if err != nil {
-				return nil, err
-			}
-			n.args = append(n.args, flag, address)
-			n.api = cmp.Or(n.api, "http://"+address)
-			if flag == "--ws" {
-				n.players = address
-			}
+	}
+	c.release.Store(first)
+	c.board.update(func(s *status) { s.Build, s.Page = first.number, rand.Text() })
+	for i := range c.options.Nodes {
+		n, err := c.newNode(fmt.Sprintf("node-%d", i+1), first, func(offset int) int { return c.port(10*i + offset) })
+		if err != nil {
+			return err
 		}
-		n.args, n.env = append(n.args, options.NodeArgs...), slices.Concat(n.env, options.NodeEnv)
 		c.nodes = append(c.nodes, n)
 	}
-	return c, nil
+	defer first.proven.Store(true)
+	return c.start(ctx, c.nodes)
 }
 
-func (c *cluster) address(offset int) (string, error) {
-	if c.options.Port == 0 {
-		return freeport.Address(0)
+// newNode asks port for each of the four that it would prefer.
+func (c *cluster) newNode(name string, r *release, port func(offset int) int) (*node, error) {
+	n := &node{name: name, release: r, env: c.env, output: io.MultiWriter(c.board, c.options.NodeOutput)}
+	for offset, flag := range []string{"--api", "--ws", "--udp", "--peer"} {
+		address, err := freeport.Address(port(offset))
+		if err != nil {
+			return nil, err
+		}
+		n.addresses = append(n.addresses, flag, address)
+		n.api = cmp.Or(n.api, "http://"+address)
+		if flag == "--ws" {
+			n.players = address
+		}
 	}
-	return freeport.Address(c.options.Port + offset)
+	n.args = slices.Concat([]string{
+		"--name", name, "--etcd", c.etcd, "--open-lobby",
+		"--storage", cmp.Or(c.options.Storage, filepath.Join(c.dir, "storage")), "--replay-dir=" + c.options.ReplayDir,
+	}, n.addresses, c.options.NodeArgs)
+	return n, nil
+}
+
+// port is 0 for any.
+func (c *cluster) port(offset int) int {
+	if c.options.Port == 0 {
+		return 0
+	}
+	return c.options.Port + offset
+}
+
+func (c *cluster) everyNode() []*node {
+	if spare := c.spare.Load(); spare != nil {
+		return append(slices.Clone(c.nodes), spare)
+	}
+	return c.nodes
+}
+
+func (c *cluster) supervise(ctx context.Context) {
+	var supervisors sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	for _, n := range c.nodes {
+		supervisors.Go(func() { n.supervise(ctx, c.options.Log) })
+	}
+	c.stopSupervising = func() {
+		cancel()
+		supervisors.Wait()
+	}
 }
 
 func newKey() string { return strings.ToLower(rand.Text() + rand.Text()) }
@@ -148,15 +210,15 @@ func newKey() string { return strings.ToLower(rand.Text() + rand.Text()) }
 // inheritedEnv leaves out what a shell may have set for another cluster.
 func inheritedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"ETCD", "PUBLIC_", "ADVERTISE_", "API", "CLUSTER_KEY", "WS_TLS_"}, func(prefix string) bool {
+		return slices.ContainsFunc([]string{"ETCD", "WEB=", "PUBLIC_", "ADVERTISE_", "API", "CLUSTER_KEY", "WS_TLS_"}, func(prefix string) bool {
 			return strings.HasPrefix(variable, "RALLY_"+prefix)
 		})
 	})
 }
 
 // start lets the first node go ahead, so that a mistake which stops them all is reported once.
-func (c *cluster) start(ctx context.Context) error {
-	for _, group := range [][]*node{c.nodes[:1], c.nodes[1:]} {
+func (c *cluster) start(ctx context.Context, nodes []*node) error {
+	for _, group := range [][]*node{nodes[:1], nodes[1:]} {
 		for _, n := range group {
 			if err := n.start(); err != nil {
 				return err
@@ -172,7 +234,8 @@ func (c *cluster) start(ctx context.Context) error {
 }
 
 func (c *cluster) stop() {
-	for _, n := range c.nodes {
+	c.stopSupervising()
+	for _, n := range c.everyNode() {
 		n.kill()
 	}
 }
@@ -189,7 +252,7 @@ func (c *cluster) console() string { return web.ConsoleURL(c.nodes[0].api, c.opt
 
 // servePlay serves from this process, so that the page outlives any node that it kills.
 func (c *cluster) servePlay(ctx context.Context, running *sync.WaitGroup) (url string, err error) {
-	address, err := c.address(playOffset)
+	address, err := freeport.Address(c.port(playOffset))
 	if err != nil {
 		return "", err
 	}
@@ -210,7 +273,7 @@ func (c *cluster) servePlay(ctx context.Context, running *sync.WaitGroup) (url s
 // APIs implements web.DevCluster.
 func (c *cluster) APIs() []string {
 	var urls []string
-	for _, n := range c.nodes {
+	for _, n := range c.everyNode() {
 		if n.serves() {
 			urls = append(urls, n.api)
 		}

@@ -4,9 +4,11 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
+	"path"
 	"strings"
 
 	"github.com/rally/rally/internal/api/lobby"
+	"github.com/rally/rally/internal/node/web"
 )
 
 // frontDoor is the cluster's load balancer. It passes the lobby's calls and WebSockets to a node that
@@ -18,18 +20,39 @@ func (c *cluster) frontDoor(pages http.Handler) http.Handler {
 		Transport: &http.Transport{DisableKeepAlives: true},
 		ErrorLog:  slog.NewLogLogger(c.options.Log.Handler(), slog.LevelDebug),
 	}
+	site := c.site()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.Path, lobby.Path) || strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		upgrades := strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+		switch isWatch := site.Footer != "" && path.Base(r.URL.Path) == web.WatchFile; {
+		case isWatch && upgrades:
+			c.board.ServeHTTP(w, r)
+		case isWatch:
+			web.ServeWatch(w, r)
+		case upgrades || strings.Contains(r.URL.Path, lobby.Path):
 			balancer.ServeHTTP(w, r)
-		} else {
+		case site.Has(r):
+			site.ServeHTTP(w, r)
+		default:
 			pages.ServeHTTP(w, r)
 		}
 	})
 }
 
+// site is the studio's page, if it has one, and the browser client.
+func (c *cluster) site() *web.Site {
+	site := &web.Site{Files: c.options.Page}
+	if c.options.Web != "" {
+		site.Files = web.Folder(c.options.Web)
+	}
+	if c.options.Watch != nil {
+		site.Footer = `<script type="module" src="` + web.WatchFile + `"></script>` + "\n"
+	}
+	return site
+}
+
 // livingNode is the first node if none is.
 func (c *cluster) livingNode() *node {
-	for _, n := range c.nodes {
+	for _, n := range c.everyNode() {
 		if n.serves() {
 			return n
 		}

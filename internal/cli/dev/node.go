@@ -24,18 +24,21 @@ const (
 
 // node is one `rally node`, across its restarts.
 type node struct {
-	name, api, binary string
+	name, api string
+	// release changes only while the node is not supervised.
+	release *release
 	// players is the HOST:PORT of its WebSockets and its lobby.
-	players   string
-	args, env []string
-	output    io.Writer
+	players string
+	// args hold addresses, which are the flags for its listeners.
+	args, addresses, env []string
+	output               io.Writer
 
 	process atomic.Pointer[child.Process]
 	ready   atomic.Bool
 }
 
 func (n *node) start() error {
-	command := exec.Command(n.binary, n.args...)
+	command := exec.Command(n.release.binary, slices.Concat([]string{"node"}, n.release.flags(), n.args)...)
 	command.Env, command.Stdout, command.Stderr = slices.Clone(n.env), n.output, n.output
 	process, err := child.Start(command)
 	if err != nil {
@@ -86,7 +89,6 @@ func (n *node) answersReady(ctx context.Context) bool {
 
 // supervise restarts the node whenever it exits, drained or dead, until ctx ends.
 func (n *node) supervise(ctx context.Context, log *slog.Logger) {
-	defer n.kill()
 	for pause := firstPause; ; {
 		process := n.process.Load()
 		select {

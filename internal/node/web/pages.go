@@ -1,5 +1,5 @@
 // Package web serves the pages that are built into the binary: the operator's console, on every
-// node, and the arena, under rally dev alone. Their sources are in the repository's web folder.
+// node, the browser client beside a studio's own page, and the arena, under rally dev alone. Their sources are in the repository's web folder.
 package web
 
 import (

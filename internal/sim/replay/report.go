@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
@@ -19,6 +20,10 @@ type Report struct {
 	// Missing were never recorded. Skipped were played by another version of the game.
 	Missing, Skipped []Stretch
 	Damaged          []Damage
+	// Builds has a stretch for each build of `rally dev --watch` that played, with its number for a Version.
+	// OtherBuilds are those that this binary's code does not repeat.
+	Builds      []Stretch
+	OtherBuilds []int
 	// Rewinds are the ticks that the match went back to, after its owner and standby had died.
 	Rewinds []uint64
 	// Truncated tells that the file stops short of where its writer would have closed it.
@@ -51,6 +56,11 @@ func (r Report) Caveats() []string {
 			lines = append(lines, fmt.Sprintf("ticks %d to %d were not checked: version %d of the game played them", s.From, s.To, s.Version))
 		}
 	}
+	for _, s := range r.Builds {
+		if slices.Contains(r.OtherBuilds, s.Version) {
+			lines = append(lines, fmt.Sprintf("ticks %d to %d were not verified: build %d had other code than this binary, or was not deterministic", s.From, s.To, s.Version))
+		}
+	}
 	for _, d := range r.Damaged {
 		lines = append(lines, fmt.Sprintf("the segment of epoch %d was damaged: %q", d.Epoch, d.Why))
 	}
@@ -67,6 +77,9 @@ func (r Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "match %q: %s version %d, epochs %v\n", r.MatchID, r.Game, r.Version, r.Epochs)
 	fmt.Fprintf(&text, "verified %d ticks and %d hashes\n", r.Ticks, r.Hashes)
+	for _, s := range r.Builds {
+		fmt.Fprintf(&text, "build %d of `rally dev --watch` played ticks %d to %d\n", s.Version, s.From, s.To)
+	}
 	for _, tick := range r.Rewinds {
 		fmt.Fprintf(&text, "went back to tick %d: the ticks that were lost are left out\n", tick)
 	}

@@ -65,6 +65,8 @@ func Verify(file io.Reader, games []game.Definition) (Report, error) {
 		return v.Report, fmt.Errorf("%w, before its first checkpoint", err)
 	case v.Game == "":
 		return v.Report, fmt.Errorf("%w: it has no checkpoint", ErrCorrupt)
+	case v.otherBuild != nil && v.Ticks == 0:
+		return v.Report, v.otherBuild
 	case v.Version == 0:
 		return v.Report, v.otherVersion
 	}
@@ -78,6 +80,10 @@ type verifier struct {
 	match            *sim.Sim
 	otherVersion     error
 	agreed, timeline uint64
+	// build is that of `rally dev --watch` in this stretch, before which the report was atBuild.
+	build      uint32
+	atBuild    Report
+	otherBuild error
 }
 
 // runOn follows a divergence to the next checkpoint, since between those a replay has only hashes.
@@ -133,7 +139,7 @@ func (v *verifier) takeCheckpoint(encoded []byte) error {
 	sameVersion := int(checkpoint.Version) == version
 	if checkpoint.Tick > v.LastTick {
 		v.Missing = append(v.Missing, Stretch{From: v.LastTick + 1, To: checkpoint.Tick})
-	} else if v.match != nil && sameVersion {
+	} else if v.match != nil && sameVersion && checkpoint.DevBuild == v.build {
 		// The next owner must have begun from the very state that the last one left.
 		if hash, err := v.match.Hash(); err != nil || hash != checkpoint.Hash {
 			diverged := &DivergedError{Tick: checkpoint.Tick, Agreed: v.agreed, Cause: err}
@@ -148,14 +154,32 @@ func (v *verifier) takeCheckpoint(encoded []byte) error {
 	v.timeline = checkpoint.Timeline
 	v.MatchID, v.Game, v.Ending = checkpoint.Start.MatchId, def.Name, checkpoint.Ending
 	v.LastTick, v.agreed, v.match = checkpoint.Tick, checkpoint.Tick, nil
+	if checkpoint.DevBuild != v.build {
+		v.build, v.atBuild = checkpoint.DevBuild, v.Report
+		v.Builds = append(v.Builds, Stretch{From: checkpoint.Tick + 1, To: checkpoint.Tick, Version: int(v.build)})
+	}
 	if !sameVersion {
 		v.otherVersion = fmt.Errorf("%w: %s version %d made it, and this binary has version %d", ErrOtherGame, def.Name, checkpoint.Version, version)
 		v.Skipped = append(v.Skipped, Stretch{checkpoint.Tick + 1, checkpoint.Tick, int(checkpoint.Version)})
 		return nil
 	}
 	v.Version = version
-	v.match, err = sim.Restore(def, encoded)
+	if slices.Contains(v.OtherBuilds, int(v.build)) {
+		return nil
+	}
+	if v.match, err = sim.Restore(def, encoded); err != nil && v.build != 0 {
+		v.passOverBuild(err)
+		return nil
+	}
 	return err
+}
+
+// passOverBuild takes back what was verified of a build that turns out to have had other code. Nothing but
+// running it tells whether it had, since builds need not differ in their versions.
+func (v *verifier) passOverBuild(cause error) {
+	v.match, v.Ticks, v.Hashes = nil, v.atBuild.Ticks, v.atBuild.Hashes
+	v.otherBuild = fmt.Errorf("%w: build %d of `rally dev --watch` played it, and had other code or was not deterministic: %w", ErrOtherGame, v.build, cause)
+	v.OtherBuilds = append(v.OtherBuilds, int(v.build))
 }
 
 func (v *verifier) takeEntry(encoded []byte) error {
@@ -163,22 +187,34 @@ func (v *verifier) takeEntry(encoded []byte) error {
 	if entry.UnmarshalVT(encoded) != nil || v.Game == "" || entry.Tick != v.LastTick+entry.Slept+1 {
 		return fmt.Errorf("%w: what follows tick %d is not the next tick", ErrCorrupt, v.LastTick)
 	}
-	if v.match == nil {
+	if v.build != 0 {
+		v.Builds[len(v.Builds)-1].To = entry.Tick
+	}
+	if v.match != nil {
+		if err := v.play(entry); err != nil && v.build == 0 {
+			return err
+		} else if err != nil {
+			v.passOverBuild(err)
+		}
+	} else if !slices.Contains(v.OtherBuilds, int(v.build)) {
 		v.Skipped[len(v.Skipped)-1].To = entry.Tick
-	} else {
-		if diverged, err := v.match.Replay(entry); diverged || err != nil {
-			found := &DivergedError{Tick: entry.Tick, Agreed: v.agreed, Cause: err}
-			if err == nil {
-				found.Outcome = inspect.CompareOutcomes(v.match.Schema(), entry.Outcome, v.match.Redone())
-			}
-			return found
-		}
-		v.Ticks++
-		if entry.Hash != nil {
-			v.Hashes++
-			v.agreed = entry.Tick
-		}
 	}
 	v.LastTick, v.Ending = entry.Tick, cmp.Or(entry.Ending, entry.Outcome.GetEnding())
+	return nil
+}
+
+func (v *verifier) play(entry *logv1.Entry) error {
+	if diverged, err := v.match.Replay(entry); diverged || err != nil {
+		found := &DivergedError{Tick: entry.Tick, Agreed: v.agreed, Cause: err}
+		if err == nil {
+			found.Outcome = inspect.CompareOutcomes(v.match.Schema(), entry.Outcome, v.match.Redone())
+		}
+		return found
+	}
+	v.Ticks++
+	if entry.Hash != nil {
+		v.Hashes++
+		v.agreed = entry.Tick
+	}
 	return nil
 }

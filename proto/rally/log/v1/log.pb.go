@@ -1722,7 +1722,9 @@ type Checkpoint struct {
 	// The times that the match has gone back to a stored checkpoint.
 	Timeline uint64 `protobuf:"varint,26,opt,name=timeline,proto3" json:"timeline,omitempty"`
 	// The game has yet to be told that the match went back.
-	Rewound       bool `protobuf:"varint,27,opt,name=rewound,proto3" json:"rewound,omitempty"`
+	Rewound bool `protobuf:"varint,27,opt,name=rewound,proto3" json:"rewound,omitempty"`
+	// Set under `rally dev --watch`, whose builds differ whatever their versions say. It counts them.
+	DevBuild      uint32 `protobuf:"varint,28,opt,name=dev_build,json=devBuild,proto3" json:"dev_build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1944,6 +1946,13 @@ func (x *Checkpoint) GetRewound() bool {
 		return x.Rewound
 	}
 	return false
+}
+
+func (x *Checkpoint) GetDevBuild() uint32 {
+	if x != nil {
+		return x.DevBuild
+	}
+	return 0
 }
 
 type Seat struct {
@@ -2525,7 +2534,7 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\x06Ending\x12,\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x14.rally.log.v1.ReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\x85\a\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xa2\a\n" +
 	"\n" +
 	"Checkpoint\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12)\n" +
@@ -2561,7 +2570,8 @@ const file_rally_log_v1_log_proto_rawDesc = "" +
 	"\n" +
 	"vacated_at\x18\x19 \x01(\x04R\tvacatedAt\x12\x1a\n" +
 	"\btimeline\x18\x1a \x01(\x04R\btimeline\x12\x18\n" +
-	"\arewound\x18\x1b \x01(\bR\arewound\"\x88\x03\n" +
+	"\arewound\x18\x1b \x01(\bR\arewound\x12\x1b\n" +
+	"\tdev_build\x18\x1c \x01(\rR\bdevBuild\"\x88\x03\n" +
 	"\x04Seat\x12)\n" +
 	"\x05grant\x18\x01 \x01(\v2\x13.rally.log.v1.GrantR\x05grant\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x06R\asession\x12\x1c\n" +

@@ -1546,6 +1546,13 @@ func (m *Checkpoint) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.DevBuild != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.DevBuild))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xe0
+	}
 	if m.Rewound {
 		i--
 		if m.Rewound {
@@ -2916,6 +2923,9 @@ func (m *Checkpoint) SizeVT() (n int) {
 	}
 	if m.Rewound {
 		n += 3
+	}
+	if m.DevBuild != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.DevBuild))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -7477,6 +7487,25 @@ func (m *Checkpoint) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Rewound = bool(v != 0)
+		case 28:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field DevBuild", wireType)
+			}
+			m.DevBuild = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.DevBuild |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -12903,6 +12932,25 @@ func (m *Checkpoint) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.Rewound = bool(v != 0)
+		case 28:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field DevBuild", wireType)
+			}
+			m.DevBuild = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.DevBuild |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -1,0 +1,5 @@
+var e=document.createElement("pre");e.id="rally-dev";e.setAttribute("role","status");e.style.cssText=`all: initial; position: fixed; z-index: 2147483647; left: 8px; bottom: 8px; box-sizing: border-box;
+  max-width: calc(100vw - 16px); max-height: 45vh; overflow: auto; padding: 8px 12px; border-radius: 8px; color: #fff;
+  font: 13px/1.45 ui-monospace, monospace; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 2`;var i,d=0;function s(t,o,n=1/0){clearTimeout(d),e.textContent=t,e.style.background=o,document.documentElement.append(e),n<1/0&&(d=window.setTimeout(()=>e.remove(),n))}function p(t){let{page:o,building:n,problem:a,notice:l,build:r}=t;i&&o!==i.page?location.reload():n?s("Building\u2026","#334"):a?s(`${a}
+
+The last good build plays on.`,"#7a1626"):i&&l&&l!==i.notice?s(l,"#7a4d00",8e3):i&&r!==i.build?s(`Build ${r} is live`,"#14532d",8e3/4):e.remove(),i=t}function c(){let t=new WebSocket(import.meta.url.replace(/^http/,"ws"));t.onmessage=({data:o})=>p(JSON.parse(o)),t.onclose=()=>setTimeout(c,1e3)}c();
