@@ -109,10 +109,15 @@ linters:
           <<: *layer
           files: ["${base-path}/internal/node/**"]
           allow: [&node github.com/rally/rally/internal/node, *proto, *game, *base, *version, *apiclient, *telemetry, *auth, *sim, *transport, *store, *actors, *cluster, *matchmaker, *api, &lobby github.com/rally/rally/internal/api/lobby]
+        # The files that `rally new` writes.
+        templates:
+          <<: *layer
+          files: ["${base-path}/{examples,deploy/k8s}/*.go"]
+          allow: [&starter github.com/rally/rally/examples$, &manifests github.com/rally/rally/deploy/k8s$]
         cli:
           <<: *layer
           files: ["${base-path}/internal/cli/**"]
-          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *typed, *probe, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *lobby, *node]
+          allow: [&cli github.com/rally/rally/internal/cli, *proto, *game, *typed, *probe, *starter, *manifests, *base, *version, *apiclient, *telemetry, *lab, *auth, *sim, *netcode, *client, *store, *api, *lobby, *node]
         root:
           <<: *layer
           files: ["${base-path}/*.go"]
