@@ -23,15 +23,19 @@ interface Ready {
   nodes: { name: string; pid: number; api: string }[];
 }
 
-export type DevCluster = Awaited<ReturnType<typeof startDev>>;
+export type DevCluster = Awaited<ReturnType<typeof startDevIn>>;
 
 /** Runs the real `rally dev` on free loopback ports. */
-export async function startDev(nodes: number, ...flags: string[]) {
+export const startDev = (nodes: number, ...flags: string[]) => startDevIn(".", nodes, ...flags);
+
+/** The same, in a game's folder. */
+export async function startDevIn(cwd: string, nodes: number, ...flags: string[]) {
   const state = mkdtempSync(join(tmpdir(), "rally-state-"));
   const dev = spawn(
     process.env.E2E_RALLY ?? "rally",
     ["dev", "--json", "--port=0", `--nodes=${nodes}`, ...flags],
     {
+      cwd,
       env: { ...process.env, RALLY_DEV_STATE: state },
       stdio: ["ignore", "pipe", "inherit"],
     },

@@ -3,6 +3,7 @@ package check
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strconv"
@@ -41,6 +42,25 @@ func TestEveryOverlayWithAndWithoutComponents(t *testing.T) {
 				checkNodeSettings(t, objects)
 			})
 		}
+	}
+}
+
+func TestTheOverlayOfANewProjectNeedsNothingOutsideIt(t *testing.T) {
+	project := t.TempDir()
+	if output, err := exec.Command("go", "-C", "../../..", "run", "./cmd/rally", "new", project).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	objects := build(t, project)
+	if got := violations(t, objects); len(got) > 0 {
+		t.Errorf("the restricted level forbids %q", got)
+	}
+	checkSelectors(t, objects)
+	checkNodeSettings(t, objects)
+	if image := objects.pods()["rally"].Spec.Containers[0].Image; image != "registry.example.com/gems:v1" {
+		t.Errorf("the image is %s", image)
+	}
+	if !slices.ContainsFunc(all[*corev1.ConfigMap](objects), func(c *corev1.ConfigMap) bool { return strings.Contains(c.Data["rally.yaml"], "guests: true") }) {
+		t.Error("the nodes do not get the project's config")
 	}
 }
 

@@ -30,6 +30,11 @@ func render(t *testing.T, folder string, components ...string) rendered {
 		kustomization += fmt.Sprintf("  - k8s/components/%s\n", component)
 	}
 	must(t, os.WriteFile(filepath.Join(root, "kustomization.yaml"), []byte(kustomization), 0o600))
+	return build(t, root)
+}
+
+func build(t *testing.T, root string) rendered {
+	t.Helper()
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), root)
 	must(t, err)
 

@@ -114,7 +114,11 @@ function drawShip(ship, seat, isOwn, now) {
   pen.globalAlpha = ship.away || ship.stun > 0 ? 0.45 : 1;
   pen.fillStyle = color;
   const half = pen.measureText(ship.name).width / 2 + 40;
-  pen.fillText(ship.name, Math.min(Math.max(0, half - ship.x), size - ship.x - half), ship.y < 700 ? 580 : -400);
+  pen.fillText(
+    ship.name,
+    Math.min(Math.max(0, half - ship.x), size - ship.x - half),
+    ship.y < 700 ? 580 : -400,
+  );
   if (isOwn) {
     // The ring fills as the dash comes back.
     pen.beginPath();

@@ -6,8 +6,7 @@ import { play } from "./play.js";
 import { Lobby, TypedClient } from "./rally.js";
 
 // The lobby is where this page came from. Each tab is a player, and stays the same one across a reload.
-/** @type {Lobby<TypedClient<Game>>} */
-const lobby = new Lobby(TypedClient);
+const lobby = new Lobby(/** @type {typeof TypedClient<Game>} */ (TypedClient));
 const name = $("#name", HTMLInputElement);
 const typed = $("#typed", HTMLInputElement);
 
