@@ -81,6 +81,7 @@ func (s *state) Step(tick game.Tick) {
 	for _, change := range tick.Changes() {
 		s.applyChange(tick, change)
 	}
+	s.readSeatNames(tick)
 	for _, command := range tick.Commands() {
 		s.applyCommand(tick, command)
 	}

@@ -169,6 +169,35 @@ func TestChatStaysTextAndBadCommandsAreAnswered(t *testing.T) {
 	}
 }
 
+func TestASeatsNameIsShownAndChangesNoSaveOrEvent(t *testing.T) {
+	play := func(data ...string) (m *gametest.Match, record string) {
+		m = gametest.NewMatch(t, arena.Game, gametest.Options{Seed: 1})
+		for i, id := range []string{"ada", "bob", "cy"} {
+			m.JoinWith(id, i, data[i])
+		}
+		m.Step(1)
+		m.Send(ada, []byte(`{"type":"chat","text":"hi"}`))
+		m.Step(1)
+		save, _ := m.State().Save()
+		return m, fmt.Sprintf("%s %s", save, m.Events(bob))
+	}
+	_, plain := play("", "", "")
+	m, named := play(`{"name":"Ada"}`, `{"untrusted":{"name":"`+strings.Repeat("名", 50)+`"}}`, `{"untrusted":{"name":" "}}`)
+	if named != plain {
+		t.Errorf("with names: %s\nwithout: %s", named, plain)
+	}
+	shown := func(seat game.Seat) string { return string(m.View(ada)[model.ScoreID+uint32(seat)][4:]) }
+	if shown(ada) != "Ada" || shown(bob) != strings.Repeat("名", model.MaxName) || shown(2) != "cy" {
+		t.Errorf("the names are %q, %q and %q", shown(ada), shown(bob), shown(2))
+	}
+	m.Send(ada, []byte(`{"type":"name","text":"Lovelace"}`))
+	m.Step(1)
+	if shown(ada) != "Lovelace" {
+		t.Errorf("after a command, the name is %q", shown(ada))
+	}
+	m.CheckDeterminism()
+}
+
 func TestABadParamIsNamed(t *testing.T) {
 	for params, want := range map[string]string{
 		`{"killsToWin":0}`: "killsToWin", `{"killstowim":3}`: "killstowim", `{"fog":1}`: "fog", `{"minPlayers":3}`: "minPlayers",

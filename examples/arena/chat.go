@@ -32,8 +32,3 @@ func (s *state) applyCommand(tick game.Tick, sent game.Command) {
 		emit(tick, game.Everyone(), model.Event{Type: "chat", Seat: f.Seat, Name: f.Name, Text: text})
 	}
 }
-
-func clip(text string, characters int) string {
-	runes := []rune(text)
-	return string(runes[:min(len(runes), characters)])
-}

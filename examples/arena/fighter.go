@@ -32,6 +32,8 @@ type fighter struct {
 	ThisRound  score
 	WholeMatch score
 	Rounds     int
+	// seatName follows from the seat's data, so it is not saved.
+	seatName string
 }
 
 type score struct{ Kills, Deaths, Damage int }

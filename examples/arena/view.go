@@ -43,7 +43,7 @@ func (f *fighter) appendScore(data []byte) []byte {
 		connected = 1
 	}
 	data = append(data, byte(f.ThisRound.Kills), byte(min(f.ThisRound.Deaths, 255)), byte(f.Rounds), connected)
-	return append(data, f.Name...)
+	return append(data, f.shownName()...)
 }
 
 // witnesses is who may know where a fighter is. The others are never sent it, so no altered

@@ -8,8 +8,10 @@ import (
 
 // The bot is slow and shaky on purpose, so that a newcomer can beat it. Times are in frames.
 const (
-	fireReaction = 18
-	railReaction = 50
+	fireReaction = 36
+	railReaction = 150
+	// It fires for one burst, and rests for the next.
+	burst = 30
 	// shake is the most by which an aim of length 127 is off, on each axis.
 	shake     = 16
 	duelRange = 5 * model.Tile
@@ -18,6 +20,7 @@ const (
 
 type brain struct {
 	random *rand.Rand
+	mercy  mercy
 	// watched counts the frames for which some rival has been in the open.
 	watched int
 	// haunt is the tile to search when no rival is known.
@@ -26,7 +29,9 @@ type brain struct {
 }
 
 func (b *brain) decide(seen sight) model.Input {
+	spared := b.mercy.sift(&seen)
 	if seen.self.Health == 0 {
+		b.watched = 0
 		return model.Input{}
 	}
 	var input model.Input
@@ -53,7 +58,9 @@ func (b *brain) decide(seen sight) model.Input {
 	}
 	tremor := model.Point{X: b.random.Int32N(2*shake+1) - shake, Y: b.random.Int32N(2*shake+1) - shake}
 	input.AimX, input.AimY = stick(toRival.Resize(model.FullTilt).Add(tremor))
-	if b.watched > fireReaction && seen.phase == model.Playing {
+	ready := b.watched > fireReaction && (b.watched-fireReaction)/burst%2 == 0
+	aim := model.Point{X: int32(input.AimX), Y: int32(input.AimY)}
+	if ready && seen.phase == model.Playing && !endangers(seen.self.Point, aim, spared) {
 		input.Buttons |= model.Fire
 		if b.watched > railReaction {
 			input.Buttons |= model.Rail

@@ -18,6 +18,8 @@ type own struct {
 	maze    *model.Maze
 	phase   model.Phase
 	medkits []model.Point
+	// taken is indexed by seat.
+	taken [model.MaxFighters]bool
 }
 
 type rivals [model.MaxFighters]model.Fighter
@@ -57,6 +59,8 @@ func readOwn(snapshot *client.Snapshot, seat uint32) own {
 			o.maze, _ = model.DecodeMaze(entity.Data)
 		case entity.ID == model.FighterID+seat:
 			o.self, _ = model.DecodeFighter(entity.Data)
+		case entity.ID >= model.ScoreID && entity.ID < model.ScoreID+model.MaxFighters:
+			o.taken[entity.ID-model.ScoreID] = true
 		case entity.ID&^0xff == model.MedkitID:
 			at, _ := model.DecodePoint(entity.Data)
 			o.medkits = append(o.medkits, at)

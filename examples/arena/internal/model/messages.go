@@ -21,6 +21,8 @@ type Command struct {
 //	kill         Seat killed Target with Weapon
 //	round, over  Seat, called Name, won the round or the match
 //	error        Seat's command was refused because of Text; sent to that seat
+//
+// Name is the player's id, or what a command chose. The name in a seat's data is in its score entity.
 type Event struct {
 	Type   string  `json:"type"`
 	Seat   int     `json:"seat"`
