@@ -20,6 +20,7 @@ import (
 func TestEveryCallHasAScope(t *testing.T) {
 	for _, file := range []protoreflect.FileDescriptor{
 		rallyv1.File_rally_v1_match_service_proto, rallyv1.File_rally_v1_ticket_service_proto, rallyv1.File_rally_v1_cluster_service_proto,
+		rallyv1.File_rally_v1_key_service_proto,
 	} {
 		service := file.Services().Get(0)
 		for i := range service.Methods().Len() {

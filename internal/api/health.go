@@ -10,7 +10,9 @@ import (
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
-var services = []string{rallyv1connect.MatchServiceName, rallyv1connect.TicketServiceName, rallyv1connect.ClusterServiceName}
+var services = []string{
+	rallyv1connect.MatchServiceName, rallyv1connect.TicketServiceName, rallyv1connect.ClusterServiceName, rallyv1connect.KeyServiceName,
+}
 
 // health gives the node's readiness as the health of each service.
 type health func() bool

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/internal/auth/keyring"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
@@ -47,6 +49,7 @@ var scopeOf = map[string]Scope{
 	rallyv1connect.MatchServiceRemoveSeatProcedure:       ScopeAllocate | ScopeOperate,
 	rallyv1connect.MatchServiceSpectateProcedure:         ScopeAllocate | ScopeOperate,
 	rallyv1connect.ClusterServiceDrainNodeProcedure:      ScopeOperate,
+	rallyv1connect.KeyServiceGetScopesProcedure:          ScopeRead,
 }
 
 // KeySet lists the keys of each scope. While a key is being replaced, its scope has two.
@@ -123,32 +126,47 @@ func (k *Keys) guard(needs func(*http.Request) Scope, refused func(connect.Code)
 }
 
 func (k *Keys) check(header http.Header, needed Scope) *connect.Error {
+	held, err := k.scopeIn(header)
+	if err == nil && held&needed == 0 {
+		return connect.NewError(connect.CodePermissionDenied, fmt.Errorf("this call needs a key with the scope %s", needed))
+	}
+	return err
+}
+
+// scopeIn gives the rights of a request's key.
+func (k *Keys) scopeIn(header http.Header) (held Scope, _ *connect.Error) {
 	scheme, secret, _ := strings.Cut(header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return connect.NewError(connect.CodeUnauthenticated, errors.New("send the API key as the header 'Authorization: Bearer KEY'"))
+		return 0, connect.NewError(connect.CodeUnauthenticated, errors.New("send the API key as the header 'Authorization: Bearer KEY'"))
 	}
 	digest := sha256.Sum256([]byte(strings.TrimSpace(secret)))
-	var held Scope
 	for _, key := range *k.current.Load() {
 		if subtle.ConstantTimeCompare(key.digest[:], digest[:]) == 1 {
 			held |= key.scope
 		}
 	}
-	switch {
-	case held == 0:
-		return connect.NewError(connect.CodeUnauthenticated, errors.New("the API key is not one of this node's"))
-	case held&needed == 0:
-		return connect.NewError(connect.CodePermissionDenied, fmt.Errorf("this call needs a key with the scope %s", needed))
+	if held == 0 {
+		return 0, connect.NewError(connect.CodeUnauthenticated, errors.New("the API key is not one of this node's"))
 	}
-	return nil
+	return held, nil
 }
 
-func (s Scope) String() string {
-	var names []string
+// GetScopes implements KeyService.
+func (k *Keys) GetScopes(_ context.Context, call *connect.Request[rallyv1.GetScopesRequest]) (*connect.Response[rallyv1.GetScopesResponse], error) {
+	held, err := k.scopeIn(call.Header())
+	if err != nil {
+		return nil, err
+	}
+	return connect.NewResponse(&rallyv1.GetScopesResponse{Scopes: held.names()}), nil
+}
+
+func (s Scope) names() (names []string) {
 	for i, name := range []string{"read", "allocate", "operate"} {
 		if s&(1<<i) != 0 {
 			names = append(names, name)
 		}
 	}
-	return strings.Join(names, " or ")
+	return names
 }
+
+func (s Scope) String() string { return strings.Join(s.names(), " or ") }

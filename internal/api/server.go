@@ -88,7 +88,7 @@ func New(options Options) (*Server, error) {
 	return s, nil
 }
 
-// Mount adds the three services, and gRPC's health and reflection, which need no key.
+// Mount adds the services, and gRPC's health and reflection, which need no key.
 func (s *Server) Mount(mux *http.ServeMux) {
 	wire := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxBody), connect.WithCompressMinBytes(4<<10), StrictJSON())
 	calls := connect.WithHandlerOptions(wire, connect.WithInterceptors(s.tracing, bounds{s}), connect.WithRecover(s.recovered))
@@ -104,6 +104,7 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	keyed(rallyv1connect.NewMatchServiceHandler(s, calls))
 	keyed(rallyv1connect.NewTicketServiceHandler(s, calls))
 	keyed(rallyv1connect.NewClusterServiceHandler(s, calls))
+	keyed(rallyv1connect.NewKeyServiceHandler(s.options.Keys, calls))
 
 	reflector := grpcreflect.NewStaticReflector(services...)
 	open(grpcreflect.NewHandlerV1(reflector, wire))

@@ -10,7 +10,7 @@ import (
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
-// Client reaches the three services on one node.
+// Client reaches the services for matches, tickets and nodes on one node.
 type Client struct {
 	Matches rallyv1connect.MatchServiceClient
 	Tickets rallyv1connect.TicketServiceClient
