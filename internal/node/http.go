@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"path"
 	"sync"
 	"time"
 
@@ -29,7 +30,8 @@ func (n *Node) serveHTTP() {
 	mux.Handle("GET /metrics", n.exporter.Prometheus)
 	mux.Handle("/debug/pprof/", n.keys.api.Require(api.ScopeOperate, profiles()))
 	mux.Handle(web.ConsolePath, web.Console())
-	mux.Handle("GET /{$}", http.RedirectHandler(web.ConsolePath, http.StatusFound))
+	mux.HandleFunc("GET /{$}", web.ToConsole)
+	mux.HandleFunc("GET "+path.Clean(web.ConsolePath), web.ToConsole)
 	mux.HandleFunc("/", n.control)
 
 	server := newHTTPServer(mux, n.listeners.apiTLS, n.config.Tuning.API.MaxStreams, n.log)

@@ -62,6 +62,7 @@ export async function startDevIn(cwd: string, nodes: number, ...flags: string[])
 
   return {
     ...ready,
+    pid: dev.pid,
     call,
     match: async (matchId: string) => (await call<{ match: Match }>("GetMatch", { matchId })).match,
     async create(game: string, players: string[], params = {}) {

@@ -26,6 +26,13 @@ func Console() http.Handler {
 	return http.StripPrefix(strings.TrimSuffix(ConsolePath, "/"), page("console"))
 }
 
+// ToConsole redirects from / or /console. Its Location is relative, which that of http.Redirect never
+// is, so that it stays within a proxy's path prefix.
+func ToConsole(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Location", "."+ConsolePath)
+	w.WriteHeader(http.StatusFound)
+}
+
 // ConsoleURL is a link that opens the console already signed in. The key rides in the fragment,
 // which browsers do not send.
 func ConsoleURL(api, key string) string {

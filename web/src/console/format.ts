@@ -1,5 +1,5 @@
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
-import type { Match } from "../gen/rally/v1/match_pb.js";
+import { type Timestamp, timestampDate, timestampMs } from "@bufbuild/protobuf/wkt";
+import { EndReason, type Match, MatchState, type Result } from "../gen/rally/v1/match_pb.js";
 import type { Cell } from "./rows.js";
 
 export function span(seconds: number): string {
@@ -20,6 +20,32 @@ export function words(name: string | undefined): string {
   return (name ?? "unknown").toLowerCase().replaceAll("_", " ");
 }
 
+export function when(time: Timestamp | undefined): string {
+  return time?.seconds ? timestampDate(time).toLocaleString() : "";
+}
+
+export function reasonOf({ reason, report, round }: Result): Cell {
+  if (report) return `report of round ${round}`;
+  const faults = [EndReason.GAME_ERROR, EndReason.SHUT_DOWN, EndReason.LOST];
+  return [words(EndReason[reason]), faults.includes(reason) ? "bad" : ""];
+}
+
+function isOnANode({ state }: Match): boolean {
+  return state !== MatchState.ENDED && state !== MatchState.PARKED;
+}
+
+/** A list gives a match's state from its record, which says running until the cluster gives up on its owner. */
+export function stateOf(match: Match, silentNodes?: ReadonlySet<string>): Cell {
+  if (match.state === MatchState.UNREACHABLE) return ["unreachable", "bad"];
+  if (isOnANode(match) && silentNodes?.has(match.node)) return ["owner not answering", "bad"];
+  if (match.state === MatchState.PARKED && match.parkingError) return ["parked, cannot wake", "bad"];
+  return [words(MatchState[match.state]), match.state === MatchState.RUNNING ? "good" : ""];
+}
+
+export function ownerOf(match: Match): Cell {
+  return (isOnANode(match) && match.node) || "–";
+}
+
 export function standbyOf(match: Match): Cell {
-  return match.standby || (match.result ? "–" : ["unprotected", "poor"]);
+  return isOnANode(match) ? match.standby || ["unprotected", "poor"] : "–";
 }

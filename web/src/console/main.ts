@@ -1,90 +1,62 @@
 // The operator's console. It holds nothing but the key, and reads all else from the public API.
-import { byId, messageOf, setText, sleep } from "../shared/dom.js";
-import { Api, ApiError } from "./api.js";
-import { MatchDetail } from "./detail.js";
-import { matchesPanel, queuesPanel, resultsPanel } from "./lists.js";
+import { byId } from "../shared/dom.js";
+import { Api, hasCode } from "./api.js";
+import { queuesPanel, resultsPanel } from "./lists.js";
+import { MatchPage } from "./match/page.js";
+import { MatchList } from "./matches.js";
 import { nodesPanel } from "./nodes.js";
+import { notifyFailure } from "./notices.js";
 import type { Console } from "./panel.js";
+import { Poller } from "./poller.js";
+import { Rights } from "./rights.js";
+import { route } from "./route.js";
 import { setCell } from "./rows.js";
+import { askForKey, refuseKey, signOut, storedKey, takeKeyFromLink } from "./sign-in.js";
 
-const refreshMs = 1000;
-const keyItem = "rally.key";
-const refusalItem = "rally.refusal";
-
-function takeKeyFromLink(): boolean {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (!key) return false;
-  sessionStorage.setItem(keyItem, key);
-  history.replaceState(null, "", location.pathname);
-  return true;
-}
-
-function askForKey(): void {
-  const form = byId("sign-in", HTMLFormElement);
-  const key = byId("key", HTMLInputElement);
-  setText(byId("refused", HTMLElement), sessionStorage.getItem(refusalItem) ?? "");
-  sessionStorage.removeItem(refusalItem);
-  form.hidden = false;
-  key.focus();
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.setItem(keyItem, key.value.trim());
-    location.reload();
-  };
-}
-
-function signOut(why: string): void {
-  sessionStorage.removeItem(keyItem);
-  sessionStorage.setItem(refusalItem, why);
-  location.reload();
-}
-
-async function run(api: Api): Promise<void> {
-  const problem = byId("problem", HTMLElement);
-  const health = byId("health", HTMLElement);
+function run(api: Api): void {
   const host: Console = {
     api,
-    async act(action) {
-      try {
-        await action();
-        problem.hidden = true;
-      } catch (error) {
-        setText(problem, messageOf(error));
-        problem.hidden = false;
-      }
-      await refresh();
+    rights: new Rights(api),
+    silentNodes: new Set(),
+    act: (what, action) =>
+      action()
+        .catch((error) => notifyFailure(what, error))
+        .then(host.refresh),
+    refresh() {
+      for (const poller of pollers) void poller.refresh();
     },
   };
-  const detail = new MatchDetail(host);
-  const panels = [
-    nodesPanel(host),
-    matchesPanel(host, detail),
-    detail,
-    queuesPanel(host),
-    resultsPanel(host),
-  ];
+  const [list, page] = [new MatchList(host), new MatchPage(host)];
+  const panels = [host.rights, nodesPanel(host), list, page, queuesPanel(host), resultsPanel(host)];
+  const pollers = panels.map((panel) => new Poller(panel, showHealth));
 
-  async function refresh(): Promise<void> {
-    const outcomes = await Promise.allSettled(panels.map((panel) => panel.refresh()));
-    const error: unknown = outcomes.find((outcome) => outcome.status === "rejected")?.reason;
-    if (error instanceof ApiError && error.code === "unauthenticated")
-      return signOut("That key was refused.");
-    const why = error instanceof ApiError ? error.message : "this node does not answer";
-    setCell(health, error ? [`Out of date: ${why}`, "bad"] : ["● Live", "good"]);
+  function showHealth(error?: unknown): void {
+    if (hasCode(error, "unauthenticated")) refuseKey();
+    const problem = pollers.find((poller) => poller.problem)?.problem;
+    const isLoading = document.querySelector(".stale:not([hidden], [hidden] *)") !== null;
+    const health = byId("health", HTMLElement);
+    if (problem) setCell(health, [`Out of date: ${problem}`, "bad"]);
+    else setCell(health, isLoading ? "Loading…" : ["● Live", "good"]);
+  }
+
+  function follow(): void {
+    const { match = "", ...filters } = route();
+    byId("cluster", HTMLElement).hidden = match !== "";
+    list.filter(filters);
+    page.open(match, filters);
+    host.refresh();
   }
 
   const leave = byId("sign-out", HTMLButtonElement);
-  leave.onclick = () => signOut("");
+  leave.onclick = signOut;
   leave.hidden = false;
-  byId("cluster", HTMLElement).hidden = false;
-  for (;;) {
-    if (!document.hidden) await refresh();
-    await sleep(refreshMs);
-  }
+  addEventListener("hashchange", follow);
+  document.addEventListener("visibilitychange", host.refresh);
+  follow();
 }
 
 addEventListener("hashchange", () => takeKeyFromLink() && location.reload());
 takeKeyFromLink();
-const key = sessionStorage.getItem(keyItem);
-if (key) void run(new Api(key));
+const key = storedKey();
+if (key) run(new Api(key));
 else askForKey();

@@ -27,6 +27,16 @@ export class Pager {
     return this.trail.at(-1) ?? "";
   }
 
+  reset(): void {
+    this.trail.length = 0;
+    this.setNext("");
+  }
+
+  /** Leaves a page that has emptied. It is false on the first. */
+  turnBack(): boolean {
+    return this.trail.pop() !== undefined;
+  }
+
   /** Takes the token of the page after this one, which is empty if there is none. */
   setNext(token: string): void {
     this.nextToken = token;

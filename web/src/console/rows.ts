@@ -44,15 +44,38 @@ export function setCell(target: HTMLElement, cell: Cell): void {
   target.dataset.tone = tone;
 }
 
-/** A table row whose cells are all text. */
-export function textRow<T>(cellsOf: (item: T) => Cell[]): Row<T> {
-  const root = element("tr");
+/** A table row whose cells are text, after any that are given. */
+export function textRow<T>(cellsOf: (item: T) => Cell[], ...leading: HTMLElement[]): Row<T> {
+  const root = element("tr", "", ...leading.map((content) => element("td", "", content)));
   return {
     root,
     update(item) {
       cellsOf(item).forEach((cell, i) => {
-        setCell(root.cells.item(i) ?? root.insertCell(), cell);
+        setCell(root.cells.item(leading.length + i) ?? root.insertCell(), cell);
       });
     },
   };
+}
+
+type Figure = [name: string, value: Cell];
+
+/** A list of named values, which leaves out those that are empty. */
+export class Figures {
+  readonly root: HTMLElement;
+  private readonly rows: Rows<Figure>;
+
+  constructor(className: string) {
+    this.root = element("dl", className);
+    this.rows = new Rows<Figure>(this.root, ([name]) => name, figureRow);
+  }
+
+  show(figures: Record<string, Cell>): void {
+    this.rows.show(Object.entries(figures).filter(([, value]) => value !== ""));
+  }
+}
+
+function figureRow([name]: Figure): Row<Figure> {
+  const place = element("dd");
+  const root = element("div", "", element("dt", "", name), place);
+  return { root, update: ([, value]) => setCell(place, value) };
 }
