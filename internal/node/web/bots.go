@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,14 +15,16 @@ import (
 
 const (
 	// botDelay leaves a second tab time to get in first.
-	botDelay = 2 * time.Second
+	botDelay = 1500 * time.Millisecond
+	// botPoll is how often the queue's matches are looked over.
+	botPoll = time.Second
 	// maxBotMatches bounds the bots in this process. Further matches go without.
 	maxBotMatches = 32
 )
 
 var botNames = []string{"Bolt", "Cog", "Dynamo", "Flux", "Gizmo", "Rivet", "Servo", "Volt"}
 
-// bots fills the empty seats of the matches that pages have joined.
+// bots fills the empty seats of the queue's matches.
 type bots struct {
 	ctx    context.Context
 	config PlayConfig
@@ -34,6 +37,21 @@ type bots struct {
 
 func newBots(ctx context.Context, config PlayConfig, api *devAPI) *bots {
 	return &bots{ctx: ctx, config: config, api: api, log: cmp.Or(config.Log, slog.Default()), matches: map[string]bool{}}
+}
+
+// watch invites bots to each match that has a player connected, and too few.
+func (b *bots) watch() {
+	request := &rallyv1.ListMatchesRequest{Queue: b.config.Queue, MinOpenSeats: 1}
+	for wait.Sleep(b.ctx, botPoll) {
+		ctx, cancel := context.WithTimeout(b.ctx, routeTimeout)
+		listed, _ := call(ctx, b.api.Matches.ListMatches, request) // The next look may work.
+		cancel()
+		for _, match := range listed.GetMatches() {
+			if seats := match.GetSeats(); len(seats) < b.config.Seats && slices.ContainsFunc(seats, (*rallyv1.Seat).GetConnected) {
+				b.invite(match.GetId())
+			}
+		}
+	}
 }
 
 // invite sends bots to a match shortly, unless it has some.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect"
@@ -42,12 +43,10 @@ type PlayConfig struct {
 type play struct {
 	config PlayConfig
 	api    *devAPI
-	bots   *bots
 }
 
-// playRequest is the body of every route. Join reads Name, and the rest MatchID.
+// playRequest is the body of every route.
 type playRequest struct {
-	Name    string `json:"name"`
 	MatchID string `json:"matchId"`
 }
 
@@ -57,18 +56,23 @@ type hosts struct {
 	Standby string `json:"standby"`
 }
 
-// Play serves the arena page at /, and the routes behind it. Its bots stop when ctx ends.
-// The routes need no key and can kill nodes, so it must listen on loopback, under rally dev alone.
+// Play serves the arena page at /, and the routes behind its fault buttons. Bots come to the queue's
+// matches from when the page is first opened, until ctx ends. The routes need no key and can kill
+// nodes, so it must listen on loopback, under rally dev alone.
 func Play(ctx context.Context, config PlayConfig) http.Handler {
-	api := newDevAPI(config.Cluster.APIs, config.APIKey)
-	p := &play{config: config, api: api, bots: newBots(ctx, config, api)}
+	p := &play{config: config, api: newDevAPI(config.Cluster.APIs, config.APIKey)}
+	files := page("play")
+	startBots := sync.OnceFunc(func() { go newBots(ctx, config, p.api).watch() })
 	mux := http.NewServeMux()
-	mux.Handle("GET /", page("play"))
-	mux.Handle("POST /dev/join", route(p.join))
-	mux.Handle("POST /dev/hosts", route(p.hosts))
-	mux.Handle("POST /dev/kill", route(p.kill))
-	mux.Handle("POST /dev/drain", route(p.drain))
-	return ownPageOnly(mux)
+	mux.Handle("GET /", files)
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		startBots()
+		files.ServeHTTP(w, r)
+	})
+	mux.Handle("POST /dev/hosts", ownPageOnly(route(p.hosts)))
+	mux.Handle("POST /dev/kill", ownPageOnly(route(p.kill)))
+	mux.Handle("POST /dev/drain", ownPageOnly(route(p.drain)))
+	return mux
 }
 
 func (p *play) hosts(ctx context.Context, request playRequest) (hosts, error) {

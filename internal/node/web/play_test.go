@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,12 +11,17 @@ import (
 	"testing"
 	"time"
 
+	"connectrpc.com/connect"
+
 	"github.com/rally/rally"
+	"github.com/rally/rally/api"
 	"github.com/rally/rally/client"
+	"github.com/rally/rally/client/lobby"
 	"github.com/rally/rally/examples/arena"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/node/config"
 	"github.com/rally/rally/internal/node/web"
+	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
 // recorder stands in for rally dev, and notes what it is asked to do.
@@ -51,7 +55,7 @@ func serve(handler http.Handler, method, url, body string, headers ...string) *h
 
 func startNode(t *testing.T) *rally.Node {
 	file := filepath.Join(t.TempDir(), "rally.yaml")
-	if err := os.WriteFile(file, []byte(config.DevYAML([]game.Definition{arena.Game})), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(config.DevYAML([]game.Definition{arena.Game})+"lobby: {queues: [arena], guests: true}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	node, err := rally.Start(t.Context(), rally.Config{Name: "only", Games: []game.Definition{arena.Game}, ConfigFile: file})
@@ -88,23 +92,31 @@ func TestPlayRoutes(t *testing.T) {
 		t.Cleanup(c.Close)
 		return c.Info()
 	}
+	nodes, err := api.New(node.API(), node.APIKey()).Cluster.ListNodes(t.Context(), connect.NewRequest(new(rallyv1.ListNodesRequest)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	players := nodes.Msg.GetNodes()[0].GetPublicWs()
 	sit := func(name string) client.Info {
-		var seat struct{ Token string }
-		response := post("join", fmt.Sprintf(`{"name": %q}`, name))
-		if err := json.Unmarshal(response.Body.Bytes(), &seat); err != nil {
-			t.Fatalf("join gave %d: %s", response.Code, response.Body)
+		match, err := lobby.New(players, lobby.Options{Name: name}).FindMatch(t.Context(), "arena")
+		if err != nil {
+			t.Fatal(err)
 		}
-		return join(seat.Token)
+		t.Cleanup(match.Close)
+		return match.Info()
 	}
 
+	if opened := serve(play, http.MethodGet, "https://tunnel.example/", ""); opened.Code != http.StatusOK {
+		t.Fatalf("the page gave %d", opened.Code)
+	}
 	ann := sit("ann")
 	for range 3 {
 		if bot := join(receive(t, dev.bots)); bot.MatchID != ann.MatchID || bot.Team == ann.Team {
 			t.Errorf("a bot sits at %+v, and ann at %+v", bot, ann)
 		}
 	}
-	if again, bo := sit("ann"), sit("bo"); again.Seat != ann.Seat || again.MatchID != ann.MatchID || bo.MatchID != ann.MatchID {
-		t.Errorf("ann sat at %+v, then at %+v, and bo at %+v", ann, again, bo)
+	if bo := sit("bo"); bo.MatchID != ann.MatchID {
+		t.Errorf("ann sat at %+v, and bo at %+v", ann, bo)
 	}
 
 	match := fmt.Sprintf(`{"matchId": %q}`, ann.MatchID)
@@ -119,8 +131,7 @@ func TestPlayRoutes(t *testing.T) {
 		"a link":            {serve(play, http.MethodGet, "http://[::1]:7000/dev/kill", match), http.StatusNotFound},
 		"no such match":     {post("kill", `{"matchId": "gone"}`), http.StatusNotFound},
 		"junk":              {post("kill", "{"), http.StatusBadRequest},
-		"no name":           {post("join", "{}"), http.StatusBadRequest},
-		"a huge name":       {post("join", `{"name": "`+strings.Repeat("a", 1<<20)+`"}`), http.StatusBadRequest},
+		"a way to a seat":   {post("join", `{"name": "cy"}`), http.StatusMethodNotAllowed},
 	} {
 		if c.response.Code != c.want || len(dev.kills) > 0 {
 			t.Errorf("%s: got %d (%s) and %d kills, want %d and none", name, c.response.Code, c.response.Body, len(dev.kills), c.want)

@@ -1,6 +1,7 @@
 // Arena's commands and events are JSON, as examples/arena/internal/model describes.
 
 export const maxChat = 200;
+export const maxName = 20;
 
 export type ArenaEvent =
   | { type: "join" | "leave" | "round" | "over"; seat: number; name: string }

@@ -6,6 +6,8 @@ type Context = CanvasRenderingContext2D;
 
 const colors = ["#4fd8ff", "#ff647c", "#f5d565", "#b69cff", "#52e3a0", "#ffa057", "#ff8ad8", "#c4e86b"];
 const turn = 2 * Math.PI;
+/** In CSS pixels. */
+const smallestName = 12;
 
 export function colorOf(seat: number): string {
   return colors[seat % colors.length] ?? "#ffffff";
@@ -104,7 +106,7 @@ export function paintBullet(context: Context, bullet: Bullet): void {
   line(context, behind(0.3), bullet, 70, "#ffffff");
 }
 
-export function paintFighter(context: Context, fighter: Fighter, color: string, name: string): void {
+export function paintFighter(context: Context, fighter: Fighter, color: string): void {
   line(context, fighter, ahead(fighter, fighter.facing, radius + 190), 140, "#e6ecfa");
   context.beginPath();
   context.arc(fighter.x, fighter.y, radius - 20, 0, turn);
@@ -119,7 +121,17 @@ export function paintFighter(context: Context, fighter: Fighter, color: string, 
   };
   bar(1, "#ffffff26");
   bar(fighter.health / 100, fighter.health > 40 ? "#52e3a0" : "#ff647c");
-  context.font = "600 320px system-ui, sans-serif";
+}
+
+/** `scale` is in CSS pixels to the unit. A name stays readable however small the maze is drawn. */
+export function paintName(
+  context: Context,
+  fighter: Point,
+  color: string,
+  name: string,
+  scale: number,
+): void {
+  context.font = `600 ${Math.ceil(Math.max(320, smallestName / scale))}px system-ui, sans-serif`;
   context.textAlign = "center";
   context.lineWidth = 70;
   context.strokeStyle = "#090d18";

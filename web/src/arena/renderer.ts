@@ -1,8 +1,18 @@
 import { fitCanvas } from "../shared/dom.js";
+import { aimCamera, type Camera } from "./camera.js";
 import { Effects } from "./effects.js";
 import type { ArenaEvent } from "./messages.js";
 import { dashPeriod, isDashing, type Maze, type Point, radius, tile } from "./movement.js";
-import { colorOf, glow, paintBullet, paintFighter, paintMaze, paintMedkit, ring } from "./paint.js";
+import {
+  colorOf,
+  glow,
+  paintBullet,
+  paintFighter,
+  paintMaze,
+  paintMedkit,
+  paintName,
+  ring,
+} from "./paint.js";
 import { type Fighter, railChargeTicks, type World } from "./world.js";
 
 /** Beyond this, the server sends only the fighters that are in line of sight. */
@@ -13,8 +23,7 @@ export class Renderer {
   readonly effects = new Effects();
   private readonly backdrop = document.createElement("canvas");
   private backdropOf: Uint8Array | undefined;
-  private origin: Point = { x: 0, y: 0 };
-  private scale = 1;
+  private camera: Camera = { origin: { x: 0, y: 0 }, scale: 1 };
   private shown: World | undefined;
   private ownSeat: number | undefined;
 
@@ -22,7 +31,8 @@ export class Renderer {
 
   /** Turns a place on the canvas, in CSS pixels, into one in the maze. */
   toWorld(at: Point): Point {
-    return { x: (at.x - this.origin.x) / this.scale, y: (at.y - this.origin.y) / this.scale };
+    const { origin, scale } = this.camera;
+    return { x: (at.x - origin.x) / scale, y: (at.y - origin.y) / scale };
   }
 
   react(event: ArenaEvent): void {
@@ -48,10 +58,10 @@ export class Renderer {
     this.ownSeat = ownSeat;
     if (!world.maze || this.canvas.width === 0 || this.canvas.height === 0) return context;
 
-    context.save();
-    this.frame(context, world.maze, now);
-    context.lineCap = context.lineJoin = "round";
     const own = ownSeat === undefined ? undefined : world.fighters.get(ownSeat);
+    context.save();
+    this.frame(context, world.maze, own, now);
+    context.lineCap = context.lineJoin = "round";
     if (own && world.standing?.phase === "playing") this.paintFog(context, own, world.maze);
     for (const medkit of world.medkits) paintMedkit(context, medkit, now);
     for (const bullet of world.bullets.values()) paintBullet(context, bullet);
@@ -60,7 +70,8 @@ export class Renderer {
       if (!this.effects.reduced) glow(context, fighter, fighter === own ? 1700 : 1000, colorOf(seat));
       if (isDashing(fighter)) this.effects.trail(fighter, colorOf(seat));
       const name = fighter === own ? "You" : (world.scores.get(seat)?.name ?? "");
-      paintFighter(context, fighter, colorOf(seat), name);
+      paintFighter(context, fighter, colorOf(seat));
+      paintName(context, fighter, colorOf(seat), name, this.camera.scale);
     }
     if (own?.health) this.paintReadiness(context, own, world.railCharge);
     this.effects.paint(context, now);
@@ -68,16 +79,13 @@ export class Renderer {
     return context;
   }
 
-  /** Centres the maze, draws it, and leaves the context in the game's units. */
-  private frame(context: CanvasRenderingContext2D, maze: Maze, now: number): void {
+  /** Aims the camera, draws the maze, and leaves the context in the game's units. */
+  private frame(context: CanvasRenderingContext2D, maze: Maze, own: Point | undefined, now: number): void {
     const [width, height] = [maze.width * tile, maze.height * tile];
     const { clientWidth, clientHeight } = this.canvas;
-    this.scale = Math.min(clientWidth / width, clientHeight / height);
-    this.origin = {
-      x: Math.round((clientWidth - width * this.scale) / 2),
-      y: Math.round((clientHeight - height * this.scale) / 2),
-    };
-    const pixelsPerUnit = (this.scale * this.canvas.width) / clientWidth;
+    this.camera = aimCamera({ x: clientWidth, y: clientHeight }, { x: width, y: height }, own);
+    const { origin, scale } = this.camera;
+    const pixelsPerUnit = (scale * this.canvas.width) / clientWidth;
     const pixels = Math.ceil(width * pixelsPerUnit);
     if (this.backdropOf !== maze.data || this.backdrop.width !== pixels) {
       this.backdropOf = maze.data;
@@ -87,8 +95,8 @@ export class Renderer {
       if (layer) paintMaze(layer, maze);
     }
     const tremor = this.effects.tremor(now);
-    context.translate(this.origin.x, this.origin.y);
-    context.scale(this.scale, this.scale);
+    context.translate(origin.x, origin.y);
+    context.scale(scale, scale);
     context.translate(tremor.x, tremor.y);
     context.drawImage(this.backdrop, 0, 0, pixels / pixelsPerUnit, this.backdrop.height / pixelsPerUnit);
   }

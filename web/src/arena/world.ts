@@ -36,6 +36,7 @@ export interface Standing {
   readonly secondsLeft: number;
   readonly winner: number;
   readonly killsToWin: number;
+  readonly roundsToWin: number;
 }
 
 export interface World {
@@ -122,5 +123,6 @@ function readStanding(view: DataView): Standing {
     secondsLeft: view.getUint16(2, true),
     winner: view.getInt8(4),
     killsToWin: view.getUint8(5),
+    roundsToWin: view.getUint8(6),
   };
 }

@@ -1,5 +1,6 @@
 import { buttons, fullTilt, type Input, type Point } from "../arena/movement.js";
 import { ring } from "../arena/paint.js";
+import { isForControl } from "./focus.js";
 
 /** A tap counts as held for this long, so that it cannot fall between two ticks. */
 const tapMs = 50;
@@ -27,6 +28,8 @@ interface Stick {
 
 /** Keyboard, mouse and touch, read as one Input. */
 export class Controls {
+  /** Until the first press or touch the fighter does not even turn, and so the bots spare it. */
+  begun = false;
   private readonly held = new Set<string>();
   private readonly pressedAt = new Map<string, number>();
   private readonly sticks = new Map<number, Stick>();
@@ -34,8 +37,8 @@ export class Controls {
 
   constructor(canvas: HTMLCanvasElement) {
     addEventListener("keydown", (event) => {
-      const typing = event.target instanceof HTMLInputElement && event.target.type === "text";
-      if (typing || event.ctrlKey || event.metaKey || event.altKey || !bound.has(event.code)) return;
+      const isShortcut = event.ctrlKey || event.metaKey || event.altKey;
+      if (isShortcut || isForControl(event) || !bound.has(event.code)) return;
       event.preventDefault();
       this.press(event.code);
     });
@@ -49,6 +52,7 @@ export class Controls {
       if (event.pointerType === "mouse") return;
       event.preventDefault();
       const at = { x: event.offsetX, y: event.offsetY };
+      this.begun = true;
       this.cursor = undefined;
       this.sticks.set(event.pointerId, {
         side: at.x < canvas.clientWidth / 2 ? "move" : "aim",
@@ -71,7 +75,7 @@ export class Controls {
   read(aimAt: (cursor: Point) => Point): Input {
     const on = (action: keyof typeof bindings) => Number(bindings[action].some((code) => this.isDown(code)));
     let move = tilt({ x: on("right") - on("left"), y: on("down") - on("up") }, 1);
-    let aim = this.cursor ? tilt(aimAt(this.cursor), 1) : move;
+    let aim = this.cursor && this.begun ? tilt(aimAt(this.cursor), 1) : move;
     let pressed = on("fire") * buttons.fire + on("rail") * buttons.rail + on("dash") * buttons.dash;
     for (const { side, from, to } of this.sticks.values()) {
       const pull = { x: to.x - from.x, y: to.y - from.y };
@@ -96,6 +100,7 @@ export class Controls {
   }
 
   private press(code: string): void {
+    this.begun = true;
     if (!this.held.has(code)) this.pressedAt.set(code, performance.now());
     this.held.add(code);
   }

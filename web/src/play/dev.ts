@@ -1,9 +1,4 @@
-// The routes that rally dev serves beside this page. A real game gets its token from its own backend.
-
-export interface Seat {
-  readonly matchId: string;
-  readonly token: string;
-}
+// The routes behind the fault buttons, which only rally dev serves.
 
 export interface Hosts {
   readonly node: string;
@@ -11,16 +6,16 @@ export interface Hosts {
 }
 
 export const dev = {
-  join: (name: string) => post<Seat>("join", { name }),
-  hosts: (matchId: string) => post<Hosts>("hosts", { matchId }),
-  kill: (matchId: string) => post<Hosts>("kill", { matchId }),
-  drain: (matchId: string) => post<Hosts>("drain", { matchId }),
+  hosts: (matchId: string) => post("hosts", { matchId }),
+  kill: (matchId: string) => post("kill", { matchId }),
+  drain: (matchId: string) => post("drain", { matchId }),
 };
 
-async function post<Reply>(route: string, body: { name: string } | { matchId: string }): Promise<Reply> {
+async function post(route: string, body: { matchId: string }): Promise<Hosts> {
   const response = await fetch(`dev/${route}`, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("rally dev does not answer. Is it still running?");
+    throw new Error("rally dev does not answer");
   });
+  if (response.status === 403) throw new Error("only on localhost");
   if (!response.ok) throw new Error((await response.text()).trim());
   return response.json();
 }

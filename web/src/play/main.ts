@@ -1,46 +1,45 @@
-// The arena page: it gets a seat from rally dev, then plays through the TypeScript client.
-import { Client, Interpolator, webPlatform } from "@rally/client";
+// The arena page: it gets a seat from the lobby, then plays through the TypeScript client.
+import { type Client, Interpolator, webPlatform } from "@rally/client";
 import { decodeEvent } from "../arena/messages.js";
 import { encodeInput } from "../arena/movement.js";
 import { Renderer } from "../arena/renderer.js";
 import { blendWorlds, decodeWorld } from "../arena/world.js";
-import { byId, messageOf } from "../shared/dom.js";
+import { byId } from "../shared/dom.js";
 import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
-import { dev, type Seat } from "./dev.js";
+import { Faults } from "./faults.js";
 import { FaultyNetwork } from "./faulty-network.js";
-import { offerFaults, showLink } from "./link-panel.js";
-import { forgetName, playerName } from "./name.js";
+import { manageFocus } from "./focus.js";
+import { offerInvite } from "./invite.js";
+import { join, playAgain } from "./join.js";
+import { announceMoves, showLink } from "./link-panel.js";
 import { showOverlay, showStatus } from "./overlay.js";
 import { OwnFighter } from "./own-fighter.js";
 import { Scoreboard } from "./scoreboard.js";
+import { ofError } from "./words.js";
 
-function play({ matchId, token }: Seat): void {
-  const network = new FaultyNetwork(webPlatform());
-  const client = new Client(token, { platform: network.platform });
-  const canvas = byId("arena", HTMLCanvasElement);
-  const renderer = new Renderer(canvas);
+const network = new FaultyNetwork(webPlatform());
+const canvas = byId("arena", HTMLCanvasElement);
+const renderer = new Renderer(canvas);
+const controls = new Controls(canvas);
+
+/** Runs before the client connects, so that it misses no event. */
+function prepare(client: Client): void {
   const chat = new Chat(client);
-
   client.on("status", showStatus);
-  // A duplicated tab inherits this one's name, and so takes its seat.
-  client.on("status", ({ error }) => error?.code === "replaced" && forgetName());
   client.on("quality", ({ level }) => {
     renderer.effects.reduced = level !== "good";
   });
-  client.on("resync", () => chat.note("Back in your seat. Earlier chat is not shown."));
   client.on("event", ({ payload }) => {
     const event = decodeEvent(payload);
     renderer.react(event);
     chat.react(event);
   });
-  showLink(client, chat);
-  client.connect();
-  void offerFaults(client, matchId, network, chat);
-  animate(client, renderer, new Controls(canvas));
+  announceMoves(client, chat);
+  new Faults(client, network, chat);
 }
 
-function animate(client: Client, renderer: Renderer, controls: Controls): void {
+function animate(client: Client, seat: number): void {
   const others = new Interpolator(client, { decode: decodeWorld, blend: blendWorlds });
   const own = new OwnFighter(client);
   const scoreboard = new Scoreboard();
@@ -53,7 +52,7 @@ function animate(client: Client, renderer: Renderer, controls: Controls): void {
   const frame = (now: number) => {
     requestAnimationFrame(frame);
     const world = others.sample();
-    if (!world || !client.info) return;
+    if (!world) return;
     const input = controls.read((cursor) => {
       const at = renderer.toWorld(cursor);
       return { x: at.x - (own.shown?.x ?? 0), y: at.y - (own.shown?.y ?? 0) };
@@ -62,16 +61,21 @@ function animate(client: Client, renderer: Renderer, controls: Controls): void {
     own.advance(Math.max(now - last, 0), input.aim);
     last = now;
 
-    const { seat } = client.info;
     const fighters = own.shown ? new Map(world.fighters).set(seat, own.shown) : world.fighters;
     controls.paintSticks(renderer.draw({ ...world, fighters }, seat));
-    scoreboard.show(world, seat);
+    scoreboard.show(world, seat, controls.begun);
   };
   requestAnimationFrame(frame);
 }
 
-byId("again", HTMLButtonElement).onclick = () => location.reload();
-dev
-  .join(playerName())
-  .then(play)
-  .catch((error) => showOverlay("Could not join", messageOf(error), true));
+manageFocus();
+byId("again", HTMLButtonElement).onclick = playAgain;
+join(network.platform, { prepare }).then(
+  (client) => {
+    const { matchId = "", seat = 0 } = client.info ?? {};
+    offerInvite(matchId);
+    showLink(client);
+    animate(client, seat);
+  },
+  (error) => showOverlay(ofError(error), true),
+);
