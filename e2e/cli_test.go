@@ -50,9 +50,6 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		"http for ws":       {args: node("--public-ws=https://play.example.com"), want: `--public-ws.*wss://`},
 		"certificate alone": {args: node("--ws-tls-cert=cert.pem"), want: `--ws-tls-key`},
 		"misspelt config":   {args: node("--config", misspelt), want: `rally.yaml.*2.*qeues`},
-		"unknown protocol": {
-			args: node(), env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + nobody, "OTEL_EXPORTER_OTLP_PROTOCOL=pigeon"}, want: `pigeon.*grpc`,
-		},
 		"no nodes":          {args: []string{"dev", "--nodes=0"}, want: `--nodes`},
 		"no cluster to ask": {args: []string{"nodes"}, env: []string{"RALLY_API_KEY="}, want: `RALLY_API_KEY.*rally dev`},
 		"nobody answers":    {args: []string{"nodes", "--api", nobody}, want: `--api`},

@@ -86,6 +86,8 @@ func samples() map[string]proto.Message {
 			Answers:  []*wirev1.FrameAnswer{{Service: "shop", Request: []byte("hat")}},
 		},
 		"checkpoint-life": &wirev1.LockstepCheckpoint{Labels: map[string]string{"mode": "duel"}, Players: []*wirev1.LockstepPlayer{{Data: "{}"}}},
+		"takeover":        control(&wirev1.Control{Takeover: &wirev1.Takeover{Epoch: 2}}),
+		"heir":            control(&wirev1.Control{Status: &wirev1.Status{Revision: 4, Standby: &wirev1.Route{Node: "b", StandbyId: 7, Heir: true}}}),
 		"hash":            &wirev1.HashReport{Tick: 5, Hash: 0xfeedface},
 	}
 }

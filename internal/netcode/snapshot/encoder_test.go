@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -244,7 +245,12 @@ func TestThinningDelaysOnlyLowPriorities(t *testing.T) {
 
 func TestEncodingDoesNotAllocate(t *testing.T) {
 	encode := encodeLoop(t, 20, 0)
-	if allocations := testing.AllocsPerRun(100, encode); allocations > 0 {
+	// The best of many, since under the race detector a sync.Pool throws items away at random.
+	allocations := math.Inf(1)
+	for range 100 {
+		allocations = min(allocations, testing.AllocsPerRun(2, encode))
+	}
+	if allocations > 0 {
 		t.Errorf("%v allocations a snapshot", allocations)
 	}
 }
