@@ -18,6 +18,11 @@ const (
 	// The clock steps when it is off by this many ticks.
 	stepLate  = 3
 	stepEarly = 8
+	// Each report of misses that the timed inputs do not explain adds cautionStep to the lead. It wears off
+	// so slowly that such misses settle at one in 8 s.
+	cautionStep  = 4 * time.Millisecond
+	maxCaution   = 20 * time.Millisecond
+	cautionFades = 2000
 	// measureTimeout is how long the clock waits for word of its inputs before it steers without.
 	measureTimeout = 500 * time.Millisecond
 )
@@ -39,6 +44,9 @@ type clock struct {
 	// measured is the newest input that a report has timed, at measuredAt.
 	measured   uint64
 	measuredAt time.Duration
+	// caution is lead for delays that cutoff cannot see. Reports come with snapshots, so they never time
+	// an input that is always held up between two, as by a long frame.
+	caution time.Duration
 }
 
 // deadline is when the next tick's input is due.
@@ -55,7 +63,10 @@ func (c *clock) advance(now time.Duration) (from, to uint64) {
 
 func (c *clock) slew() {
 	c.origin += min(max(c.wanted-c.origin, -c.period/fastSlew), c.period/slowSlew)
+	c.caution = max(c.caution-c.period/cautionFades, 0)
 }
+
+func (c *clock) missedUnseen() { c.caution = min(c.caution+cautionStep, maxCaution) }
 
 // measure takes a report, and the input that it times, if that is still known.
 func (c *clock) measure(report *wirev1.InputReport, timed *input, rtt, now time.Duration) {
@@ -72,7 +83,7 @@ func (c *clock) measure(report *wirev1.InputReport, timed *input, rtt, now time.
 // steer aims at the smallest lead that covers the measured jitter, and so many ticks for loss.
 // Without smooth it steps there at once.
 func (c *clock) steer(repairTicks int, smooth bool, now time.Duration) {
-	lead := baseLead + 4*c.cutoff.spread + time.Duration(repairTicks)*c.period
+	lead := baseLead + 4*c.cutoff.spread + max(time.Duration(repairTicks)*c.period, c.caution)
 	c.wanted = c.cutoff.mean - min(lead, maxLeadTicks*c.period)
 	if off := c.origin - c.wanted; !smooth || off < -stepEarly*c.period {
 		c.origin, c.set = c.wanted, true

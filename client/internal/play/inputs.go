@@ -113,6 +113,9 @@ func (in *inputs) applyReport(report *wirev1.InputReport, link measures, now tim
 	if report.MissedInputs > in.reportedMisses {
 		in.missed += report.MissedInputs - in.reportedMisses
 		in.reportedMisses = report.MissedInputs
+		if report.EarlyUs >= 0 {
+			in.clock.missedUnseen()
+		}
 	}
 	in.clock.measure(report, in.history.find(report.NewestInput), link.RTT(), now)
 	// Without inputs there is nothing to keep smooth.

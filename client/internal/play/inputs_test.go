@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/internal/netcode/reliable"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // tick is the period of the clocks in these tests.
@@ -24,6 +25,28 @@ func TestTheLeadIsAtMost10Ticks(t *testing.T) {
 	c.steer(7, false, 0)
 	if lead := c.cutoff.mean - c.origin; lead != 10*tick {
 		t.Errorf("a lead of %v", lead)
+	}
+}
+
+func TestMissesThatNoReportTimesAddLeadForAWhile(t *testing.T) {
+	in := inputs{clock: steady(), held: []byte{1}}
+	var report wirev1.InputReport
+	leadAfter := func(reports int, missed uint64) time.Duration {
+		for range reports {
+			report.Tick, report.MissedInputs = report.Tick+1, report.MissedInputs+missed
+			in.clock.measured = 1
+			in.applyReport(&report, settled{}, 0)
+		}
+		return in.clock.cutoff.mean - in.clock.wanted
+	}
+	if one, many := leadAfter(1, 1), leadAfter(100, 1); one != 7*ms || many != 23*ms {
+		t.Errorf("a lead of %v after one miss, and %v after many", one, many)
+	}
+	for range 40 * time.Second / tick {
+		in.clock.slew()
+	}
+	if lead := leadAfter(1, 0); lead != 3*ms {
+		t.Errorf("a lead of %v after 40 s without a miss", lead)
 	}
 }
 
@@ -51,6 +74,11 @@ func (lossy) RTT() time.Duration      { return 0 }
 func (lossy) Loss() float64           { return 0 }
 func (l lossy) Copies() int           { return int(l) }
 func (lossy) Counts() reliable.Counts { return reliable.Counts{} }
+
+// settled is a link that has proved to lose nothing.
+type settled struct{ lossy }
+
+func (settled) Counts() reliable.Counts { return reliable.Counts{Acked: warmUpPackets} }
 
 func playedFor(ticks int) *inputs {
 	in := &inputs{clock: steady()}
