@@ -81,7 +81,7 @@ func TestAMatchsOptions(t *testing.T) {
 		player := r.join(printed[len(printed)-1])
 		r.hears(player, `a=b came{"hat":"red, tall"}`)
 		player.Close()
-		if result := r.awaitResult(printed[1]); !strings.Contains(result.GetData().String(), "a=b left by 2") || result.GetTick() > 25*60 {
+		if result := r.awaitResult(printed[1]); !strings.Contains(result.GetData().String(), "a=b left by timed_out") || result.GetTick() > 25*60 {
 			r.Errorf("the result is %v", result)
 		}
 	})

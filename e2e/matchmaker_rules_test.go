@@ -91,7 +91,7 @@ queues:
 		}
 		match := apiCall[rallyv1.FindPlayerResponse](r, "MatchService/FindPlayer", `{"playerId":"j"}`).GetMatch()
 		backfilled.Close()
-		r.hears(first, "k left by 2")
+		r.hears(first, "k left by timed_out")
 		if tick := r.get(match.GetId()).GetTick(); tick > 25*60 {
 			r.Errorf("the seat was held until tick %d", tick)
 		}

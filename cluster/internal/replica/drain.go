@@ -46,6 +46,9 @@ func (o *Owner) beginDrain() bool {
 	if n.waves.left == 0 || !n.storeUp || n.handovers >= maxHandovers || o.mode != Running || o.result != nil || o.candidate != nil {
 		return false
 	}
+	if n.clock < o.offerAgainAt && !n.hurried() {
+		return false
+	}
 	p := o.chooseHeir()
 	if p == nil {
 		return false

@@ -19,6 +19,9 @@ const (
 	heirNotice = 400 * time.Millisecond
 	// trialWriteWait is how quickly etcd must take a write for a match to be frozen without need.
 	trialWriteWait = 250 * time.Millisecond
+	// reportWait is how long a match waits after an heir fell silent over its offer. If loading the save
+	// killed that node, its report ends the match before the next heir dies too.
+	reportWait = 3 * time.Second
 	// fullFor is how long a peer that had no room is believed, which lets the watch catch up.
 	fullFor = 500 * time.Millisecond
 )
@@ -81,6 +84,9 @@ func (o *Owner) planHandover() bool {
 		n.noteTrouble()
 	}
 	if timedOut || troubled || h.stage == declined || o.result != nil || h.heir.failing() || !n.available(h.heir.peer) {
+		if h.stage == offered {
+			o.offerAgainAt = n.clock + reportWait
+		}
 		o.cancelHandover()
 		return false
 	}

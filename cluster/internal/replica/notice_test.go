@@ -34,6 +34,25 @@ func TestAnHeirThatDiesIsNoLongerNamed(t *testing.T) {
 	}
 }
 
+func TestASaveThatMayHaveKilledItsHeirIsNotOfferedAgainAtOnce(t *testing.T) {
+	w := calmWorld(t, 3)
+	old := w.nodes[0]
+	id := w.start(old)
+	old.drainGently(time.Minute)
+	for w.running(id)[0].Mode != Frozen {
+		w.run(ms / 10)
+	}
+	w.node(w.running(id)[0].Heir).crash(true)
+	w.run(2900 * ms)
+	if m := w.running(id)[0]; m.node != old || m.Mode != Running {
+		t.Fatalf("the match is on %s, in %+v", m.node.member.Name, m.State)
+	}
+	w.run(time.Second)
+	if w.records[id].GetOwner() == old.member.Id {
+		t.Error("the match never moved")
+	}
+}
+
 func TestAMatchDoesNotWaitForAnHeirThatTakesNoStandbyLinks(t *testing.T) {
 	w := calmWorld(t, 2, func(m *storev1.Member) { m.Features = nil })
 	id := w.start(w.nodes[0])

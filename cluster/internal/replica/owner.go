@@ -41,6 +41,8 @@ type Owner struct {
 	parking            *parking
 	// declined holds the peers on which the match's save did not load.
 	declined map[NodeID]bool
+	// offerAgainAt holds a gentle drain back after an offer that was never answered.
+	offerAgainAt time.Duration
 	// Rebalancing leaves the match, and its standby, where they are until these times.
 	restUntil, standbyRestUntil time.Duration
 
