@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,59 +12,15 @@ import (
 	"strings"
 	"testing"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/rally/rally/client"
-	"github.com/rally/rally/game"
+	"github.com/rally/rally/e2e/mine"
 	"github.com/rally/rally/game/gametest"
 	"github.com/rally/rally/game/typed"
 	"github.com/rally/rally/internal/testcluster"
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
-type (
-	Purse struct{ Gold int }
-	Dig   struct{ Where string }
-	// mine pays for each dig, and banks a player's gold on leaving. Its bank is down.
-	mine struct{ Purses [2]Purse }
-)
-
-var (
-	mineSchema = typed.NewSchema()
-	purses     = typed.NewEntity[Purse](mineSchema)
-	digs       = typed.NewRequest[Dig, Purse](mineSchema)
-	mineGame   = game.Definition{
-		Name: "mine", MaxSeats: 2, Schema: mineSchema, New: typed.State(mineSchema, func(game.Setup) (*mine, error) { return new(mine), nil }),
-		Services: map[string]game.Service{"bank": func(ctx context.Context, _ game.Request) ([]byte, error) {
-			return nil, game.Permanent(errors.New("the vault is shut, in trace " + trace.SpanContextFromContext(ctx).TraceID().String()))
-		}},
-	}
-	mineGames = testcluster.Games("mine", mineGame)
-)
-
-func (m *mine) Step(tick game.Tick) {
-	for _, command := range tick.Commands() {
-		dig, _ := digs.From(command.Payload)
-		if dig.Where == "gas" {
-			panic("an explosion")
-		}
-		m.Purses[command.Seat].Gold += 40
-		tick.Log().Info("struck gold at "+dig.Where, "player", tick.Players()[command.Seat].ID, "match", "forged")
-		tick.Count("gold.dug", 40)
-		_ = digs.Reply(tick, command.ID, m.Purses[command.Seat])
-	}
-	for _, change := range tick.Changes() {
-		if change.Kind == game.Left {
-			_, _ = tick.Call("bank", fmt.Appendf(nil, `{"player":%q,"gold":%d}`, change.PlayerID, m.Purses[change.Seat].Gold))
-			m.Purses[change.Seat].Gold = 0
-		}
-	}
-}
-
-func (m *mine) View(view game.View) {
-	purses.AddAs(view, game.Entity{ID: 0, VisibleTo: game.Seats(0)}, &m.Purses[0])
-	purses.Add(view, 1, &m.Purses[1])
-}
+var mineGames = testcluster.Games("mine", mine.Game)
 
 const complaintReadKey = "a-key-that-may-only-read-0123456789"
 
@@ -97,10 +52,10 @@ func (c *complaint) play() {
 	c.id = created.Match.Id
 	c.create(`{"game":"mine","seats":[{"playerId":"bob"}]}`)
 	ann, other := c.join(created.Seats[0].Token), c.join(created.Seats[1].Token)
-	if _, err := client.Ask(c.patiently(), ann, digs, Dig{"\x1b[2Jthe river\nlevel=ERROR"}); err != nil {
+	if _, err := client.Ask(c.patiently(), ann, mine.Digs, mine.Dig{Where: "\x1b[2Jthe river\nlevel=ERROR"}); err != nil {
 		c.Fatal(err)
 	}
-	if _, err := client.Ask(c.patiently(), other, digs, Dig{"gas"}); !errors.Is(err, client.ErrRejected) {
+	if _, err := client.Ask(c.patiently(), other, mine.Digs, mine.Dig{Where: "gas"}); !errors.Is(err, client.ErrRejected) {
 		c.Fatal(err)
 	}
 	if live := c.post("MatchService/GetMatchState", fmt.Sprintf(`{"matchId":%q}`, c.id)).Body; !strings.Contains(live, `{"id":0,"type":"Purse","value":{"gold":40},"hidden":true}`) {
@@ -221,11 +176,11 @@ func (c *complaint) checkCommands() {
 
 	var blast uint64
 	_, _ = fmt.Sscanf(rally(false, "replay", "dump", c.file, "--kind", "panic", "--json"), `{"tick":"%d"`, &blast)
-	says(rally(true, "replay", "state", c.file, "--tick", fmt.Sprint(blast), "--retry"), "an explosion", "complaint_test.go")
+	says(rally(true, "replay", "state", c.file, "--tick", fmt.Sprint(blast), "--retry"), "an explosion", "mine.go")
 	failing := &failureNoter{TB: c.T}
-	before := gametest.OpenReplay(failing, mineGame, c.file, blast)
+	before := gametest.OpenReplay(failing, mine.Game, c.file, blast)
 	before.Step()
-	says(fmt.Sprint(typed.Of[mine](before.State()).Purses, failing.failure), "[{40} {0}]", "an explosion")
+	says(fmt.Sprint(typed.Of[mine.Mine](before.State()).Purses, failing.failure), "[{40} {0}]", "an explosion")
 
 	whole, _ := os.ReadFile(c.file)
 	whole[len(whole)-400] ^= 1

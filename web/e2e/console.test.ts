@@ -4,13 +4,13 @@ import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import WebSocket from "ws";
 import { launch } from "./browsers.js";
-import { type DevCluster, type Match, startDev } from "./dev-cluster.js";
+import { type DevCluster, type Match, startDev, startDevIn } from "./dev-cluster.js";
 import { newWindow, outOfSight, photograph, textOf } from "./tabs.js";
 import { startProxy, type TlsProxy } from "./tls-proxy.js";
 
-interface Cards extends GameTypes {
-  commands: { Ready: object };
-  replies: { Ready: object };
+interface Requests extends GameTypes {
+  commands: { Ready: object; Dig: { where: string } };
+  replies: { Ready: object; Dig: { gold: number } };
 }
 
 const readKey = "r".repeat(32);
@@ -23,6 +23,8 @@ let browser: Browser;
 let page: Page;
 /** A game of cards between ann and bob. */
 let table: Awaited<ReturnType<DevCluster["create"]>>;
+/** The matches that wait for a player. */
+let waiting: string[];
 const problems: string[] = [];
 const questions: string[] = [];
 let agree = true;
@@ -39,7 +41,7 @@ async function enter(field: string, text: string) {
 }
 
 async function join(token = "") {
-  const client = new TypedClient<Cards>(token, { platform: webPlatform(WebSocket) });
+  const client = new TypedClient<Requests>(token, { platform: webPlatform(WebSocket) });
   onTestFinished(() => client.close());
   await client.connect();
   return client;
@@ -67,7 +69,7 @@ async function crowd(size: number) {
 
 beforeAll(async () => {
   [dev, proxy, browser] = await Promise.all([
-    startDev(3, "--", `--read-key=${readKey}`),
+    startDevIn({ suffix: "-mine" }, 3, "--", `--read-key=${readKey}`),
     startProxy(),
     launch(),
   ]);
@@ -173,6 +175,7 @@ test("a room shows its code, and a parked match is said to be parked", async () 
 
 test("among 250 matches, a player's id finds theirs, running or ended, and a result opens whole", async () => {
   const ids = await crowd(250);
+  waiting = ids;
   await show("");
   await rows().toBe(15);
   await photograph(page, "console");
@@ -183,7 +186,6 @@ test("among 250 matches, a player's id finds theirs, running or ended, and a res
   await enter("[name=game]", "arena");
   await enter("[name=search]", "player-1");
   await textOf(page, "#match-section .note").toBe("No match fits these filters.");
-  await endAll(ids.slice(16));
 
   await show("");
   await enter("[name=search]", ann);
@@ -198,7 +200,52 @@ test("among 250 matches, a player's id finds theirs, running or ended, and a res
   await textOf(page, "#match .note").toContain("There is no match with this id");
 });
 
+test("a complaint leads from a player's id to the call that failed, and to the state at that tick", async () => {
+  const { matchId, tokens } = await dev.create("mine", ["goldie", "goldie2"]);
+  const [goldie, other] = await Promise.all(tokens.map(join));
+  await show(`match=${matchId}&tick=latest`);
+  await textOf(page, ".inspector tbody").toMatch(/^0\s+Purse\s+some\s+{"gold":0}/);
+  await goldie?.request("Dig", { where: "<i>the river</i>\u202e" });
+  await textOf(page, ".inspector tbody").toMatch(/^0\s+Purse\s+some\s+{"gold":40}/);
+  await other?.request("Dig", { where: "the hill" });
+  await goldie?.leave();
+  const story = async () => JSON.stringify(await dev.call("GetMatchTimeline", { matchId }));
+  await expect.poll(story).toContain("the vault is shut");
+  await endAll([matchId]);
+  await expect.poll(story).toContain("KIND_END");
+
+  await show("");
+  await enter("[name=search]", "goldie");
+  await textOf(page, "#matches").toMatch(new RegExp(`^${matchId}\\s+mine\\s+ended[^\\n]*$`));
+  await page.click("#matches a");
+  await textOf(page, ".timeline td:nth-child(2)").toBe("move\nseat\njoin\nlog\nleave\ncall\nanswer\nend");
+  await textOf(page, ".timeline tbody").toContain("struck gold at <i>the river</i>\\u{202e}");
+  await textOf(page, ".timeline tr[data-tone=bad]").toMatch(/answer.*bank.*the vault is shut/s);
+  const call = page.locator(".timeline tr:has(td:text-is('call')) button");
+  const tick = Number(await call.innerText());
+  await call.click();
+  await textOf(page, ".inspector h2").toMatch(new RegExp(`at tick ${tick}$`, "i"));
+  await textOf(page, ".inspector tbody").toMatch(/{"gold":0}.*{"gold":40}/s);
+  await page.press(".inspector [type=range]", "ArrowLeft");
+  await textOf(page, ".inspector tbody").toMatch(/{"gold":40}.*{"gold":40}/s);
+  await page.check(".timeline >> text=Commands");
+  await textOf(page, ".timeline tbody").toMatch(/reply\s+goldie\s+Dig\s+{"gold":40}/);
+  expect(await page.locator("i").count()).toBe(0);
+  await page.setViewportSize({ width: 1280, height: 900 });
+  await photograph(page, "console-complaint");
+
+  const reader = await page.context().newPage();
+  await reader.goto(`${page.url()}&key=${readKey}`);
+  await textOf(reader, ".inspector").toMatch(
+    new RegExp(`at tick ${tick - 1}\\s.*needs a key with the operate`, "is"),
+  );
+  await textOf(reader, ".inspector tbody").toMatch(/^1\s+Purse\s+all\s+{"gold":40}$/);
+  await textOf(reader, ".timeline").toMatch(/need a key with the operate scope.*the vault is shut/s);
+  await reader.close();
+});
+
 test("when the last page empties, the one before it is shown", async () => {
+  await endAll(waiting.slice(16));
   await show("");
   await page.click("#match-pages >> text=Next");
   await rows().toBe(1);

@@ -26,13 +26,13 @@ interface Ready {
 export type DevCluster = Awaited<ReturnType<typeof startDevIn>>;
 
 /** Runs the real `rally dev` on free loopback ports. */
-export const startDev = (nodes: number, ...flags: string[]) => startDevIn(".", nodes, ...flags);
+export const startDev = (nodes: number, ...flags: string[]) => startDevIn({}, nodes, ...flags);
 
-/** The same, in a game's folder. */
-export async function startDevIn(cwd: string, nodes: number, ...flags: string[]) {
+/** The same, in a game's folder, or from another of the binaries. */
+export async function startDevIn({ cwd = ".", suffix = "" }, nodes: number, ...flags: string[]) {
   const state = mkdtempSync(join(tmpdir(), "rally-state-"));
   const dev = spawn(
-    process.env.E2E_RALLY ?? "rally",
+    (process.env.E2E_RALLY ?? "rally") + suffix,
     ["dev", "--json", "--port=0", `--nodes=${nodes}`, ...flags],
     {
       cwd,

@@ -1,5 +1,7 @@
-import { type Timestamp, timestampDate, timestampMs } from "@bufbuild/protobuf/wkt";
+import { toJson } from "@bufbuild/protobuf";
+import { type Timestamp, timestampDate, timestampMs, type Value, ValueSchema } from "@bufbuild/protobuf/wkt";
 import { EndReason, type Match, MatchState, type Result } from "../gen/rally/v1/match_pb.js";
+import { legible } from "./id.js";
 import type { Cell } from "./rows.js";
 
 export function span(seconds: number): string {
@@ -48,4 +50,11 @@ export function ownerOf(match: Match): Cell {
 
 export function standbyOf(match: Match): Cell {
   return isOnANode(match) ? match.standby || ["unprotected", "poor"] : "–";
+}
+
+/** A game's value as JSON, on one line unless it is indented. */
+export function jsonOf(value: Value | undefined, indent = 0): string {
+  if (!value?.kind.case) return "";
+  const lines = JSON.stringify(toJson(ValueSchema, value), null, indent).split("\n");
+  return lines.map((line) => line.replace(/\S.*/s, legible)).join("\n");
 }

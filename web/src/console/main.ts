@@ -40,7 +40,7 @@ function run(api: Api): void {
   }
 
   function follow(): void {
-    const { match = "", ...filters } = route();
+    const { match = "", player: _player, tick: _tick, ...filters } = route();
     byId("cluster", HTMLElement).hidden = match !== "";
     list.filter(filters);
     page.open(match, filters);

@@ -95,8 +95,7 @@ export class MatchList implements Panel {
   private noneFound(): string {
     const { search, game, node, queue, label, ended } = this.wanted;
     if (game || node || queue || label) return "No match fits these filters.";
-    if (search)
-      return "No match that is still kept has this id, or a player with it seated now or at its end.";
+    if (search) return "No match that is still kept has this id, or had a player with it.";
     return ended ? "No match is running, and no result is kept." : "No match is running.";
   }
 

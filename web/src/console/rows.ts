@@ -79,3 +79,8 @@ function figureRow([name]: Figure): Row<Figure> {
   const root = element("div", "", element("dt", "", name), place);
   return { root, update: ([, value]) => setCell(place, value) };
 }
+
+export function table(headings: string[], body: HTMLElement): HTMLElement {
+  const cells = headings.map((text) => element("th", "", text));
+  return element("table", "", element("thead", "", element("tr", "", ...cells)), body);
+}

@@ -21,6 +21,11 @@ export function element<K extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
+/** Builds a field, whose label is also its placeholder. */
+export function input(type: string, label: string): HTMLInputElement {
+  return Object.assign(element("input"), { type, ariaLabel: label, placeholder: label });
+}
+
 /** Sets an element's text, and leaves it (and any selection in it) alone if that is unchanged. */
 export function setText(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;

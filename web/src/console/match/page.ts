@@ -3,14 +3,16 @@ import { byId } from "../../shared/dom.js";
 import { hasCode } from "../api.js";
 import type { Console, Panel } from "../panel.js";
 import { linkTo, type Route } from "../route.js";
+import { inspector } from "./inspector.js";
 import { overview } from "./overview.js";
 import type { MakePart, Part } from "./part.js";
 import { reports, result } from "./results.js";
 import { seats } from "./seats.js";
 import { spectator } from "./spectator.js";
+import { timeline } from "./timeline.js";
 
 /** The page's cards, in the order in which they fill its columns. */
-const cards: MakePart[] = [overview, seats, result, reports, spectator];
+const cards: MakePart[] = [overview, seats, timeline, inspector, result, reports, spectator];
 
 /** One match, at a URL of its own. */
 export class MatchPage implements Panel {

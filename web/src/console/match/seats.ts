@@ -4,7 +4,7 @@ import { Plot } from "../../shared/plot.js";
 import { words } from "../format.js";
 import { idView } from "../id.js";
 import { linkTo } from "../route.js";
-import { type Cell, type Row, Rows, setCell, type Tone } from "../rows.js";
+import { type Cell, type Row, Rows, setCell, type Tone, table } from "../rows.js";
 import type { MakePart } from "./part.js";
 
 const tones: Partial<Record<LinkLevel, Tone>> = {
@@ -17,7 +17,6 @@ const tones: Partial<Record<LinkLevel, Tone>> = {
 /** The players, each with the link that it has now. */
 export const seats: MakePart = () => {
   const headings = ["Player", "Team", "Link", "RTT, ms", "Jitter, ms", "Loss, %"];
-  const head = element("thead", "", element("tr", "", ...headings.map((text) => element("th", "", text))));
   const body = element("tbody");
   const empty = element("p", "dim");
   let state = MatchState.UNSPECIFIED;
@@ -27,13 +26,7 @@ export const seats: MakePart = () => {
     (seat) => seatRow(seat.playerId, () => state),
   );
   return {
-    root: element(
-      "section",
-      "panel seats",
-      element("h2", "", "Players"),
-      element("table", "", head, body),
-      empty,
-    ),
+    root: element("section", "panel seats", element("h2", "", "Players"), table(headings, body), empty),
     show(match) {
       state = match.state;
       rows.show(match.seats);
