@@ -7,7 +7,12 @@ MODULES := . bench compat deploy/k8s/check
 GENERATED := proto client/ts/src/gen web/src/gen internal/node/web/dist
 RELEASED_PROTOS := proto/released.binpb
 CROSS_TARGETS := darwin/arm64 windows/amd64 linux/arm64
-GO_TEST := go test -timeout 30m $(if $(RACE),-race)
+GO_TEST := go test -timeout 30m
+# The race detector makes code five times slower. RACE=1 spends it where goroutines meet: not on the state machines and
+# games, and on a sample of the tests with real processes. RACE=all spends it on everything.
+SINGLE_THREADED := /(replica|balance|delta|owner|session|machine|matching|examples|netcode)(/|$$)
+RACE_SAMPLE := Chaos|^TestLobby$$|Complaint|^TestAPI$$|^TestAParkedMatch$$|OneAddress|^TestSpectators$$
+PACKAGES = $$(go list ./... | grep -v '/e2e$$')
 IMAGE ?= rally:dev
 CHAOS ?= 3m
 
@@ -30,7 +35,15 @@ test: test-go test-deploy test-web ## Run every test; RACE=1 adds the race detec
 
 # The tests against the last release play the TypeScript client too.
 test-go: $(if $(shell command -v npm),node_modules)
-	$(GO_TEST) ./...
+ifeq ($(RACE),1)
+	$(GO_TEST) $$(grep -E '$(SINGLE_THREADED)' <<<"$(PACKAGES)")
+	$(GO_TEST) -race $$(grep -Ev '$(SINGLE_THREADED)' <<<"$(PACKAGES)")
+	$(GO_TEST) -race ./e2e -parallel 1 -run '$(RACE_SAMPLE)'
+else
+	$(GO_TEST) $(if $(RACE),-race) $(PACKAGES)
+endif
+	@# These play in real time, so nothing else runs beside them. Most of that time they wait.
+	$(GO_TEST) $(if $(filter all,$(RACE)),-race,-parallel 4) ./e2e
 	go -C bench test -timeout 30m ./...
 	@command -v etcd >/dev/null || echo "SKIPPED the tests on an outside etcd: etcd is not installed"
 	$(call with_release,the tests against the last release,true)
@@ -95,7 +108,7 @@ bench: ## Run every benchmark, or one: BENCH=server
 	$(if $(filter-out failover,$(BENCH)),,cd bench && go run ./failover -saves)
 
 chaos: ## Kill, pause and drain nodes at random under load; CHAOS=10m for longer
-	$(GO_TEST) -timeout 0 -count 1 -v ./e2e -run Chaos -chaos $(CHAOS)
+	$(GO_TEST) $(if $(RACE),-race) -timeout 0 -count 1 -v ./e2e -run Chaos -chaos $(CHAOS)
 
 image: ## Build a container image: IMAGE=NAME:TAG
 	deploy/k8s/image/build.sh $(IMAGE)

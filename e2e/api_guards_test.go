@@ -174,6 +174,7 @@ func TestAPIAtItsLimits(t *testing.T) {
 }
 
 func TestSeatsAndResultsExpire(t *testing.T) {
+	t.Parallel()
 	r := startAPIRig(t, testcluster.Options{Nodes: 1, Config: neverOverloaded + "  api: {results: {retention: 1s}}\n  match: {seatClaim: 2s}\n"})
 	beginning := r.results("").GetCursor()
 	const request = `{"key":"k","game":"probe","seats":[{"playerId":"absent"}]}`

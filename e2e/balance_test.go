@@ -134,6 +134,7 @@ func TestRunningMatchesMoveToAddedNodesUnlessThatIsOff(t *testing.T) {
 }
 
 func TestRebalancingBesideAReleasedNodeLosesNothing(t *testing.T) {
+	t.Parallel()
 	released, _ := bothBuilds(t)
 	f := startOnDefaults(t, testcluster.Options{Nodes: 1})
 	// Bots play every match, so that those which move are checked.

@@ -20,6 +20,7 @@ import (
 )
 
 func TestLobby(t *testing.T) {
+	t.Parallel()
 	r := startLobby(t, 3, "  guests: true\n")
 	r.run("two guests meet through a queue", lobbyQueue)
 	r.run("friends meet by a code", lobbyCodes)

@@ -37,6 +37,7 @@ func (r apiRig) matched(id string) (ticket *rallyv1.Ticket) {
 }
 
 func TestMatchmaker(t *testing.T) {
+	t.Parallel()
 	r := startAPIRig(t, testcluster.Options{Config: `
 queues:
   duel: {game: probe, teams: 2, teamSize: 1}

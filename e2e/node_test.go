@@ -25,6 +25,7 @@ import (
 )
 
 func TestProbesBeforeEtcdAndThroughAnOutage(t *testing.T) {
+	t.Parallel()
 	c := testcluster.Start(t, testcluster.Options{Nodes: -1})
 	c.Etcd.Stop()
 	node := c.Add(testcluster.NodeOptions{NoWait: true, Args: []string{"--etcd-wait=0"}})
@@ -100,6 +101,7 @@ func TestADrainingNodeStaysReachable(t *testing.T) {
 }
 
 func TestKeyFilesRotateUnderAPlayer(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	put := func(name string, keys ...string) string {
 		path := filepath.Join(dir, name)

@@ -44,6 +44,7 @@ func TestStorageThatIsDownKeepsAMatchOnItsNode(t *testing.T) {
 }
 
 func TestALoneNodeParksInEtcdWhileItsBucketIsDown(t *testing.T) {
+	t.Parallel()
 	f := startFaulty(t, testcluster.Options{
 		Nodes: 1, Games: diaryGames, Env: s3test.Env, Args: []string{"--storage", "s3://bucket?endpoint=http://" + testcluster.FreeAddress(t)},
 	})
@@ -57,6 +58,7 @@ func TestALoneNodeParksInEtcdWhileItsBucketIsDown(t *testing.T) {
 }
 
 func TestEtcdTakesCheckpointsUpToItsLimits(t *testing.T) {
+	t.Parallel()
 	f := startFaulty(t, testcluster.Options{Nodes: 1, Games: diaryGames, Config: "    parking: {after: 200ms, maxEtcdBytes: 300000}\n"})
 	leave := func(command string) string {
 		id, tokens := f.create("diary", "ada")
@@ -110,6 +112,7 @@ func TestAMatchThatCannotBeWokenIsKept(t *testing.T) {
 }
 
 func TestALoadThatKillsItsNodeDoesNotGoRoundTheCluster(t *testing.T) {
+	t.Parallel()
 	for how, want := range map[string]struct {
 		deaths int
 		why    string

@@ -99,6 +99,7 @@ func (p *cardPlayer) await(what string, holds func() bool) {
 }
 
 func TestAParkedMatch(t *testing.T) {
+	t.Parallel()
 	f, dir := startParking(t, 3)
 	in := func(t *testing.T) faulty { return faulty{f.Cluster, t} }
 
@@ -200,6 +201,7 @@ func TestAParkedMatch(t *testing.T) {
 }
 
 func TestAMatchGoesBackWhenBothItsNodesDie(t *testing.T) {
+	t.Parallel()
 	f, dir := startParking(t, 3)
 	id, tokens := f.create("diary", "ada")
 	ada := f.join(tokens[0])

@@ -73,6 +73,7 @@ func (b balanced) protected(t *testing.T, matchID string) (match *rallyv1.Match)
 }
 
 func TestOneAddressForTheCluster(t *testing.T) {
+	t.Parallel()
 	b := startBalanced(t)
 	for name, transport := range map[string]client.Transport{"udp": client.UDP, "ws": client.WebSocket} {
 		t.Run(name+" is relayed", func(t *testing.T) {

@@ -73,6 +73,7 @@ func TestReleasedNodesAreSparedWhatTheyWouldDrop(t *testing.T) {
 
 // Skirmish waits for its players, and sleeps meanwhile if no released node is there yet.
 func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
+	t.Parallel()
 	released, _ := bothBuilds(t)
 	for name, stop := range map[string]func(*testcluster.Node){"kill": (*testcluster.Node).Kill, "drain": (*testcluster.Node).Drain} {
 		t.Run(name, func(t *testing.T) {
@@ -114,6 +115,7 @@ func TestAReleasedNodeTakesOverMatchesThatSlept(t *testing.T) {
 
 // Arena locks its match once it has a winner, which the release did not.
 func TestAReleasedReplayOfArenaVerifiesToItsEnd(t *testing.T) {
+	t.Parallel()
 	released, current := bothBuilds(t)
 	r := startAPIRig(t, testcluster.Options{Nodes: 1, Binary: released.Binary, Args: []string{"--replay-dir", t.TempDir()}, Config: neverOverloaded})
 	created := r.create(`{"game":"arena","params":{"roundsToWin":1,"roundSeconds":1,"pauseSeconds":1},"seats":[{"playerId":"ann"},{"playerId":"bob"}]}`)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestReleasedAndCurrentClientsPlayOnEachOthersNodes(t *testing.T) {
+	t.Parallel()
 	released, current := bothBuilds(t)
 	for _, pair := range []struct{ clients, nodes build }{{released, current}, {current, released}} {
 		t.Run(pair.clients.name+" clients on "+pair.nodes.name+" nodes", func(t *testing.T) {
@@ -33,6 +34,7 @@ func TestReleasedAndCurrentClientsPlayOnEachOthersNodes(t *testing.T) {
 
 // The nodes have default settings, since an operator's have.
 func TestRollingUpgradeFromTheReleaseLosesNothing(t *testing.T) {
+	t.Parallel()
 	released, current := bothBuilds(t)
 	api := startAPIRig(t, testcluster.Options{
 		Binary: released.Binary, Args: []string{"--replay-dir", t.TempDir()},

@@ -21,6 +21,7 @@ import (
 )
 
 func TestReplaysVerifyAfterAFailoverInMidMatch(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{Games: studioGames, Args: []string{"--replay-dir", t.TempDir()}})
 	for _, test := range []struct {
 		game, params string

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSpectators(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{Nodes: 2, Games: studioGames})
 
 	t.Run("take no seat, send nothing and can be delayed", func(t *testing.T) {
@@ -81,6 +82,7 @@ func TestSpectators(t *testing.T) {
 }
 
 func TestADelayedSpectatorSeesAllOfAMatchThatMovesAndEndsAsItsNodesDrain(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, testcluster.Options{Nodes: 3, Games: studioGames})
 	m := newStudioMatch(t, cluster, "probe", "{}", "ada")
 	ada, late := m.join(m.tokens[0]), m.spectate(2*time.Second)

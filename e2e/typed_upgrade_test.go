@@ -23,6 +23,7 @@ func buildWalk(t *testing.T, tags string) string {
 }
 
 func TestBothClientsPlayThroughAnUpgradeThatAddsFields(t *testing.T) {
+	t.Parallel()
 	// These are the first version's.
 	type (
 		Walker  struct{ X int }
