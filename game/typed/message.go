@@ -1,6 +1,8 @@
 package typed
 
 import (
+	"errors"
+
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim/schema/bind"
 )
@@ -47,11 +49,13 @@ func NewRequest[Q, A any](s *Schema) *Request[Q, A] {
 // Done is an answer that says only that a request was granted.
 type Done struct{}
 
-// Reply answers a request, in its own step or a later one.
+// Reply answers a request, in its own step or a later one. If a value is out of its range, it logs that and
+// refuses the request, so that the client is not left waiting.
 func (r *Request[Q, A]) Reply(tick game.Tick, to game.CommandID, answer A) error {
 	payload, err := r.answer.Encode(answer)
 	if err != nil {
-		return err
+		tick.Log().Error("a reply was not sent", "error", err)
+		return errors.Join(err, tick.Refuse(to, "the game could not send its reply"))
 	}
 	return tick.Reply(to, payload)
 }
@@ -70,10 +74,11 @@ func NewEvent[T any](s *Schema) *Event[T] {
 	})}}
 }
 
-// Emit sends an event. It sends nothing, and names the field, if a value is out of its range.
+// Emit sends an event. If a value is out of its range, it sends nothing, and logs an error that names the field.
 func (e *Event[T]) Emit(tick game.Tick, to game.Audience, value T) error {
 	payload, err := e.Encode(value)
 	if err != nil {
+		tick.Log().Error("an event was not sent", "error", err)
 		return err
 	}
 	return tick.Emit(to, payload)
