@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
@@ -200,7 +201,11 @@ func (k *keeping) park() {
 	if state := k.h.get(); state.stopped() && state.wanted.Record.Match == nil && state.result == nil {
 		k.metrics.Parkings.Inc(cause)
 		k.tracer.Event(k.h.traceparent, "match.park", telemetry.Match(k.h.id), telemetry.String("cause", cause))
-		k.log.DebugContext(telemetry.Under(k.tasks.ctx, k.h.traceparent), "match parked", "match", k.h.id, "cause", cause)
+		level := slog.LevelInfo
+		if status.Resting {
+			level = slog.LevelDebug // It may happen after every move.
+		}
+		k.log.Log(telemetry.Under(k.tasks.ctx, k.h.traceparent), level, "match parked", "match", k.h.id, "cause", cause)
 	}
 }
 

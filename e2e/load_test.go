@@ -61,7 +61,7 @@ func TestLoadOnThreeNodes(t *testing.T) {
 		}
 	})
 	t.Run("mistakes", func(t *testing.T) {
-		for args, want := range map[string]string{"--game chess": "chess", "--queue solo": `only ["duel"]`, "--snapshot-hz 500": "snapshotHz"} {
+		for args, want := range map[string]string{"--game chess": "chess", "--queue solo": `only ["duel"]`, "--snapshot-hz 500": "snapshotHz", "--game cards --match-size 5": "--match-size"} {
 			if _, failure := loadCommand(t, cluster, "--players 4 "+args); !strings.Contains(failure, want) {
 				t.Errorf("%s gave %q", args, failure)
 			}

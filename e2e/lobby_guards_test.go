@@ -232,4 +232,10 @@ func TestANodeHasNoLobbyUnlessItsConfigSaysSo(t *testing.T) {
 	r := lobbyRig{faulty: startFaulty(t, testcluster.Options{Nodes: 1, Games: lobbyGames, Config: lobbyQueues}), calls: new(atomic.Int64)}.in(t)
 	_, err := r.guest("").FindMatch(r.ctx, "duel")
 	r.wantRefusal(err, connect.CodeUnimplemented, "has no lobby")
+	_, err = lobby.New(r.API(), lobby.Options{}).SignIn(r.ctx)
+	r.wantRefusal(err, connect.CodeUnimplemented, "the players' port")
+	_, err = lobby.New(r.Nodes[0].WS, lobby.Options{}).SignIn(r.ctx)
+	r.wantRefusal(err, connect.CodeInvalidArgument, "must begin with http")
+	_, err = lobby.New(r.API(), lobby.Options{Name: "\xff"}).SignIn(r.ctx)
+	r.wantRefusal(err, connect.CodeInvalidArgument, "name: ")
 }

@@ -10,11 +10,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"connectrpc.com/connect"
 
@@ -55,6 +57,8 @@ type Options struct {
 type Lobby struct {
 	options Options
 	nodes   []rallyv1connect.LobbyServiceClient
+	// mistake is what is wrong with the arguments of New, and so with every call.
+	mistake error
 
 	// signing is held for a whole sign-in, so that calls made at once are one guest's.
 	signing sync.Mutex
@@ -75,10 +79,16 @@ type Player struct {
 // New makes no call. The URL is that of the players' port. Several nodes' may be given, separated by commas.
 func New(url string, options Options) *Lobby {
 	l := &Lobby{options: options, player: Player{Session: options.Session}}
+	if !utf8.ValidString(options.Name) {
+		l.mistake = connect.NewError(connect.CodeInvalidArgument, errors.New("name: is not valid UTF-8"))
+	}
 	for one := range strings.SplitSeq(url, ",") {
 		one = strings.TrimSpace(one)
 		if rest, isSocket := strings.CutPrefix(one, "ws"); isSocket && (strings.HasPrefix(rest, "://") || strings.HasPrefix(rest, "s://")) {
 			one = "http" + rest
+		}
+		if !strings.HasPrefix(one, "http://") && !strings.HasPrefix(one, "https://") {
+			l.mistake = connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("the lobby's URL, %q, must begin with http:// or https://", one))
 		}
 		l.options.Join = append(slices.Clip(l.options.Join), client.WithRelay(strings.TrimRight(one, "/")+"/"))
 		l.nodes = append(l.nodes, rallyv1connect.NewLobbyServiceClient(cmp.Or(options.HTTP, http.DefaultClient), one))
@@ -100,6 +110,9 @@ type attempt func(context.Context, rallyv1connect.LobbyServiceClient, Player) (h
 
 // persist makes attempts until one has an answer that another node would give too.
 func (l *Lobby) persist(ctx context.Context, try attempt) error {
+	if l.mistake != nil {
+		return l.mistake
+	}
 	since, pause, renewed := time.Now(), firstPause, false
 	for {
 		node := l.currentNode()
@@ -117,6 +130,8 @@ func (l *Lobby) persist(ctx context.Context, try attempt) error {
 		case signedIn && !renewed && connect.CodeOf(err) == connect.CodeUnauthenticated:
 			renewed = true
 			l.setPlayer(Player{Session: player.Session})
+		case connect.CodeOf(err) == connect.CodeUnimplemented && !connect.IsWireError(err):
+			return connect.NewError(connect.CodeUnimplemented, errors.New("there is no lobby at this URL: it is on the players' port, not the API's"))
 		case !isPassing(err) || time.Since(since) > patience:
 			return err
 		case !wait.Sleep(ctx, pause):

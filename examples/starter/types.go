@@ -36,7 +36,7 @@ type Ship struct {
 	// Cooldown is the ticks until it can dash again, and Stun until it can steer.
 	Cooldown, Stun int `rally:"range=0:1000"`
 	Score          int
-	Name           string `rally:"len=32"`
+	Name           string `rally:"len=48"`
 	Away           bool
 }
 

@@ -119,7 +119,7 @@ func Restore(def game.Definition, encoded []byte) (*Sim, error) {
 
 func (s *Sim) loadSave(c *logv1.Checkpoint) error {
 	if version := int(c.Version); c.Start.Game != s.def.Name || version < s.def.OldestSave || version > s.def.Version {
-		return fmt.Errorf("%s version %d cannot load a save from %s version %d", s.def.Name, s.def.Version, c.Start.Game, version)
+		return fmt.Errorf("%s version %d cannot load a save from %s version %d: its OldestSave is %d", s.def.Name, s.def.Version, c.Start.Game, version, s.def.OldestSave)
 	}
 	if err := s.loadGame(c); err != nil {
 		return fmt.Errorf("the game could not load its save: %w", err)

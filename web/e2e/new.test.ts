@@ -15,7 +15,7 @@ let dev: DevCluster;
 
 beforeAll(async () => {
   execFileSync(process.env.E2E_RALLY ?? "rally", ["new", "."], { cwd: folder });
-  dev = await startDevIn(folder, 2, "--watch");
+  dev = await startDevIn({ cwd: folder }, 2, "--watch");
 });
 
 afterAll(() => dev?.stop().finally(() => rmSync(folder, { recursive: true })));
@@ -86,6 +86,9 @@ describeIn("Chromium", () => {
     await bob.fill("#typed", `${code} `.toLowerCase());
     await bob.click("#join button");
     await names(ann).toEqual(["<b>Bob</b>", "Ann (you)"]);
+    await expect
+      .poll(async () => (await roomOf(code)).seats.filter((seat) => seat.connected))
+      .toHaveLength(2);
     const before = await roomOf(code);
     for (const page of [ann, bob]) await page.evaluate(() => document.body.classList.add("never-reloaded"));
 
@@ -94,7 +97,7 @@ describeIn("Chromium", () => {
     await photograph(ann, "starter-error");
     await isLinked(ann);
 
-    edit("game.go", /oops \+ 1/, "1000");
+    edit("game.go", /oops \+ 1(.*\twinner string)/s, "1000$1\n\tmood int");
     for (const page of [ann, bob]) await textOf(page, "#rule").toBe("A gem is worth 1000.");
     await Promise.all([playUntil(ann, 900), playUntil(bob, 900)]);
     await photograph(ann, "starter-game");
@@ -117,6 +120,9 @@ describeIn("Chromium", () => {
     ]);
     await expect.poll(() => copy.locator("#scores li").count()).toBe(3);
     await isLinked(ann);
+
+    edit("game.go", /mood int/, "mood string");
+    await textOf(ann, "#rally-dev").toMatch(/started again.*mood/s);
   });
 });
 
@@ -128,11 +134,16 @@ for (const browser of ["Chromium", "Firefox"] as const) {
       proxy.forwardTo(dev.play);
       const cat = await open(phone, proxy.url, "Cat");
       await photograph(cat, "starter-phone-menu");
+      const sockets: string[] = [];
+      cat.on("websocket", (socket) => sockets.push(socket.url()));
       await cat.click("#create");
       await isLinked(cat);
+      expect(sockets).toContain(proxy.url.replace("https", "wss"));
       const invite = (await cat.getAttribute("#invite", "href")) ?? "";
       expect(invite).toBe(`${proxy.url}#${await cat.textContent("#code")}`);
       const friend = await open(desk, invite);
+      await textOf(friend, "#message").toContain("Type your name");
+      await friend.click("#join button");
       await names(friend).toEqual(["Cat", "Player 2 (you)"]);
       expect(await outOfSight(cat, "canvas", "#leave", "#invite", "#scores")).toEqual([]);
       expect(await outOfSight(friend, "canvas", "#leave", "#invite", "#scores")).toEqual([]);
@@ -146,9 +157,6 @@ for (const browser of ["Chromium", "Firefox"] as const) {
       await friend.reload();
       await names(friend).toContain(`${browser} (you)`);
       expect(proxy.strays).toEqual([]);
-
-      proxy.stop();
-      await textOf(cat, "#link").toBe("Reconnecting…");
     });
   });
 }

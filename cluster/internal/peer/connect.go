@@ -100,18 +100,19 @@ func (r *remote) listens() bool {
 }
 
 func (r *remote) keepDialing(address string) {
-	n, warned := r.network, false
+	n, warned, reached := r.network, false, time.Now()
 	for pause := firstRedial; r.ctx.Err() == nil; pause = min(2*pause, lastRedial) {
 		began := time.Now()
 		conn, err := n.dial(r.ctx, r.id, address)
 		switch {
 		case err == nil:
 			r.serve(conn)
-			pause, warned = firstRedial, false
+			pause, warned, reached = firstRedial, false, time.Now()
 		case r.ctx.Err() == nil:
 			r.discard()
 			n.Handler.Disconnected(r.id)
-			if !warned {
+			// A node that has drained is forgotten before then.
+			if !warned && time.Since(reached) > time.Second {
 				n.Log.Warn("cannot reach a peer", "address", address, "error", err)
 				warned = true
 			}

@@ -73,15 +73,19 @@ $("#invite").onclick = async (event) => {
   }
 };
 
+let isNewHere = true;
 try {
+  isNewHere = localStorage.getItem("name") === null;
   name.value = localStorage.getItem("name") ?? "";
-  name.oninput = () => localStorage.setItem("name", name.value);
+  $("#choices").onclick = name.oninput = () => localStorage.setItem("name", name.value);
 } catch {
   // The browser forbids storage, so the name is typed each time.
 }
 
-// An invite link leads straight to its room. Otherwise, a reload goes back to the match that this tab was in.
+// An invite link leads to its room, once the player has had the chance to give a name.
+// Otherwise, a reload goes back to the match that this tab was in.
 const invited = location.hash.slice(1);
 typed.value = invited;
-enter("Connecting…", (options) => (invited ? lobby.joinRoom(invited, options) : lobby.rejoin(options)));
+if (invited && isNewHere) showMenu("You are invited. Type your name, and press Join.", false);
+else enter("Connecting…", (options) => (invited ? lobby.joinRoom(invited, options) : lobby.rejoin(options)));
 addEventListener("hashchange", () => location.reload());

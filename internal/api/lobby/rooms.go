@@ -81,7 +81,7 @@ func (l *Lobby) JoinRoom(ctx context.Context, call *connect.Request[rallyv1.Join
 		return nil, err
 	}
 	if !maps.Equal(match.GetAttributes(), call.Msg.GetAttributes()) {
-		return nil, failure(connect.CodeFailedPrecondition, "attributes: the room has %q", match.GetAttributes())
+		return nil, failure(connect.CodeFailedPrecondition, "attributes: must be the same as the room's, which are %q", pairsOf(match.GetAttributes()))
 	}
 	seat, err := l.takeSeat(ctx, who, match)
 	if err != nil {
@@ -164,4 +164,11 @@ func (l *Lobby) takeSeat(ctx context.Context, who player, match *storev1.Match) 
 		return nil, failure(connect.CodeNotFound, "the room has ended")
 	}
 	return nil, err
+}
+
+func pairsOf(attributes map[string]string) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		pairs = append(pairs, name+"="+attributes[name])
+	}
+	return pairs
 }

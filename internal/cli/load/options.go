@@ -72,6 +72,7 @@ func (o *Options) definition() game.Definition {
 }
 
 func (o *Options) validate() error {
+	seats := o.definition().MaxSeats
 	switch {
 	case len(o.APIs) == 0:
 		return errors.New("--api: name at least one node")
@@ -79,6 +80,8 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--players must be from 1 to %d, not %d", maxPlayers, o.Players)
 	case o.Queue == "" && (o.MatchSize < 1 || o.MatchSize > game.MaxSeats):
 		return fmt.Errorf("--match-size must be from 1 to %d, not %d", game.MaxSeats, o.MatchSize)
+	case o.Queue == "" && seats > 0 && o.MatchSize > seats:
+		return fmt.Errorf("--match-size is %d, and %s has at most %d seats", o.MatchSize, o.Game, seats)
 	case o.Duration <= 0:
 		return fmt.Errorf("--duration must be positive, not %v", o.Duration)
 	case !(o.CommandsHz >= 0 && o.CommandsHz <= maxCommandsHz):

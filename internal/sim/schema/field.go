@@ -127,7 +127,7 @@ func (f *Field) compileStruct(described *wirev1.Field, depth int) error {
 	}
 	if depth > 0 && len(f.Fields) == 0 {
 		// It would take no bytes, so a list of them could be as long as it liked.
-		return f.errorf("has no exported fields")
+		return f.errorf("has no exported fields, and only those are sent: for a time or the like, use a number")
 	}
 	return cmp.Or(f.checkValues(), checkTags(f.Fields))
 }

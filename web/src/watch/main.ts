@@ -21,6 +21,8 @@ panel.style.cssText = `all: initial; position: fixed; z-index: 2147483647; left:
   max-width: calc(100vw - 16px); max-height: 45vh; overflow: auto; padding: 8px 12px; border-radius: 8px; color: #fff;
   font: 13px/1.45 ui-monospace, monospace; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 2`;
 
+let shown = "";
+/** The first status, and then each that came while nothing was building. */
 let last: Status | undefined;
 let hiding = 0;
 
@@ -40,12 +42,16 @@ function take(status: Status): void {
   else if (last && notice && notice !== last.notice) show(notice, "#7a4d00", noticeMs);
   else if (last && build !== last.build) show(`Build ${build} is live`, "#14532d", noticeMs / 4);
   else panel.remove();
-  last = status;
+  if (!last || !building) last = status;
 }
 
 function listen(): void {
   const socket = new WebSocket(import.meta.url.replace(/^http/, "ws"));
-  socket.onmessage = ({ data }) => take(JSON.parse(data));
+  socket.onmessage = ({ data }) => {
+    // A node that restarts tells the same again, which must not cut a notice short.
+    if (data !== shown) take(JSON.parse(data));
+    shown = data;
+  };
   socket.onclose = () => setTimeout(listen, retryMs);
 }
 
