@@ -19,10 +19,11 @@ import (
 func main() {
 	results := flag.Int("results", 200_000, "results to search among, or 0 to skip that")
 	play := flag.Duration("play", time.Minute, "how long bots play the match whose replay is read, or 0 to skip that")
+	replays := flag.String("replays", "", "a `folder` in which to keep that replay, so that the next run need not play again")
 	flag.Parse()
 	err := testcluster.Run(func(t testcluster.T) {
 		if *play > 0 {
-			measureSeeks(t, *play)
+			measureSeeks(t, *play, *replays)
 		}
 		if *results > 0 {
 			measureSearches(t, *results)
