@@ -42,11 +42,13 @@ type Node struct {
 	Region     string `protobuf:"bytes,9,opt,name=region,proto3" json:"region,omitempty"`
 	Zone       string `protobuf:"bytes,10,opt,name=zone,proto3" json:"zone,omitempty"`
 	// The release of Rally.
-	Version   string                 `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
-	Games     []*GameVersion         `protobuf:"bytes,12,rep,name=games,proto3" json:"games,omitempty"`
-	PublicUdp string                 `protobuf:"bytes,13,opt,name=public_udp,json=publicUdp,proto3" json:"public_udp,omitempty"`
-	PublicWs  string                 `protobuf:"bytes,14,opt,name=public_ws,json=publicWs,proto3" json:"public_ws,omitempty"`
-	StartTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	Version   string         `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
+	Games     []*GameVersion `protobuf:"bytes,12,rep,name=games,proto3" json:"games,omitempty"`
+	PublicUdp string         `protobuf:"bytes,13,opt,name=public_udp,json=publicUdp,proto3" json:"public_udp,omitempty"`
+	PublicWs  string         `protobuf:"bytes,14,opt,name=public_ws,json=publicWs,proto3" json:"public_ws,omitempty"`
+	// Empty unless the node serves WebTransport.
+	PublicWebtransport string                 `protobuf:"bytes,25,opt,name=public_webtransport,json=publicWebtransport,proto3" json:"public_webtransport,omitempty"`
+	StartTime          *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// The share of its cores in use, from 0 to 1.
 	Cpu float64 `protobuf:"fixed64,16,opt,name=cpu,proto3" json:"cpu,omitempty"`
 	// It did not answer just now, so players, tick_lateness_ms and cpu are unknown.
@@ -179,6 +181,13 @@ func (x *Node) GetPublicUdp() string {
 func (x *Node) GetPublicWs() string {
 	if x != nil {
 		return x.PublicWs
+	}
+	return ""
+}
+
+func (x *Node) GetPublicWebtransport() string {
+	if x != nil {
+		return x.PublicWebtransport
 	}
 	return ""
 }
@@ -430,7 +439,7 @@ var File_rally_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_rally_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1erally/v1/cluster_service.proto\x12\brally.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x04\n" +
+	"\x1erally/v1/cluster_service.proto\x12\brally.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x04\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x12\x18\n" +
@@ -450,7 +459,8 @@ const file_rally_v1_cluster_service_proto_rawDesc = "" +
 	"\x05games\x18\f \x03(\v2\x15.rally.v1.GameVersionR\x05games\x12\x1d\n" +
 	"\n" +
 	"public_udp\x18\r \x01(\tR\tpublicUdp\x12\x1b\n" +
-	"\tpublic_ws\x18\x0e \x01(\tR\bpublicWs\x129\n" +
+	"\tpublic_ws\x18\x0e \x01(\tR\bpublicWs\x12/\n" +
+	"\x13public_webtransport\x18\x19 \x01(\tR\x12publicWebtransport\x129\n" +
 	"\n" +
 	"start_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x10\n" +
 	"\x03cpu\x18\x10 \x01(\x01R\x03cpu\x12 \n" +

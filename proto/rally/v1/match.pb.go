@@ -615,7 +615,7 @@ func (x *Seat) GetLink() *Link {
 // Link is the server's measure of one player's connection.
 type Link struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "udp" or "ws".
+	// "udp", "ws" or "webtransport".
 	Transport string  `protobuf:"bytes,1,opt,name=transport,proto3" json:"transport,omitempty"`
 	RttMs     float64 `protobuf:"fixed64,2,opt,name=rtt_ms,json=rttMs,proto3" json:"rtt_ms,omitempty"`
 	JitterMs  float64 `protobuf:"fixed64,3,opt,name=jitter_ms,json=jitterMs,proto3" json:"jitter_ms,omitempty"`

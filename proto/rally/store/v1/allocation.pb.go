@@ -7,6 +7,7 @@
 package storev1
 
 import (
+	v1 "github.com/rally/rally/proto/rally/wire/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -149,12 +150,13 @@ func (x *Creation) GetMatchId() string {
 
 // TokenTerms is what a keyed call put in its tokens, so that a repeat mints the same ones.
 type TokenTerms struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Format        uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
-	ExpiresUnix   int64                  `protobuf:"varint,2,opt,name=expires_unix,json=expiresUnix,proto3" json:"expires_unix,omitempty"`
-	Endpoints     []*TokenEndpoint       `protobuf:"bytes,3,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Format            uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	ExpiresUnix       int64                  `protobuf:"varint,2,opt,name=expires_unix,json=expiresUnix,proto3" json:"expires_unix,omitempty"`
+	Endpoints         []*TokenEndpoint       `protobuf:"bytes,3,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
+	CertificateHashes [][]byte               `protobuf:"bytes,4,rep,name=certificate_hashes,json=certificateHashes,proto3" json:"certificate_hashes,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *TokenTerms) Reset() {
@@ -208,11 +210,19 @@ func (x *TokenTerms) GetEndpoints() []*TokenEndpoint {
 	return nil
 }
 
+func (x *TokenTerms) GetCertificateHashes() [][]byte {
+	if x != nil {
+		return x.CertificateHashes
+	}
+	return nil
+}
+
 // TokenEndpoint is the public addresses of one node.
 type TokenEndpoint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Udp           string                 `protobuf:"bytes,1,opt,name=udp,proto3" json:"udp,omitempty"`
 	Ws            string                 `protobuf:"bytes,2,opt,name=ws,proto3" json:"ws,omitempty"`
+	Addresses     []*v1.Address          `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +269,13 @@ func (x *TokenEndpoint) GetWs() string {
 		return x.Ws
 	}
 	return ""
+}
+
+func (x *TokenEndpoint) GetAddresses() []*v1.Address {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
 }
 
 // Ticket is a party in a queue. It changes only by compare-and-swap.
@@ -691,19 +708,21 @@ var File_rally_store_v1_allocation_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x1frally/store/v1/allocation.proto\x12\x0erally.store.v1\x1a\x1crally/store/v1/cluster.proto\"U\n" +
+	"\x1frally/store/v1/allocation.proto\x12\x0erally.store.v1\x1a\x1crally/store/v1/cluster.proto\x1a\x19rally/wire/v1/token.proto\"U\n" +
 	"\bCreation\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x19\n" +
-	"\bmatch_id\x18\x03 \x01(\tR\amatchId\"\x84\x01\n" +
+	"\bmatch_id\x18\x03 \x01(\tR\amatchId\"\xb3\x01\n" +
 	"\n" +
 	"TokenTerms\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12!\n" +
 	"\fexpires_unix\x18\x02 \x01(\x03R\vexpiresUnix\x12;\n" +
-	"\tendpoints\x18\x03 \x03(\v2\x1d.rally.store.v1.TokenEndpointR\tendpoints\"1\n" +
+	"\tendpoints\x18\x03 \x03(\v2\x1d.rally.store.v1.TokenEndpointR\tendpoints\x12-\n" +
+	"\x12certificate_hashes\x18\x04 \x03(\fR\x11certificateHashes\"g\n" +
 	"\rTokenEndpoint\x12\x10\n" +
 	"\x03udp\x18\x01 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xd9\x05\n" +
+	"\x02ws\x18\x02 \x01(\tR\x02ws\x124\n" +
+	"\taddresses\x18\x03 \x03(\v2\x16.rally.wire.v1.AddressR\taddresses\"\xd9\x05\n" +
 	"\x06Ticket\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -786,22 +805,24 @@ var file_rally_store_v1_allocation_proto_goTypes = []any{
 	(*QueueDepth)(nil),    // 8: rally.store.v1.QueueDepth
 	nil,                   // 9: rally.store.v1.Ticket.AttributesEntry
 	nil,                   // 10: rally.store.v1.QueueDepths.QueuesEntry
-	(*Seat)(nil),          // 11: rally.store.v1.Seat
+	(*v1.Address)(nil),    // 11: rally.wire.v1.Address
+	(*Seat)(nil),          // 12: rally.store.v1.Seat
 }
 var file_rally_store_v1_allocation_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.TokenTerms.endpoints:type_name -> rally.store.v1.TokenEndpoint
-	5,  // 1: rally.store.v1.Ticket.players:type_name -> rally.store.v1.TicketPlayer
-	0,  // 2: rally.store.v1.Ticket.state:type_name -> rally.store.v1.TicketState
-	11, // 3: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
-	9,  // 4: rally.store.v1.Ticket.attributes:type_name -> rally.store.v1.Ticket.AttributesEntry
-	6,  // 5: rally.store.v1.TicketPlayer.hold:type_name -> rally.store.v1.Hold
-	10, // 6: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
-	8,  // 7: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	11, // 1: rally.store.v1.TokenEndpoint.addresses:type_name -> rally.wire.v1.Address
+	5,  // 2: rally.store.v1.Ticket.players:type_name -> rally.store.v1.TicketPlayer
+	0,  // 3: rally.store.v1.Ticket.state:type_name -> rally.store.v1.TicketState
+	12, // 4: rally.store.v1.Ticket.seats:type_name -> rally.store.v1.Seat
+	9,  // 5: rally.store.v1.Ticket.attributes:type_name -> rally.store.v1.Ticket.AttributesEntry
+	6,  // 6: rally.store.v1.TicketPlayer.hold:type_name -> rally.store.v1.Hold
+	10, // 7: rally.store.v1.QueueDepths.queues:type_name -> rally.store.v1.QueueDepths.QueuesEntry
+	8,  // 8: rally.store.v1.QueueDepths.QueuesEntry.value:type_name -> rally.store.v1.QueueDepth
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_allocation_proto_init() }

@@ -9,7 +9,8 @@
 package storev1
 
 import (
-	v1 "github.com/rally/rally/proto/rally/log/v1"
+	v11 "github.com/rally/rally/proto/rally/log/v1"
+	v1 "github.com/rally/rally/proto/rally/wire/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -191,9 +192,11 @@ type Member struct {
 	// Rebalancing moves no match to or from this node.
 	Pinned bool `protobuf:"varint,35,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	// It was started with --storage.
-	HasStorage    bool `protobuf:"varint,50,opt,name=has_storage,json=hasStorage,proto3" json:"has_storage,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	HasStorage bool `protobuf:"varint,50,opt,name=has_storage,json=hasStorage,proto3" json:"has_storage,omitempty"`
+	// Those beside public_udp and public_ws.
+	PublicAddresses []*v1.Address `protobuf:"bytes,70,rep,name=public_addresses,json=publicAddresses,proto3" json:"public_addresses,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
@@ -366,6 +369,13 @@ func (x *Member) GetHasStorage() bool {
 	return false
 }
 
+func (x *Member) GetPublicAddresses() []*v1.Address {
+	if x != nil {
+		return x.PublicAddresses
+	}
+	return nil
+}
+
 // HostedGame is a game that a node can run.
 type HostedGame struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -496,7 +506,7 @@ type Match struct {
 	// Only a node with all of these may own the match, or be its standby.
 	Needs []Feature `protobuf:"varint,40,rep,packed,name=needs,proto3,enum=rally.store.v1.Feature" json:"needs,omitempty"`
 	// The match's own times, or else its game's. Zero leaves a seat's to the node.
-	Lifetime *v1.Lifetime `protobuf:"bytes,41,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	Lifetime *v11.Lifetime `protobuf:"bytes,41,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	// The number of the last report that is stored.
 	ReportsStored uint64 `protobuf:"varint,42,opt,name=reports_stored,json=reportsStored,proto3" json:"reports_stored,omitempty"`
 	// Those of the tickets that formed the match, for backfill.
@@ -697,7 +707,7 @@ func (x *Match) GetNeeds() []Feature {
 	return nil
 }
 
-func (x *Match) GetLifetime() *v1.Lifetime {
+func (x *Match) GetLifetime() *v11.Lifetime {
 	if x != nil {
 		return x.Lifetime
 	}
@@ -1508,7 +1518,7 @@ type Report struct {
 	Format        uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
 	MatchId       string                 `protobuf:"bytes,2,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
 	Game          string                 `protobuf:"bytes,3,opt,name=game,proto3" json:"game,omitempty"`
-	Made          *v1.Report             `protobuf:"bytes,4,opt,name=made,proto3" json:"made,omitempty"`
+	Made          *v11.Report            `protobuf:"bytes,4,opt,name=made,proto3" json:"made,omitempty"`
 	MadeUnixMs    int64                  `protobuf:"varint,5,opt,name=made_unix_ms,json=madeUnixMs,proto3" json:"made_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1565,7 +1575,7 @@ func (x *Report) GetGame() string {
 	return ""
 }
 
-func (x *Report) GetMade() *v1.Report {
+func (x *Report) GetMade() *v11.Report {
 	if x != nil {
 		return x.Made
 	}
@@ -1819,7 +1829,7 @@ var File_rally_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\x1a\x16rally/log/v1/log.proto\"\xd9\x04\n" +
+	"\x1crally/store/v1/cluster.proto\x12\x0erally.store.v1\x1a\x16rally/log/v1/log.proto\x1a\x19rally/wire/v1/token.proto\"\x9c\x05\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1846,7 +1856,8 @@ const file_rally_store_v1_cluster_proto_rawDesc = "" +
 	"\x03era\x18\x1e \x01(\x03R\x03era\x12\x16\n" +
 	"\x06pinned\x18# \x01(\bR\x06pinned\x12\x1f\n" +
 	"\vhas_storage\x182 \x01(\bR\n" +
-	"hasStorage\"\xc8\x01\n" +
+	"hasStorage\x12A\n" +
+	"\x10public_addresses\x18F \x03(\v2\x16.rally.wire.v1.AddressR\x0fpublicAddresses\"\xc8\x01\n" +
 	"\n" +
 	"HostedGame\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -2047,33 +2058,35 @@ var file_rally_store_v1_cluster_proto_goTypes = []any{
 	(*Room)(nil),             // 17: rally.store.v1.Room
 	nil,                      // 18: rally.store.v1.Match.AttributesEntry
 	nil,                      // 19: rally.store.v1.Summary.LabelsEntry
-	(*v1.Lifetime)(nil),      // 20: rally.log.v1.Lifetime
-	(*v1.Report)(nil),        // 21: rally.log.v1.Report
+	(*v1.Address)(nil),       // 20: rally.wire.v1.Address
+	(*v11.Lifetime)(nil),     // 21: rally.log.v1.Lifetime
+	(*v11.Report)(nil),       // 22: rally.log.v1.Report
 }
 var file_rally_store_v1_cluster_proto_depIdxs = []int32{
 	3,  // 0: rally.store.v1.Member.games:type_name -> rally.store.v1.HostedGame
 	0,  // 1: rally.store.v1.Member.features:type_name -> rally.store.v1.Feature
-	10, // 2: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
-	8,  // 3: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
-	0,  // 4: rally.store.v1.Match.needs:type_name -> rally.store.v1.Feature
-	20, // 5: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
-	18, // 6: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
-	17, // 7: rally.store.v1.Match.room:type_name -> rally.store.v1.Room
-	5,  // 8: rally.store.v1.Match.parking:type_name -> rally.store.v1.Parking
-	6,  // 9: rally.store.v1.Parking.checkpoint:type_name -> rally.store.v1.Position
-	6,  // 10: rally.store.v1.StoredCheckpoint.position:type_name -> rally.store.v1.Position
-	11, // 11: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
-	19, // 12: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
-	4,  // 13: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
-	1,  // 14: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
-	21, // 15: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
-	15, // 16: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
-	16, // 17: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 2: rally.store.v1.Member.public_addresses:type_name -> rally.wire.v1.Address
+	10, // 3: rally.store.v1.Match.summary:type_name -> rally.store.v1.Summary
+	8,  // 4: rally.store.v1.Match.suspicion:type_name -> rally.store.v1.Suspicion
+	0,  // 5: rally.store.v1.Match.needs:type_name -> rally.store.v1.Feature
+	21, // 6: rally.store.v1.Match.lifetime:type_name -> rally.log.v1.Lifetime
+	18, // 7: rally.store.v1.Match.attributes:type_name -> rally.store.v1.Match.AttributesEntry
+	17, // 8: rally.store.v1.Match.room:type_name -> rally.store.v1.Room
+	5,  // 9: rally.store.v1.Match.parking:type_name -> rally.store.v1.Parking
+	6,  // 10: rally.store.v1.Parking.checkpoint:type_name -> rally.store.v1.Position
+	6,  // 11: rally.store.v1.StoredCheckpoint.position:type_name -> rally.store.v1.Position
+	11, // 12: rally.store.v1.Summary.seats:type_name -> rally.store.v1.Seat
+	19, // 13: rally.store.v1.Summary.labels:type_name -> rally.store.v1.Summary.LabelsEntry
+	4,  // 14: rally.store.v1.Result.match:type_name -> rally.store.v1.Match
+	1,  // 15: rally.store.v1.Result.reason:type_name -> rally.store.v1.EndReason
+	22, // 16: rally.store.v1.Report.made:type_name -> rally.log.v1.Report
+	15, // 17: rally.store.v1.Rider.conditions:type_name -> rally.store.v1.Condition
+	16, // 18: rally.store.v1.Rider.writes:type_name -> rally.store.v1.Write
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_rally_store_v1_cluster_proto_init() }

@@ -8,7 +8,8 @@ import (
 	binary "encoding/binary"
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
-	v1 "github.com/rally/rally/proto/rally/log/v1"
+	v11 "github.com/rally/rally/proto/rally/log/v1"
+	v1 "github.com/rally/rally/proto/rally/wire/v1"
 	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
@@ -52,6 +53,32 @@ func (m *Member) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if len(m.PublicAddresses) > 0 {
+		for iNdEx := len(m.PublicAddresses) - 1; iNdEx >= 0; iNdEx-- {
+			if vtmsg, ok := interface{}(m.PublicAddresses[iNdEx]).(interface {
+				MarshalToSizedBufferVT([]byte) (int, error)
+			}); ok {
+				size, err := vtmsg.MarshalToSizedBufferVT(dAtA[:i])
+				if err != nil {
+					return 0, err
+				}
+				i -= size
+				i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			} else {
+				encoded, err := proto.Marshal(m.PublicAddresses[iNdEx])
+				if err != nil {
+					return 0, err
+				}
+				i -= len(encoded)
+				copy(dAtA[i:], encoded)
+				i = protohelpers.EncodeVarint(dAtA, i, uint64(len(encoded)))
+			}
+			i--
+			dAtA[i] = 0x4
+			i--
+			dAtA[i] = 0xb2
+		}
 	}
 	if m.HasStorage {
 		i--
@@ -1650,6 +1677,18 @@ func (m *Member) SizeVT() (n int) {
 	if m.HasStorage {
 		n += 3
 	}
+	if len(m.PublicAddresses) > 0 {
+		for _, e := range m.PublicAddresses {
+			if size, ok := interface{}(e).(interface {
+				SizeVT() int
+			}); ok {
+				l = size.SizeVT()
+			} else {
+				l = proto.Size(e)
+			}
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -2788,6 +2827,48 @@ func (m *Member) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.HasStorage = bool(v != 0)
+		case 70:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field PublicAddresses", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.PublicAddresses = append(m.PublicAddresses, &v1.Address{})
+			if unmarshal, ok := interface{}(m.PublicAddresses[len(m.PublicAddresses)-1]).(interface {
+				UnmarshalVT([]byte) error
+			}); ok {
+				if err := unmarshal.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+					return err
+				}
+			} else {
+				if err := proto.Unmarshal(dAtA[iNdEx:postIndex], m.PublicAddresses[len(m.PublicAddresses)-1]); err != nil {
+					return err
+				}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -3751,7 +3832,7 @@ func (m *Match) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Lifetime == nil {
-				m.Lifetime = &v1.Lifetime{}
+				m.Lifetime = &v11.Lifetime{}
 			}
 			if unmarshal, ok := interface{}(m.Lifetime).(interface {
 				UnmarshalVT([]byte) error
@@ -6013,7 +6094,7 @@ func (m *Report) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Made == nil {
-				m.Made = &v1.Report{}
+				m.Made = &v11.Report{}
 			}
 			if unmarshal, ok := interface{}(m.Made).(interface {
 				UnmarshalVT([]byte) error
@@ -7214,6 +7295,48 @@ func (m *Member) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.HasStorage = bool(v != 0)
+		case 70:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field PublicAddresses", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.PublicAddresses = append(m.PublicAddresses, &v1.Address{})
+			if unmarshal, ok := interface{}(m.PublicAddresses[len(m.PublicAddresses)-1]).(interface {
+				UnmarshalVTUnsafe([]byte) error
+			}); ok {
+				if err := unmarshal.UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+					return err
+				}
+			} else {
+				if err := proto.Unmarshal(dAtA[iNdEx:postIndex], m.PublicAddresses[len(m.PublicAddresses)-1]); err != nil {
+					return err
+				}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -8214,7 +8337,7 @@ func (m *Match) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Lifetime == nil {
-				m.Lifetime = &v1.Lifetime{}
+				m.Lifetime = &v11.Lifetime{}
 			}
 			if unmarshal, ok := interface{}(m.Lifetime).(interface {
 				UnmarshalVTUnsafe([]byte) error
@@ -10538,7 +10661,7 @@ func (m *Report) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Made == nil {
-				m.Made = &v1.Report{}
+				m.Made = &v11.Report{}
 			}
 			if unmarshal, ok := interface{}(m.Made).(interface {
 				UnmarshalVTUnsafe([]byte) error

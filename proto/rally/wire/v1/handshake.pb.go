@@ -98,7 +98,7 @@ func (OpenStatus) EnumDescriptor() ([]byte, []int) {
 	return file_rally_wire_v1_handshake_proto_rawDescGZIP(), []int{0}
 }
 
-// Open is a client's first WebSocket frame.
+// Open is a client's first WebSocket frame, and what it says on a WebTransport session's stream.
 type Open struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The protocol version: 1.
@@ -162,7 +162,7 @@ func (x *Open) GetStandbyId() uint64 {
 	return 0
 }
 
-// OpenReply is the server's first WebSocket frame, and the payload of its UDP handshake reply.
+// OpenReply answers Open, and is the payload of the server's UDP handshake reply.
 type OpenReply struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Status OpenStatus             `protobuf:"varint,1,opt,name=status,proto3,enum=rally.wire.v1.OpenStatus" json:"status,omitempty"`

@@ -21,6 +21,54 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// AddressKind is a transport other than UDP and WebSocket, which have fields of their own.
+type AddressKind int32
+
+const (
+	AddressKind_ADDRESS_KIND_UNSPECIFIED AddressKind = 0
+	// An https:// URL.
+	AddressKind_ADDRESS_KIND_WEBTRANSPORT AddressKind = 1
+)
+
+// Enum value maps for AddressKind.
+var (
+	AddressKind_name = map[int32]string{
+		0: "ADDRESS_KIND_UNSPECIFIED",
+		1: "ADDRESS_KIND_WEBTRANSPORT",
+	}
+	AddressKind_value = map[string]int32{
+		"ADDRESS_KIND_UNSPECIFIED":  0,
+		"ADDRESS_KIND_WEBTRANSPORT": 1,
+	}
+)
+
+func (x AddressKind) Enum() *AddressKind {
+	p := new(AddressKind)
+	*p = x
+	return p
+}
+
+func (x AddressKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AddressKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_rally_wire_v1_token_proto_enumTypes[0].Descriptor()
+}
+
+func (AddressKind) Type() protoreflect.EnumType {
+	return &file_rally_wire_v1_token_proto_enumTypes[0]
+}
+
+func (x AddressKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AddressKind.Descriptor instead.
+func (AddressKind) EnumDescriptor() ([]byte, []int) {
+	return file_rally_wire_v1_token_proto_rawDescGZIP(), []int{0}
+}
+
 // Token is all that a client needs to join. As text it is "rally1." and then this message in
 // base64url without padding.
 type Token struct {
@@ -30,9 +78,11 @@ type Token struct {
 	// The pre-shared key of the UDP handshake: 32 bytes.
 	Secret []byte `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
 	// TokenClaims, sealed with the cluster key. Opaque to clients.
-	Sealed        []byte `protobuf:"bytes,3,opt,name=sealed,proto3" json:"sealed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Sealed []byte `protobuf:"bytes,3,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	// For pinned addresses: SHA-256 of each certificate that any node may present, now or in the next period.
+	CertificateHashes [][]byte `protobuf:"bytes,4,rep,name=certificate_hashes,json=certificateHashes,proto3" json:"certificate_hashes,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Token) Reset() {
@@ -86,13 +136,22 @@ func (x *Token) GetSealed() []byte {
 	return nil
 }
 
-// Endpoint is the public addresses of one node, or of a load balancer. Either may be empty.
+func (x *Token) GetCertificateHashes() [][]byte {
+	if x != nil {
+		return x.CertificateHashes
+	}
+	return nil
+}
+
+// Endpoint is the public addresses of one node, or of a load balancer. Any may be missing.
 type Endpoint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// HOST:PORT.
 	Udp string `protobuf:"bytes,1,opt,name=udp,proto3" json:"udp,omitempty"`
 	// A ws:// or wss:// URL.
-	Ws            string `protobuf:"bytes,2,opt,name=ws,proto3" json:"ws,omitempty"`
+	Ws string `protobuf:"bytes,2,opt,name=ws,proto3" json:"ws,omitempty"`
+	// Those of every other kind.
+	Addresses     []*Address `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -141,6 +200,75 @@ func (x *Endpoint) GetWs() string {
 	return ""
 }
 
+func (x *Endpoint) GetAddresses() []*Address {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+// Address is one way to reach a node. Ignore one whose kind is unknown, and all but the first of a kind.
+type Address struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Kind    AddressKind            `protobuf:"varint,1,opt,name=kind,proto3,enum=rally.wire.v1.AddressKind" json:"kind,omitempty"`
+	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// Its certificate is self-made: check it against the certificate hashes, and not against the system's roots.
+	Pinned        bool `protobuf:"varint,3,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Address) Reset() {
+	*x = Address{}
+	mi := &file_rally_wire_v1_token_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Address) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Address) ProtoMessage() {}
+
+func (x *Address) ProtoReflect() protoreflect.Message {
+	mi := &file_rally_wire_v1_token_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Address.ProtoReflect.Descriptor instead.
+func (*Address) Descriptor() ([]byte, []int) {
+	return file_rally_wire_v1_token_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Address) GetKind() AddressKind {
+	if x != nil {
+		return x.Kind
+	}
+	return AddressKind_ADDRESS_KIND_UNSPECIFIED
+}
+
+func (x *Address) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Address) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
 // TokenClaims is what a token entitles its holder to.
 type TokenClaims struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -158,7 +286,7 @@ type TokenClaims struct {
 
 func (x *TokenClaims) Reset() {
 	*x = TokenClaims{}
-	mi := &file_rally_wire_v1_token_proto_msgTypes[2]
+	mi := &file_rally_wire_v1_token_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -170,7 +298,7 @@ func (x *TokenClaims) String() string {
 func (*TokenClaims) ProtoMessage() {}
 
 func (x *TokenClaims) ProtoReflect() protoreflect.Message {
-	mi := &file_rally_wire_v1_token_proto_msgTypes[2]
+	mi := &file_rally_wire_v1_token_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -183,7 +311,7 @@ func (x *TokenClaims) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenClaims.ProtoReflect.Descriptor instead.
 func (*TokenClaims) Descriptor() ([]byte, []int) {
-	return file_rally_wire_v1_token_proto_rawDescGZIP(), []int{2}
+	return file_rally_wire_v1_token_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TokenClaims) GetMatchId() string {
@@ -232,21 +360,30 @@ var File_rally_wire_v1_token_proto protoreflect.FileDescriptor
 
 const file_rally_wire_v1_token_proto_rawDesc = "" +
 	"\n" +
-	"\x19rally/wire/v1/token.proto\x12\rrally.wire.v1\"n\n" +
+	"\x19rally/wire/v1/token.proto\x12\rrally.wire.v1\"\x9d\x01\n" +
 	"\x05Token\x125\n" +
 	"\tendpoints\x18\x01 \x03(\v2\x17.rally.wire.v1.EndpointR\tendpoints\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\x12\x16\n" +
-	"\x06sealed\x18\x03 \x01(\fR\x06sealed\",\n" +
+	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12-\n" +
+	"\x12certificate_hashes\x18\x04 \x03(\fR\x11certificateHashes\"b\n" +
 	"\bEndpoint\x12\x10\n" +
 	"\x03udp\x18\x01 \x01(\tR\x03udp\x12\x0e\n" +
-	"\x02ws\x18\x02 \x01(\tR\x02ws\"\xb8\x01\n" +
+	"\x02ws\x18\x02 \x01(\tR\x02ws\x124\n" +
+	"\taddresses\x18\x03 \x03(\v2\x16.rally.wire.v1.AddressR\taddresses\"k\n" +
+	"\aAddress\x12.\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1a.rally.wire.v1.AddressKindR\x04kind\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x16\n" +
+	"\x06pinned\x18\x03 \x01(\bR\x06pinned\"\xb8\x01\n" +
 	"\vTokenClaims\x12\x19\n" +
 	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\rR\x04seat\x12\x14\n" +
 	"\x05grant\x18\x03 \x01(\x04R\x05grant\x12\x1c\n" +
 	"\tspectator\x18\x04 \x01(\bR\tspectator\x12,\n" +
 	"\x12spectator_delay_ms\x18\x05 \x01(\rR\x10spectatorDelayMs\x12\x18\n" +
-	"\aexpires\x18\x06 \x01(\x03R\aexpiresB:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
+	"\aexpires\x18\x06 \x01(\x03R\aexpires*J\n" +
+	"\vAddressKind\x12\x1c\n" +
+	"\x18ADDRESS_KIND_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19ADDRESS_KIND_WEBTRANSPORT\x10\x01B:Z8github.com/rally/rally/proto/rally/wire/v1;wirev1b\x06proto3"
 
 var (
 	file_rally_wire_v1_token_proto_rawDescOnce sync.Once
@@ -260,19 +397,24 @@ func file_rally_wire_v1_token_proto_rawDescGZIP() []byte {
 	return file_rally_wire_v1_token_proto_rawDescData
 }
 
-var file_rally_wire_v1_token_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_rally_wire_v1_token_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_rally_wire_v1_token_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_rally_wire_v1_token_proto_goTypes = []any{
-	(*Token)(nil),       // 0: rally.wire.v1.Token
-	(*Endpoint)(nil),    // 1: rally.wire.v1.Endpoint
-	(*TokenClaims)(nil), // 2: rally.wire.v1.TokenClaims
+	(AddressKind)(0),    // 0: rally.wire.v1.AddressKind
+	(*Token)(nil),       // 1: rally.wire.v1.Token
+	(*Endpoint)(nil),    // 2: rally.wire.v1.Endpoint
+	(*Address)(nil),     // 3: rally.wire.v1.Address
+	(*TokenClaims)(nil), // 4: rally.wire.v1.TokenClaims
 }
 var file_rally_wire_v1_token_proto_depIdxs = []int32{
-	1, // 0: rally.wire.v1.Token.endpoints:type_name -> rally.wire.v1.Endpoint
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: rally.wire.v1.Token.endpoints:type_name -> rally.wire.v1.Endpoint
+	3, // 1: rally.wire.v1.Endpoint.addresses:type_name -> rally.wire.v1.Address
+	0, // 2: rally.wire.v1.Address.kind:type_name -> rally.wire.v1.AddressKind
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_rally_wire_v1_token_proto_init() }
@@ -285,13 +427,14 @@ func file_rally_wire_v1_token_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rally_wire_v1_token_proto_rawDesc), len(file_rally_wire_v1_token_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_rally_wire_v1_token_proto_goTypes,
 		DependencyIndexes: file_rally_wire_v1_token_proto_depIdxs,
+		EnumInfos:         file_rally_wire_v1_token_proto_enumTypes,
 		MessageInfos:      file_rally_wire_v1_token_proto_msgTypes,
 	}.Build()
 	File_rally_wire_v1_token_proto = out.File

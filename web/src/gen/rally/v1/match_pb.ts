@@ -274,7 +274,7 @@ export const SeatSchema: GenMessage<Seat> = /*@__PURE__*/
  */
 export type Link = Message<"rally.v1.Link"> & {
   /**
-   * "udp" or "ws".
+   * "udp", "ws" or "webtransport".
    *
    * @generated from field: string transport = 1;
    */

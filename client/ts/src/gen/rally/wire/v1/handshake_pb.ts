@@ -15,7 +15,7 @@ export const file_rally_wire_v1_handshake: GenFile = /*@__PURE__*/
   fileDesc("Ch1yYWxseS93aXJlL3YxL2hhbmRzaGFrZS5wcm90bxINcmFsbHkud2lyZS52MSI6CgRPcGVuEg8KB3ZlcnNpb24YASABKA0SDQoFdG9rZW4YAiABKAkSEgoKc3RhbmRieV9pZBgUIAEoBiKMAQoJT3BlblJlcGx5EikKBnN0YXR1cxgBIAEoDjIZLnJhbGx5LndpcmUudjEuT3BlblN0YXR1cxIpCghyZWRpcmVjdBgCIAEoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSFQoNY29ubmVjdGlvbl9pZBgDIAEoBhISCgplbmRfcmVhc29uGAQgASgJKooCCgpPcGVuU3RhdHVzEhsKF09QRU5fU1RBVFVTX1VOU1BFQ0lGSUVEEAASGAoUT1BFTl9TVEFUVVNfQUNDRVBURUQQARIYChRPUEVOX1NUQVRVU19SRURJUkVDVBACEhsKF09QRU5fU1RBVFVTX1VOQVZBSUxBQkxFEAMSGQoVT1BFTl9TVEFUVVNfQkFEX1RPS0VOEAQSHQoZT1BFTl9TVEFUVVNfV1JPTkdfVkVSU0lPThAFEhoKFk9QRU5fU1RBVFVTX01BVENIX09WRVIQBhIbChdPUEVOX1NUQVRVU19TVEFORElOR19CWRAHEhsKF09QRU5fU1RBVFVTX0NBTk5PVF9XQUtFEAhCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw", [file_rally_wire_v1_token]);
 
 /**
- * Open is a client's first WebSocket frame.
+ * Open is a client's first WebSocket frame, and what it says on a WebTransport session's stream.
  *
  * @generated from message rally.wire.v1.Open
  */
@@ -50,7 +50,7 @@ export const OpenSchema: GenMessage<Open> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_handshake, 0);
 
 /**
- * OpenReply is the server's first WebSocket frame, and the payload of its UDP handshake reply.
+ * OpenReply answers Open, and is the payload of the server's UDP handshake reply.
  *
  * @generated from message rally.wire.v1.OpenReply
  */

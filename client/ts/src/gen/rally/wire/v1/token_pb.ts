@@ -2,15 +2,15 @@
 // @generated from file rally/wire/v1/token.proto (package rally.wire.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file rally/wire/v1/token.proto.
  */
 export const file_rally_wire_v1_token: GenFile = /*@__PURE__*/
-  fileDesc("ChlyYWxseS93aXJlL3YxL3Rva2VuLnByb3RvEg1yYWxseS53aXJlLnYxIlMKBVRva2VuEioKCWVuZHBvaW50cxgBIAMoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSDgoGc2VjcmV0GAIgASgMEg4KBnNlYWxlZBgDIAEoDCIjCghFbmRwb2ludBILCgN1ZHAYASABKAkSCgoCd3MYAiABKAkifAoLVG9rZW5DbGFpbXMSEAoIbWF0Y2hfaWQYASABKAkSDAoEc2VhdBgCIAEoDRINCgVncmFudBgDIAEoBBIRCglzcGVjdGF0b3IYBCABKAgSGgoSc3BlY3RhdG9yX2RlbGF5X21zGAUgASgNEg8KB2V4cGlyZXMYBiABKANCOlo4Z2l0aHViLmNvbS9zZWVkNmIyYmJhODAvcmFsbHkvcHJvdG8vcmFsbHkvd2lyZS92MTt3aXJldjFiBnByb3RvMw");
+  fileDesc("ChlyYWxseS93aXJlL3YxL3Rva2VuLnByb3RvEg1yYWxseS53aXJlLnYxIm8KBVRva2VuEioKCWVuZHBvaW50cxgBIAMoCzIXLnJhbGx5LndpcmUudjEuRW5kcG9pbnQSDgoGc2VjcmV0GAIgASgMEg4KBnNlYWxlZBgDIAEoDBIaChJjZXJ0aWZpY2F0ZV9oYXNoZXMYBCADKAwiTgoIRW5kcG9pbnQSCwoDdWRwGAEgASgJEgoKAndzGAIgASgJEikKCWFkZHJlc3NlcxgDIAMoCzIWLnJhbGx5LndpcmUudjEuQWRkcmVzcyJUCgdBZGRyZXNzEigKBGtpbmQYASABKA4yGi5yYWxseS53aXJlLnYxLkFkZHJlc3NLaW5kEg8KB2FkZHJlc3MYAiABKAkSDgoGcGlubmVkGAMgASgIInwKC1Rva2VuQ2xhaW1zEhAKCG1hdGNoX2lkGAEgASgJEgwKBHNlYXQYAiABKA0SDQoFZ3JhbnQYAyABKAQSEQoJc3BlY3RhdG9yGAQgASgIEhoKEnNwZWN0YXRvcl9kZWxheV9tcxgFIAEoDRIPCgdleHBpcmVzGAYgASgDKkoKC0FkZHJlc3NLaW5kEhwKGEFERFJFU1NfS0lORF9VTlNQRUNJRklFRBAAEh0KGUFERFJFU1NfS0lORF9XRUJUUkFOU1BPUlQQAUI6WjhnaXRodWIuY29tL3NlZWQ2YjJiYmE4MC9yYWxseS9wcm90by9yYWxseS93aXJlL3YxO3dpcmV2MWIGcHJvdG8z");
 
 /**
  * Token is all that a client needs to join. As text it is "rally1." and then this message in
@@ -39,6 +39,13 @@ export type Token = Message<"rally.wire.v1.Token"> & {
    * @generated from field: bytes sealed = 3;
    */
   sealed: Uint8Array;
+
+  /**
+   * For pinned addresses: SHA-256 of each certificate that any node may present, now or in the next period.
+   *
+   * @generated from field: repeated bytes certificate_hashes = 4;
+   */
+  certificateHashes: Uint8Array[];
 };
 
 /**
@@ -49,7 +56,7 @@ export const TokenSchema: GenMessage<Token> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_token, 0);
 
 /**
- * Endpoint is the public addresses of one node, or of a load balancer. Either may be empty.
+ * Endpoint is the public addresses of one node, or of a load balancer. Any may be missing.
  *
  * @generated from message rally.wire.v1.Endpoint
  */
@@ -67,6 +74,13 @@ export type Endpoint = Message<"rally.wire.v1.Endpoint"> & {
    * @generated from field: string ws = 2;
    */
   ws: string;
+
+  /**
+   * Those of every other kind.
+   *
+   * @generated from field: repeated rally.wire.v1.Address addresses = 3;
+   */
+  addresses: Address[];
 };
 
 /**
@@ -75,6 +89,37 @@ export type Endpoint = Message<"rally.wire.v1.Endpoint"> & {
  */
 export const EndpointSchema: GenMessage<Endpoint> = /*@__PURE__*/
   messageDesc(file_rally_wire_v1_token, 1);
+
+/**
+ * Address is one way to reach a node. Ignore one whose kind is unknown, and all but the first of a kind.
+ *
+ * @generated from message rally.wire.v1.Address
+ */
+export type Address = Message<"rally.wire.v1.Address"> & {
+  /**
+   * @generated from field: rally.wire.v1.AddressKind kind = 1;
+   */
+  kind: AddressKind;
+
+  /**
+   * @generated from field: string address = 2;
+   */
+  address: string;
+
+  /**
+   * Its certificate is self-made: check it against the certificate hashes, and not against the system's roots.
+   *
+   * @generated from field: bool pinned = 3;
+   */
+  pinned: boolean;
+};
+
+/**
+ * Describes the message rally.wire.v1.Address.
+ * Use `create(AddressSchema)` to create a new message.
+ */
+export const AddressSchema: GenMessage<Address> = /*@__PURE__*/
+  messageDesc(file_rally_wire_v1_token, 2);
 
 /**
  * TokenClaims is what a token entitles its holder to.
@@ -122,5 +167,30 @@ export type TokenClaims = Message<"rally.wire.v1.TokenClaims"> & {
  * Use `create(TokenClaimsSchema)` to create a new message.
  */
 export const TokenClaimsSchema: GenMessage<TokenClaims> = /*@__PURE__*/
-  messageDesc(file_rally_wire_v1_token, 2);
+  messageDesc(file_rally_wire_v1_token, 3);
+
+/**
+ * AddressKind is a transport other than UDP and WebSocket, which have fields of their own.
+ *
+ * @generated from enum rally.wire.v1.AddressKind
+ */
+export enum AddressKind {
+  /**
+   * @generated from enum value: ADDRESS_KIND_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * An https:// URL.
+   *
+   * @generated from enum value: ADDRESS_KIND_WEBTRANSPORT = 1;
+   */
+  WEBTRANSPORT = 1,
+}
+
+/**
+ * Describes the enum rally.wire.v1.AddressKind.
+ */
+export const AddressKindSchema: GenEnum<AddressKind> = /*@__PURE__*/
+  enumDesc(file_rally_wire_v1_token, 0);
 
