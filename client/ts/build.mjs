@@ -27,5 +27,8 @@ await build({
   packages: "external",
   format: "esm",
   target: "es2019",
+  // Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 160,
   logLevel: "warning",
 });

@@ -3,12 +3,13 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
-import { transform } from "@babel/standalone";
+import { ModLo } from "@cocos/creator-programming-mod-lo";
 import { Client, Lockstep, Predictor, type TypedClient, webPlatform } from "@rally/client";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
 import { decodeInput, encodeInput, move } from "../src/arena/movement.js";
@@ -16,7 +17,7 @@ import { decodeWorld } from "../src/arena/world.js";
 import { type DevCluster, startDev } from "./dev-cluster.js";
 import { skirmish } from "./skirmish.js";
 
-const sizeLimits = { packed: 55_000, bundled: 50_000 };
+const sizeLimits = { packed: 50_000, bundled: 50_000 };
 const platform = webPlatform(WebSocket);
 let dev: DevCluster;
 
@@ -87,17 +88,15 @@ describe("the packed client, in a project outside the repository", () => {
     await client.leave();
   });
 
-  // Cocos Creator builds for the web and for mini-games so. A spread of a Map or Set then gives nonsense.
-  test("plays when Babel has compiled it in loose mode", async () => {
-    const { outputFiles } = await build({
-      stdin: { contents: 'export * from "@rally/client"', resolveDir: project },
-      globalName: "rally",
-      bundle: true,
-      write: false,
-    });
-    const { code } = transform(outputFiles[0]?.text ?? "", {
-      presets: [["env", { loose: true, modules: false }]],
-    });
+  // That is how it builds for the web and for mini-games. A spread of a Map or Set then gives nonsense.
+  test("plays when Cocos Creator has compiled it in loose mode", async () => {
+    const outfile = join(project, "whole.mjs");
+    const stdin = { contents: 'export * from "@rally/client"', resolveDir: project };
+    await build({ stdin, outfile, bundle: true, format: "esm", target: "es2019" });
+    const compiled = new ModLo({ loose: true, _compressUUID: String }).load(pathToFileURL(outfile));
+    if (compiled.type !== "esm") throw new Error(`it was taken for ${compiled.type}`);
+    const { code } = await transform(compiled.module().code, { format: "iife", globalName: "rally" });
+    expect(code).toContain("[].concat(");
     const rally: Record<"TypedClient", typeof TypedClient> &
       Record<"Client", typeof Client> &
       Record<"Lockstep", typeof Lockstep> = runInNewContext(

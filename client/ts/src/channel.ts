@@ -1,16 +1,14 @@
-import { fromBinary } from "@bufbuild/protobuf";
+import { decode } from "./codec.js";
 import type { Emitter } from "./emitter.js";
 import { RequestError } from "./errors.js";
+import { type Message, MessageKind, type Welcome } from "./gen/rally/wire/v1/wire_pb.js";
 import {
-  CheckpointChunkSchema,
-  FrameSchema,
-  LockstepCheckpointSchema,
-  type Message,
-  MessageKind,
-  RejectedSchema,
-  ReplySchema,
-  type Welcome,
-} from "./gen/rally/wire/v1/wire_pb.js";
+  CheckpointChunkTable,
+  FrameTable,
+  LockstepCheckpointTable,
+  RejectedTable,
+  ReplyTable,
+} from "./gen/tables.js";
 import { Inbox } from "./link/inbox.js";
 import { Outbox, type Reliable } from "./link/outbox.js";
 import { Requests } from "./requests.js";
@@ -44,11 +42,12 @@ export class Channel {
     return this.inbox.position;
   }
 
-  /** Takes up where the server says that the seat stands. */
-  align(welcome: Welcome, resumed: boolean): void {
+  /** Takes up where the server says that the seat stands. A resume is given by the first pending command that it named. */
+  align(welcome: Welcome, firstPending: number): void {
+    const resumed = firstPending > 0;
     const [committed, skipTo] = [Number(welcome.nextCommand) - 1, Number(welcome.nextMessage) - 1];
     // Positions that do not meet mean a gap, whether or not the server has said so.
-    const rewound = resumed && committed < this.outbox.position;
+    const rewound = resumed && committed + 1 < firstPending;
     if (resumed && !rewound) this.outbox.release(committed);
     else this.outbox.position = Math.max(committed, 0);
     if (welcome.resync || rewound || (resumed && skipTo > this.position)) this.resync();
@@ -83,7 +82,7 @@ export class Channel {
   }
 
   private reply(encoded: Uint8Array): void {
-    const { command, payload, refused } = fromBinary(ReplySchema, encoded);
+    const { command, payload, refused } = decode(ReplyTable, encoded);
     const reply = refused
       ? {
           command: Number(command),
@@ -99,7 +98,7 @@ export class Channel {
     if (kind === MessageKind.UNSPECIFIED) {
       this.emitter.emit("event", { tick, payload });
     } else if (kind === MessageKind.REJECTED) {
-      const { commands } = fromBinary(RejectedSchema, payload);
+      const { commands } = decode(RejectedTable, payload);
       for (const command of commands.length > 0 ? commands : [0]) {
         this.requests.fail(Number(command), new RequestError("rejected"));
         this.emitter.emit("rejected", { command: Number(command) });
@@ -111,14 +110,14 @@ export class Channel {
     } else if (kind === MessageKind.FRAME_PIECE) {
       this.framePieces.push(payload);
     } else if (kind === MessageKind.FRAME) {
-      const frame = fromBinary(FrameSchema, concat([...this.framePieces.splice(0), payload]));
+      const frame = decode(FrameTable, concat([...this.framePieces.splice(0), payload]));
       this.commandTick = Number(frame.tick) + frame.inputDelay;
       this.emitter.emit("frame", frame);
     } else if (kind === MessageKind.CHECKPOINT) {
-      const { index, count, data } = fromBinary(CheckpointChunkSchema, payload);
+      const { index, count, data } = decode(CheckpointChunkTable, payload);
       if (index === 0) this.chunks = [];
       if (index !== this.chunks.length || this.chunks.push(data) < count) return;
-      this.emitter.emit("checkpoint", fromBinary(LockstepCheckpointSchema, concat(this.chunks.splice(0))));
+      this.emitter.emit("checkpoint", decode(LockstepCheckpointTable, concat(this.chunks.splice(0))));
     }
   }
 }

@@ -4,10 +4,11 @@ import { RallyError } from "./errors.js";
 import { type Control, type Envelope, Feature, type Welcome } from "./gen/rally/wire/v1/wire_pb.js";
 import type { Cargo } from "./link/conn.js";
 import type { Link } from "./link/link.js";
+import type { Platform } from "./platform.js";
 import type { Info, Snapshot } from "./updates.js";
 import { Malformed, uint64, version } from "./wire.js";
 
-const features = [Feature.SLEEP, Feature.DELTAS, Feature.LONG_RESULT];
+const maxEarly = 8;
 
 /** The part of a client that reads typed state. */
 export interface SchemaReader {
@@ -21,11 +22,13 @@ export interface SchemaReader {
 export class Claims {
   private readonly session: bigint;
   private generation = 0;
+  private readonly features = [Feature.SLEEP, Feature.DELTAS, Feature.LONG_RESULT];
   /** Without one, the schema is not asked for. */
   schema: SchemaReader | undefined;
 
-  constructor(random: () => number) {
-    const word = () => Math.floor(random() * 2 ** 32);
+  constructor(platform: Platform) {
+    if (platform.openWebTransport) this.features.push(Feature.DIRECTIONS);
+    const word = () => Math.floor(platform.random() * 2 ** 32);
     this.session = protoInt64.uDec(word() | 1, word());
   }
 
@@ -35,7 +38,7 @@ export class Claims {
       version,
       session: this.session,
       generation: uint64(++this.generation),
-      features: this.schema ? [...features, Feature.SCHEMA] : features,
+      features: this.schema ? [...this.features, Feature.SCHEMA] : this.features,
       schemaHash: this.schema?.hash ?? 0,
     };
     if (!welcomed) return { control: { hello } };
@@ -53,11 +56,12 @@ export class Claims {
 
   /**
    * Takes an envelope of the link that is claiming. Once that has both the answer and the schema that it
-   * names, it returns the answer, and the envelopes that brought them.
+   * names, it returns the answer, and the envelopes that have come so far.
    */
   receive(link: Link, envelope: Envelope): { welcome: Welcome; envelopes: Envelope[] } | undefined {
     link.schema.add(envelope);
     if (this.answerIn(envelope.control)) link.answer = envelope;
+    else if (!envelope.control?.schema && link.early.length < maxEarly) link.early.push(envelope);
     const welcome = this.answerIn(link.answer?.control);
     if (!welcome || !link.answer) return undefined;
     if (this.schema && welcome.schemaHash === 0)
@@ -67,7 +71,9 @@ export class Claims {
       if (!encoded) return undefined;
       this.schema.learn(encoded);
     }
-    const envelopes = [...link.schema.envelopes, link.answer].sort((a, b) => Number(a.seq) - Number(b.seq));
+    const envelopes = [...link.schema.envelopes, ...link.early.splice(0), link.answer].sort(
+      (a, b) => Number(a.seq) - Number(b.seq),
+    );
     return { welcome, envelopes };
   }
 

@@ -6,7 +6,7 @@ import type { RequestOptions } from "./requests.js";
 import { Session } from "./session.js";
 import { resolveSettings, type SettingsPatch } from "./settings.js";
 import { type Moment, still } from "./timeline.js";
-import type { Info, Quality, Snapshot, Stats, Status, Updates } from "./updates.js";
+import type { Info, Quality, Snapshot, Stats, Status, Transport, Updates } from "./updates.js";
 import { maxCommand } from "./wire.js";
 
 export interface Options {
@@ -53,6 +53,11 @@ export class Client {
   /** The match sends nothing until something happens, and takes no inputs. */
   get asleep(): boolean {
     return this.session.play?.asleep ?? false;
+  }
+
+  /** That of the link that holds the seat, or last did. The client moves up to WebTransport by itself, with no change of status. */
+  get transport(): Transport | undefined {
+    return this.session.transport;
   }
 
   get quality(): Quality {
@@ -127,7 +132,7 @@ export class Client {
   /** Drops the link and resumes on a new one. Call it when the system says that the network has changed. */
   reconnect(): void {
     if (this.status.state !== "connected") return;
-    this.session.step((now) => this.session.lose("the app asked for a new link", now));
+    this.session.step((now) => this.session.links.replace("the app asked for a new link", now));
   }
 
   /** Gives up the seat, once pending commands have committed. It resolves when the client has stopped. */

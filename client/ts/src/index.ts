@@ -35,4 +35,15 @@ export {
 } from "./settings.js";
 export { TypedClient } from "./typed-client.js";
 export type { Changes, Fields, GameTypes, Untyped, Value } from "./types.js";
-export type { Info, Level, Quality, Reply, Snapshot, State, Stats, Status, Updates } from "./updates.js";
+export type {
+  Info,
+  Level,
+  Quality,
+  Reply,
+  Snapshot,
+  State,
+  Stats,
+  Status,
+  Transport,
+  Updates,
+} from "./updates.js";

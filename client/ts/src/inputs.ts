@@ -41,9 +41,9 @@ export class Inputs {
     private readonly settings: Settings,
   ) {}
 
-  steer(report: InputReport, rttMs: number, loss: number, now: number): void {
-    // Under loss, leave time for the next packet's copy.
-    const margin = this.settings.inputMarginMs + (loss >= lossy ? 2 * this.periodMs : 0);
+  /** `repairMs` is the time to leave for the copies that make a lost input good. */
+  steer(report: InputReport, rttMs: number, repairMs: number, now: number): void {
+    const margin = this.settings.inputMarginMs + repairMs;
     if (!this.origin || this.lastTick === 0) {
       const guess = now - rttMs - (Number(report.tick) + 1) * this.periodMs - margin;
       this.origin = new Origin(guess, now, 0.05, 3 * this.periodMs);

@@ -1,5 +1,9 @@
-import type { Platform, Socket } from "./platform.js";
-import type { Stats } from "./updates.js";
+import type { Platform, Socket, SocketEvents } from "./platform.js";
+import type { Stats, Transport } from "./updates.js";
+
+/** Closing a WebTransport session discards what has yet to leave, so a last message gets this long. */
+const farewellMs = 250;
+const farewellCopies = 4;
 
 /** Runs a step of the session: it gives the time, and afterwards sends, sets the timer and tells the app. */
 export type Step = (action: (now: number) => void) => void;
@@ -23,23 +27,30 @@ export class Line {
   private closed = false;
 
   constructor(
+    readonly transport: Transport,
     readonly url: string,
+    certificateHashes: readonly Uint8Array[],
     private readonly around: Surroundings,
     public listener: LineListener,
   ) {
+    const { platform, stats } = around;
+    const events: SocketEvents = {
+      open: () => this.report((now) => this.listener.open?.(now)),
+      message: (data) =>
+        this.report((now) => {
+          stats.bytesReceived += data.length;
+          // A copy, as a plain Uint8Array: the platform may reuse its buffer, or hand over a Buffer.
+          this.listener.message(new Uint8Array(data), now);
+        }),
+      close: () => this.broke(),
+    };
     try {
-      this.socket = around.platform.open(url, {
-        open: () => this.report((now) => this.listener.open?.(now)),
-        message: (data) =>
-          this.report((now) => {
-            around.stats.bytesReceived += data.length;
-            // A copy, as a plain Uint8Array: the platform may reuse its buffer, or hand over a Buffer.
-            this.listener.message(new Uint8Array(data), now);
-          }),
-        close: () => this.broke(),
-      });
+      this.socket =
+        transport === "websocket"
+          ? platform.open(url, events)
+          : platform.openWebTransport?.(url, events, certificateHashes);
     } catch {
-      around.platform.after(0, () => this.broke());
+      platform.after(0, () => this.broke());
     }
   }
 
@@ -53,6 +64,21 @@ export class Line {
   }
 
   close(): void {
+    if (!this.closed) this.release();
+  }
+
+  /** Sends a last message, and closes. A datagram may be lost, so it is repeated. */
+  closeAfter(data: Uint8Array, copies = farewellCopies): void {
+    this.send(data);
+    this.closed = true;
+    if (this.transport === "websocket") this.release();
+    else {
+      const next = () => (copies > 1 ? this.closeAfter(data, copies - 1) : this.release());
+      this.around.platform.after(farewellMs / farewellCopies, next);
+    }
+  }
+
+  private release(): void {
     const { socket } = this;
     this.closed = true;
     this.socket = undefined;

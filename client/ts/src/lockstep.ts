@@ -1,13 +1,10 @@
 import type { Client } from "./client.js";
-import {
-  type Frame,
-  HashReportSchema,
-  type LockstepCheckpoint,
-  MessageKind,
-} from "./gen/rally/wire/v1/wire_pb.js";
+import { encode } from "./codec.js";
+import { type Frame, type LockstepCheckpoint, MessageKind } from "./gen/rally/wire/v1/wire_pb.js";
+import { HashReportTable } from "./gen/tables.js";
 import { Random } from "./random.js";
 import { crc32c } from "./snapshot/crc32c.js";
-import { encode, uint64, utf8 } from "./wire.js";
+import { uint64, utf8 } from "./wire.js";
 
 const changeKinds = ["joined", "dropped", "returned", "left"] as const;
 const leaveCauses = ["quit", "timedOut", "removed"] as const;
@@ -156,7 +153,7 @@ export class Lockstep<State> {
 
   private report(tick: number, save: Uint8Array): void {
     const { channel, step } = this.client.session;
-    const payload = encode(HashReportSchema, { tick: uint64(tick), hash: crc32c(save) });
+    const payload = encode(HashReportTable, { tick: uint64(tick), hash: crc32c(save) });
     if (channel.hasRoom(payload.length)) {
       step(() => channel.outbox.push({ kind: MessageKind.HASH_REPORT, tick: 0, payload }));
     }

@@ -1,4 +1,6 @@
-/** An open or opening WebSocket that carries binary frames. */
+import { openWebTransport, type WebTransportClass } from "./web-transport.js";
+
+/** An open or opening connection that carries binary messages. */
 export interface Socket {
   send(data: Uint8Array): void;
   close(): void;
@@ -14,8 +16,13 @@ export interface SocketEvents {
 
 /** All that the client needs from its surroundings. */
 export interface Platform {
-  /** Starts to connect. Throwing counts as a failed attempt. */
+  /** Starts to open a WebSocket. Throwing counts as a failed attempt. */
   open(url: string, events: SocketEvents): Socket;
+  /**
+   * The same for a WebTransport session, where the runtime has those. Given hashes, it accepts a certificate with one
+   * of them. The first message each way travels on a stream, and the rest as datagrams.
+   */
+  openWebTransport?(url: string, events: SocketEvents, certificateHashes: readonly Uint8Array[]): Socket;
   /** Milliseconds on a clock that never goes back. */
   now(): number;
   /** Runs an action after a delay, and returns a function that cancels it. */
@@ -42,16 +49,21 @@ interface WebSocketHandlers {
 
 interface Globals {
   WebSocket?: WebSocketClass;
+  WebTransport?: WebTransportClass;
   performance?: { now(): number };
   setTimeout(action: () => void, ms: number): unknown;
   clearTimeout(timer: unknown): void;
 }
 
-/** The platform of a browser, or of any runtime with the same globals. Node 20 must pass a WebSocket class. */
+/**
+ * The platform of a browser, or of any runtime with the same globals. Node 20 must pass a WebSocket class.
+ * A platform that is given one uses nothing else.
+ */
 export function webPlatform(webSocket?: WebSocketClass): Platform {
   const globals = globalThis as unknown as Globals;
   const WebSocket = webSocket ?? globals.WebSocket;
   if (!WebSocket) throw new Error("this runtime has no WebSocket: pass a class to webPlatform");
+  const WebTransport = webSocket ? undefined : globals.WebTransport;
   const clock = globals.performance ?? Date;
   return {
     open(url, events) {
@@ -67,6 +79,8 @@ export function webPlatform(webSocket?: WebSocketClass): Platform {
       Object.assign(socket, { binaryType: "arraybuffer" }, handlers);
       return { send: (data) => socket.send(data as Uint8Array<ArrayBuffer>), close: () => socket.close() };
     },
+    openWebTransport:
+      WebTransport && ((url, events, hashes) => openWebTransport(WebTransport, url, hashes, events)),
     now: () => clock.now(),
     after(ms, action) {
       const timer = globals.setTimeout(action, Math.ceil(ms));

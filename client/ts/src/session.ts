@@ -1,21 +1,21 @@
-import { fromBinary } from "@bufbuild/protobuf";
 import { Channel } from "./channel.js";
 import { Claims, infoOf } from "./claim.js";
-import { Dialer, type DialListener } from "./dialer.js";
 import { Emitter } from "./emitter.js";
-import { Endpoints } from "./endpoints.js";
 import { type ErrorCode, RallyError, RequestError } from "./errors.js";
+import type { DialContext } from "./find/dial.js";
+import { Endpoints } from "./find/endpoints.js";
+import { Links } from "./find/links.js";
 import * as wire from "./gen/rally/wire/v1/wire_pb.js";
 import type { HeldInput } from "./inputs.js";
-import type { Line, Step, Surroundings } from "./line.js";
-import { Link } from "./link/link.js";
+import type { Step } from "./line.js";
+import type { Link } from "./link/link.js";
 import type { Platform } from "./platform.js";
 import { Play } from "./play.js";
 import { Meter } from "./quality.js";
 import type { Settings } from "./settings.js";
 import { Stepper } from "./stepper.js";
-import type { Info, Snapshot, State, Stats, Status } from "./updates.js";
-import { Malformed, maxFrame, utf8 } from "./wire.js";
+import type { Info, Snapshot, State, Stats, Status, Transport } from "./updates.js";
+import { utf8 } from "./wire.js";
 
 const refusals: Partial<Record<wire.CloseReason, ErrorCode>> = {
   [wire.CloseReason.BAD_TOKEN]: "badToken",
@@ -28,10 +28,11 @@ const refusals: Partial<Record<wire.CloseReason, ErrorCode>> = {
 };
 
 /** The client's state machine: it keeps a seat across any number of links. Change it only within `step`. */
-export class Session implements Surroundings {
+export class Session implements DialContext {
   status: Status = { state: "idle", attempt: 0, resumed: false, reason: "" };
   info: Info | undefined;
-  /** That of the last link that was seated. */
+  /** Those of the last link that was seated. */
+  transport: Transport | undefined;
   play: Play | undefined;
   snapshot: Snapshot | undefined;
   held: HeldInput | undefined;
@@ -51,30 +52,36 @@ export class Session implements Surroundings {
   readonly meter: Meter;
   readonly step: Step;
   readonly claims: Claims;
+  readonly endpoints: Endpoints;
+  readonly links: Links;
 
-  private readonly endpoints: Endpoints;
-  /** Set while connecting or reconnecting. A seated link that has gone silent stays open beside it. */
-  private dialer: Dialer | undefined;
-  private link: Link | undefined;
-  private seatHoldMs = 0;
   private round = 0;
   /** A match that went back to a checkpoint may be in an earlier round. It holds until the round is named. */
   private roundMayFall = false;
   private end: wire.End | undefined;
 
   constructor(
-    private readonly token: string,
-    private readonly settings: Settings,
+    readonly token: string,
+    readonly settings: Settings,
     readonly platform: Platform,
     relays: readonly string[] = [],
   ) {
-    this.endpoints = new Endpoints(relays);
+    this.endpoints = new Endpoints(relays, platform.openWebTransport !== undefined);
     this.emitter = new Emitter(platform);
     this.channel = new Channel(settings, this.stats, this.emitter);
     this.meter = new Meter(settings.quality);
-    this.claims = new Claims(() => platform.random());
+    this.claims = new Claims(platform);
+    this.links = new Links(this, {
+      claim: () => this.claims.next(this.info !== undefined, this.channel, this.snapshot),
+      receive: (link, envelope, now) => this.receive(link, envelope, now),
+      searching: (attempt, reason) =>
+        this.report(this.info ? "reconnecting" : "connecting", { attempt, reason }),
+      fail: (error) => this.fail(error),
+    });
     this.step = new Stepper(platform, {
-      stalled: (now) => this.link?.conn.excuseStall(now),
+      stalled: (now) => {
+        for (const link of [this.links.seated, this.links.claiming]) link?.conn.excuseStall(now);
+      },
       advance: (now) => this.advance(now),
       settled: () => this.emitter.flush(),
     }).step;
@@ -87,62 +94,15 @@ export class Session implements Surroundings {
   start(now: number): void {
     const error = this.endpoints.readToken(this.token);
     if (error) this.fail(error);
-    else this.search("", now);
+    else this.links.find("", now);
   }
 
   /** Ends the session for good. Only LEAVE gives the seat up. */
   close(reason: string, now: number, goodbye = wire.CloseReason.UNSPECIFIED): void {
-    this.link?.send({ control: { close: { reason: goodbye } } }, now);
+    for (const link of [this.links.seated, this.links.claiming]) {
+      link?.line.closeAfter(link.conn.pack({ control: { close: { reason: goodbye } } }, now));
+    }
     this.finish("closed", { reason });
-  }
-
-  /** Gives up the link, and looks for another. */
-  lose(reason: string, now: number): void {
-    const wasClaiming = this.link && !this.link.seated;
-    this.dropLink();
-    if (wasClaiming) this.dialer?.retry(now);
-    else this.search(reason, now);
-  }
-
-  private search(reason: string, now: number): void {
-    if (this.dialer || this.over) return;
-    const { connectTimeoutMs, resumeTimeoutMs } = this.settings;
-    const patience = this.info ? resumeTimeoutMs || this.seatHoldMs || connectTimeoutMs : connectTimeoutMs;
-    const listener: DialListener = {
-      attempt: (attempt) => this.report(this.info ? "reconnecting" : "connecting", { attempt, reason }),
-      accepted: (line, roundTripMs, now) => this.claimOn(line, roundTripMs, now),
-      failed: (error) => this.fail(error),
-    };
-    const resuming = this.info !== undefined;
-    this.dialer = new Dialer(
-      this.token,
-      this.endpoints,
-      this.settings,
-      this,
-      listener,
-      now + patience,
-      resuming,
-    );
-  }
-
-  private claimOn(line: Line, roundTripMs: number, now: number): void {
-    this.dropLink();
-    const claim = this.claims.next(this.info !== undefined, this.channel, this.snapshot);
-    const link = new Link(line, claim, roundTripMs, this.settings, now);
-    this.link = link;
-    line.listener = {
-      close: (now) => this.lose("the link closed", now),
-      message: (data, now) => {
-        try {
-          if (data.length > maxFrame) throw new Malformed("an oversized frame");
-          this.receive(link, fromBinary(wire.EnvelopeSchema, data), now);
-        } catch (error) {
-          if (error instanceof RallyError) return this.fail(error);
-          this.stats.malformedFrames++;
-          this.lose("the server sent a malformed frame", now);
-        }
-      },
-    };
   }
 
   private receive(link: Link, envelope: wire.Envelope, now: number): void {
@@ -153,42 +113,45 @@ export class Session implements Surroundings {
       if (answer) this.seat(link, answer.welcome);
       for (const held of answer?.envelopes ?? []) this.receiveSeated(link, held, now);
     }
-    this.endIfTold(envelope.control, now);
+    this.endIfTold(link, envelope.control, now);
   }
 
   private receiveSeated(link: Link, envelope: wire.Envelope, now: number): void {
     const { channel, play } = this;
     const pending = channel.outbox.messages.length;
     if (!play || !link.conn.receive(envelope, now)) return;
-    if (this.dialer) this.connected(true, "the link came back");
-    if (envelope.control) this.applyControl(link, envelope.control);
+    if (this.links.searching) {
+      this.links.endSearch();
+      this.report("connected", { resumed: true, reason: "the link came back" });
+    }
+    if (envelope.control) this.applyControl(link, envelope.control, now);
     // With no inputs to ride on, a snapshot's acknowledgement needs a packet of its own.
     const soon = envelope.snapshot !== undefined && (play.asleep || !this.held);
     if (channel.receive(envelope.messages)) link.conn.keep(envelope, channel.position, now, soon);
     if (pending > 0 && channel.outbox.messages.length === 0) this.emitter.emit("drained", undefined);
-    play.receive(envelope, link.conn.rtt.smoothed, this.meter.reading, now);
+    play.receive(envelope, this.meter.reading, now);
     this.snapshot = play.snapshot ?? this.snapshot;
     if (this.meter.update(link.conn, now)) this.emitter.emit("quality", this.meter.reading);
   }
 
   private seat(link: Link, welcome: wire.Welcome): void {
-    const resumed = this.info !== undefined;
+    const [before, info] = [this.info, infoOf(welcome)];
+    const movedUp = !this.links.searching && info.epoch === before?.epoch;
     this.end = undefined;
-    this.info = infoOf(welcome);
+    this.info = info;
+    this.transport = link.line.transport;
     this.roundMayFall ||= welcome.resync;
-    this.seatHoldMs = welcome.seatHoldMs;
-    this.play = new Play(this.info, welcome.features, this.settings, this.stats, this.emitter);
-    this.endpoints.prefer(link.line.url);
+    this.play = new Play(info, welcome.features, link.conn, this, movedUp ? this.play : undefined);
     this.meter.restart();
-    link.seated = true;
+    this.links.seat(link, info.epoch, welcome.seatHoldMs);
     link.conn.attach(this.channel.outbox);
-    if (resumed) this.stats.resumes++;
-    this.connected(resumed, "");
-    this.channel.align(welcome, resumed);
+    if (before && !movedUp) this.stats.resumes++;
+    if (!movedUp) this.report("connected", { resumed: before !== undefined });
+    this.channel.align(welcome, Number(link.claim.control?.resume?.firstPending ?? 0));
     if (this.channel.outbox.messages.length === 0) this.emitter.emit("drained", undefined);
   }
 
-  private applyControl(link: Link, { start, reset, status, end }: wire.Control): void {
+  private applyControl(link: Link, { start, reset, status, end }: wire.Control, now: number): void {
     for (const round of [start, reset]) {
       if (!round || round.matchId !== this.info?.matchId) continue;
       const isNew = round.round > this.round || (this.roundMayFall && round.round < this.round);
@@ -201,12 +164,12 @@ export class Session implements Surroundings {
     if (status && status.revision > link.statusRevision) {
       link.statusRevision = status.revision;
       this.play?.setAsleep(status.asleep);
-      this.endpoints.prefer(status.standby?.ws ?? link.line.url);
+      this.links.follow(link, status, now);
     }
     this.end ??= end;
   }
 
-  private endIfTold(control: wire.Control | undefined, now: number): void {
+  private endIfTold(link: Link, control: wire.Control | undefined, now: number): void {
     const refusal = control?.close && refusals[control.close.reason];
     if (this.end && this.channel.position >= Number(this.end.lastMessage)) {
       this.emitter.emit("end", {
@@ -214,43 +177,46 @@ export class Session implements Surroundings {
         result: utf8(this.channel.result ?? this.end.result),
       });
       this.close(this.end.reason, now);
-    } else if (control?.redirect) {
-      this.endpoints.prefer(control.redirect.to?.ws);
-      this.lose("the match is moving", now);
-    } else if (refusal) this.fail(new RallyError(refusal, control?.close?.detail));
-    else if (control?.close) this.lose("the server closed the link", now);
+    } else if (control?.redirect) this.links.redirect(link, control.redirect.to, now);
+    else if (refusal) this.fail(new RallyError(refusal, control?.close?.detail));
+    else if (control?.close) this.links.lose(link, "the server closed the link", now);
   }
 
   private advance(now: number): number {
-    if (this.link && now >= this.link.expiry()) this.lose("the link timed out", now);
-    if (this.link?.seated && this.meter.badFor(now) >= this.settings.badLinkMs)
-      this.lose("the link stayed bad", now);
-    const { link, play } = this;
-    let next = link?.expiry() ?? Infinity;
-    if (link?.seated && play) {
-      const watched = play.running && !this.end;
-      const traffic = watched ? play.traffic(this.channel.outbox.messages.length > 0) : "none";
-      if (link.watchdog.ping(traffic, now)) link.send({ ...play.cargo(), ping: true }, now);
-      next = Math.min(next, this.transmit(link, play, now), link.watchdog.pingAt(traffic));
-      const suspectAt = watched && !this.dialer ? link.watchdog.suspectAt(traffic) : Infinity;
-      if (now >= suspectAt) this.search("the server went silent", now);
-      else next = Math.min(next, suspectAt);
-    } else if (link) next = Math.min(next, link.repeatClaim(now));
-    next = Math.min(next, this.dialer?.advance(now) ?? Infinity);
+    if (this.over) return Infinity;
+    const { links, play } = this;
+    if (links.seated && this.meter.badFor(now) >= this.settings.badLinkMs) {
+      links.lose(links.seated, "the link stayed bad", now);
+    }
+    const sendAt = play ? this.transmit(play, now) : Infinity;
+    const watchAt = links.seated && play ? this.watch(links.seated, play, now) : Infinity;
+    const next = Math.min(sendAt, watchAt, links.advance(now));
     return this.over ? Infinity : next;
   }
 
-  private transmit(link: Link, play: Play, now: number): number {
-    const held = this.info?.seat === -1 ? undefined : this.held;
-    const inputs = held && play.sample(held, this.round, this.meter.reading.loss, now);
-    if (inputs) link.send({ ...play.cargo(), inputs }, now);
-    while (link.conn.deadline() <= now) link.send(play.cargo(), now);
-    return Math.min(link.conn.deadline(), held ? play.inputs.deadline(now) : Infinity);
+  /** Pings a quiet link, and starts a search beside a silent one. It returns when to look again. */
+  private watch(link: Link, play: Play, now: number): number {
+    const { links } = this;
+    const watched = play.running && !this.end && !links.claiming;
+    const traffic = watched ? play.traffic(this.channel.outbox.messages.length > 0) : "none";
+    if (link.watchdog.ping(traffic, now)) link.send({ ...play.cargo(), ping: true }, now);
+    const suspectAt = watched && !links.searching ? link.watchdog.suspectAt(traffic) : Infinity;
+    if (now >= suspectAt) links.suspect("the server went silent", now);
+    return Math.min(link.watchdog.pingAt(traffic), now < suspectAt ? suspectAt : Infinity);
   }
 
-  private connected(resumed: boolean, reason: string): void {
-    this.stopDialing();
-    this.report("connected", { resumed, reason });
+  private transmit(play: Play, now: number): number {
+    const { seated, claiming, searching } = this.links;
+    // In a move up, the seat changes links a while before the client hears of it. So inputs take both.
+    const moving = searching ? undefined : claiming;
+    const held = this.info?.seat !== -1 && (seated || moving) ? this.held : undefined;
+    const inputs = held && play.sample(held, this.round, now);
+    if (inputs) {
+      seated?.send({ ...play.cargo(), inputs }, now);
+      moving?.send({ inputs }, now);
+    }
+    while (seated && seated.conn.deadline() <= now) seated.send(play.cargo(), now);
+    return Math.min(seated?.conn.deadline() ?? Infinity, held ? play.deadline(now) : Infinity);
   }
 
   private fail(error: RallyError): void {
@@ -258,20 +224,9 @@ export class Session implements Surroundings {
   }
 
   private finish(state: State, details: Partial<Status>): void {
-    this.dropLink();
-    this.stopDialing();
+    this.links.stop();
     this.channel.requests.failAll(new RequestError("closed"));
     if (!this.over) this.report(state, details);
-  }
-
-  private dropLink(): void {
-    this.link?.line.close();
-    this.link = undefined;
-  }
-
-  private stopDialing(): void {
-    this.dialer?.stop();
-    this.dialer = undefined;
   }
 
   private report(state: State, details: Partial<Status>): void {

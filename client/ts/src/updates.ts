@@ -4,6 +4,9 @@ import type { RallyError, RequestError } from "./errors.js";
 /** Failed and closed are final. */
 export type State = "idle" | "connecting" | "connected" | "reconnecting" | "failed" | "closed";
 
+/** How a link travels. WebTransport carries datagrams, so a lost packet holds up no other. */
+export type Transport = "webtransport" | "websocket";
+
 /** A change of state, or a further attempt to connect. */
 export interface Status {
   readonly state: State;

@@ -1,5 +1,5 @@
 // The constants of the wire format, and helpers for its messages.
-import { create, type DescMessage, type MessageInitShape, protoInt64, toBinary } from "@bufbuild/protobuf";
+import { protoInt64 } from "@bufbuild/protobuf";
 import { getTextEncoding } from "@bufbuild/protobuf/wire";
 
 export const version = 1;
@@ -24,13 +24,6 @@ export class Malformed extends Error {}
 /** Counters are plain numbers here: at 240 a second, 2^53 is a million years away. */
 export function uint64(value: number): bigint {
   return protoInt64.uParse(value);
-}
-
-export function encode<Schema extends DescMessage>(
-  schema: Schema,
-  fields: MessageInitShape<Schema>,
-): Uint8Array {
-  return toBinary(schema, create(schema, fields));
 }
 
 export function utf8(bytes: Uint8Array): string {

@@ -6,8 +6,9 @@ import { blend } from "../src/typed/blend.js";
 import { packed, readPacked } from "../src/typed/packed.js";
 import { parseSchema, type Schema, type Type } from "../src/typed/schema.js";
 import { message, readMessage } from "../src/typed/tagged.js";
-import { encode, Malformed } from "../src/wire.js";
+import { Malformed } from "../src/wire.js";
 import { FakeNetwork } from "./fake-network.js";
+import { encode } from "./protobuf.js";
 import { bytes, hex, mutated, vectors } from "./vectors.js";
 
 type Vector = Record<"check" | "type" | "bytes" | "from" | "field", string> &

@@ -1,22 +1,34 @@
 // A match with one seat. It echoes each command as an event, and its view is the tick and the sum
 // of the first bytes of the inputs that ran.
+
 import { fromBinary } from "@bufbuild/protobuf";
-import { OpenReplySchema, OpenStatus } from "../src/gen/rally/wire/v1/handshake_pb.js";
-import { TokenSchema } from "../src/gen/rally/wire/v1/token_pb.js";
+import { OpenReplySchema, OpenSchema, OpenStatus } from "../src/gen/rally/wire/v1/handshake_pb.js";
+import { AddressKind, TokenSchema } from "../src/gen/rally/wire/v1/token_pb.js";
 import * as wire from "../src/gen/rally/wire/v1/wire_pb.js";
-import { Client, defaultSettings, type SettingsPatch, type Snapshot } from "../src/index.js";
+import { Client, defaultSettings, type SettingsPatch, type Snapshot, type Transport } from "../src/index.js";
 import { type Cargo, Conn } from "../src/link/conn.js";
 import { Inbox } from "../src/link/inbox.js";
 import { Outbox, type Reliable } from "../src/link/outbox.js";
 import { schemaHash } from "../src/link/schema-pieces.js";
 import { crc32c } from "../src/snapshot/crc32c.js";
-import { encode } from "../src/wire.js";
 import { FakeNetwork, type ServerSocket } from "./fake-network.js";
+import { encode } from "./protobuf.js";
 
 export const period = 1000 / 60;
 
+/** The node at ws://a serves WebTransport at https://a. */
+function endpointOf(ws: string) {
+  return {
+    ws,
+    addresses: [{ kind: AddressKind.WEBTRANSPORT, address: ws.replace("ws", "https"), pinned: true }],
+  };
+}
+
 export function tokenFor(...urls: string[]) {
-  const token = encode(TokenSchema, { endpoints: urls.map((ws) => ({ ws })) });
+  const token = encode(TokenSchema, {
+    endpoints: urls.map(endpointOf),
+    certificateHashes: [Uint8Array.of(1)],
+  });
   return `rally1.${Buffer.from(token).toString("base64url")}`;
 }
 
@@ -31,6 +43,12 @@ export class FakeMatch {
   epoch = 1;
   owner = "ws://a";
   standby = "";
+  /** 0 for a standby that takes no standby links. */
+  standbyId = 0n;
+  standbyLink: ServerSocket | undefined;
+  /** When each of its keep-alives came. */
+  readonly keepAlives: number[] = [];
+  tickRate = 60;
   sum = 0;
   missed = 0;
   /** Whether the commands that have arrived are applied and acknowledged. */
@@ -56,14 +74,17 @@ export class FakeMatch {
   readonly heard: wire.Envelope[] = [];
   /** How long before its tick each newest input arrived. */
   readonly early: number[] = [];
-  link: { socket: ServerSocket; conn: Conn; inbox: Inbox; base: bigint; newest: bigint } | undefined;
+  link:
+    | { socket: ServerSocket; conn: Conn; inbox: Inbox; base: bigint; newest: bigint; generation: bigint }
+    | undefined;
   private tickAt: number;
   private revision = 1;
   private readonly inputs = new Map<number, number>();
 
   constructor(readonly network: FakeNetwork) {
     this.tickAt = network.time;
-    for (const url of ["ws://a", "ws://b"]) network.listeners.set(url, (socket) => this.accept(socket));
+    for (const url of ["ws://a", "ws://b", "https://a", "https://b"])
+      network.listeners.set(url, (socket) => this.accept(socket));
     this.step();
   }
 
@@ -73,6 +94,36 @@ export class FakeMatch {
 
   send(cargo: Cargo) {
     this.link?.socket.send(this.link.conn.pack(cargo, this.network.time));
+  }
+
+  /** Tells of the standby, and the certificate. */
+  sendStatus(heir = false) {
+    this.revision++;
+    this.send({ control: { status: this.status(heir) } });
+  }
+
+  /** The standby takes the match over, and says so on the standby link. The owner goes silent. */
+  takeOver() {
+    this.link = undefined;
+    Object.assign(this, { owner: this.standby, standby: "", epoch: this.epoch + 1 });
+    this.sendTakeover();
+  }
+
+  sendTakeover() {
+    this.standbyLink?.send(
+      encode(wire.EnvelopeSchema, { control: { takeover: { epoch: BigInt(this.epoch) } } }),
+    );
+  }
+
+  private status(heir = false) {
+    const { revision, asleep, standby, standbyId } = this;
+    const certificateHashes = [Uint8Array.of(this.network.certificateHash)];
+    return {
+      revision,
+      asleep,
+      standby: standby ? { ...endpointOf(standby), standbyId, heir } : undefined,
+      directions: { addresses: endpointOf(this.owner).addresses, certificateHashes },
+    };
   }
 
   /** Falls asleep, with a last snapshot, or wakes. Ticks go on counting. */
@@ -85,15 +136,21 @@ export class FakeMatch {
 
   private accept(socket: ServerSocket) {
     const conn = new Conn({ ...defaultSettings(), maxTimeouts: 1000 }, this.network.time);
-    socket.onMessage = () => {
-      const elsewhere = { status: OpenStatus.REDIRECT, redirect: { ws: this.owner } };
+    socket.onMessage = (open) => {
+      const standsBy = fromBinary(OpenSchema, open).standbyId !== 0n;
+      if (standsBy) this.standbyLink = socket;
+      const here = { status: this.openStatus, endReason: this.endReason };
+      const elsewhere = standsBy
+        ? { status: OpenStatus.STANDING_BY }
+        : { status: OpenStatus.REDIRECT, redirect: endpointOf(this.owner) };
       socket.send(
-        encode(
-          OpenReplySchema,
-          socket.url === this.owner ? { status: this.openStatus, endReason: this.endReason } : elsewhere,
-        ),
+        encode(OpenReplySchema, socket.url.replace("https", "ws") === this.owner ? here : elsewhere),
       );
-      socket.onMessage = (data) => this.receive(socket, conn, data);
+      socket.onMessage = (data) => {
+        if (data.length > 0) return this.receive(socket, conn, data);
+        this.keepAlives.push(this.network.time);
+        socket.send(data);
+      };
     };
   }
 
@@ -107,12 +164,14 @@ export class FakeMatch {
     if (kept) conn.keep(envelope, this.commands.length, now);
     const claim = envelope.control?.hello ?? envelope.control?.resume;
     if (claim) this.admit(socket, conn, claim);
+    // Between the ticks of a slow match, only a ping is answered.
+    if (this.tickRate < 30 && envelope.ping) socket.send(conn.pack({}, now));
     if (this.link?.conn !== conn) return;
     this.link.base = envelope.wantFullSnapshot ? 0n : envelope.snapshotAck;
     if (!envelope.inputs) return;
     const newest = Number(envelope.inputs.tick);
     this.link.newest = envelope.inputs.tick;
-    this.early.push(this.tickAt + (newest - this.tick) * period - now);
+    this.early.push(this.tickAt + ((newest - this.tick) * 1000) / this.tickRate - now);
     envelope.inputs.data.forEach((input, age) => {
       if (newest - age > this.tick && newest - age <= this.tick + 12)
         this.inputs.set(newest - age, input[0] ?? 0);
@@ -125,9 +184,18 @@ export class FakeMatch {
       return socket.send(conn.pack({ control }, this.network.time));
     }
     if (this.link?.conn !== conn) {
+      if (this.link && this.link.generation > claim.generation) return;
+      this.send({ control: { close: { reason: wire.CloseReason.SUPERSEDED } } });
       if ("position" in claim) this.events.release(Number(claim.position));
       if (this.resync) this.events.release(Infinity);
-      this.link = { socket, conn, inbox: new Inbox(this.commands.length), base: 0n, newest: 0n };
+      this.link = {
+        socket,
+        conn,
+        inbox: new Inbox(this.commands.length),
+        base: 0n,
+        newest: 0n,
+        generation: claim.generation,
+      };
       conn.attach(this.events);
     }
     const welcome = {
@@ -137,18 +205,14 @@ export class FakeMatch {
       nextMessage: BigInt(this.events.position + 1),
       resync: this.resync,
       matchId: "m",
-      tickRate: 60,
+      tickRate: this.tickRate,
       seatHoldMs: 30_000,
       node: this.owner,
       epoch: BigInt(this.epoch),
       features: this.features,
       schemaHash: this.schema ? schemaHash(this.schema) : 0,
     };
-    const status = {
-      revision: this.revision,
-      asleep: this.asleep,
-      standby: this.standby ? { ws: this.standby } : undefined,
-    };
+    const status = this.status();
     const answer = "position" in claim ? { resumed: welcome } : { welcome };
     this.send({ control: { ...answer, status, start: { matchId: "m", round: this.round } } });
     if (this.schema && claim.schemaHash !== welcome.schemaHash) this.sendSchema(this.schema);
@@ -166,7 +230,7 @@ export class FakeMatch {
 
   private step() {
     this.tickAt = this.network.time;
-    this.network.at(this.tickAt + period, () => this.step());
+    this.network.at(this.tickAt + 1000 / this.tickRate, () => this.step());
     const input = this.inputs.get(++this.tick);
     this.inputs.delete(this.tick);
     if (input === undefined) this.missed++;
@@ -177,7 +241,8 @@ export class FakeMatch {
       this.commands.push(command);
       if (this.echoes && command.kind === wire.MessageKind.UNSPECIFIED) this.emit(command.payload);
     }
-    if (this.tick % 2 === 0 && !this.asleep) this.sendSnapshot(link.base, link.newest);
+    if ((this.tick % 2 === 0 || this.tickRate < 30) && !this.asleep)
+      this.sendSnapshot(link.base, link.newest);
     while (link.conn.deadline() <= this.network.time) this.send({});
   }
 
@@ -200,8 +265,9 @@ export class FakeMatch {
 }
 
 /** A client that has yet to connect, with a log of what its app is told. */
-export function setUp(settings: SettingsPatch = {}, seed = 1) {
+export function setUp(settings: SettingsPatch = {}, seed = 1, transport: Transport = "websocket") {
   const network = new FakeNetwork(seed);
+  if (transport === "webtransport") network.enableWebTransport();
   const match = new FakeMatch(network);
   const client = new Client(tokenFor("ws://a"), { platform: network, settings });
   const told: string[] = [];
@@ -218,8 +284,8 @@ export function setUp(settings: SettingsPatch = {}, seed = 1) {
 }
 
 /** A client that has been playing for a second. */
-export function playing(settings: SettingsPatch = {}, seed = 1) {
-  const all = setUp(settings, seed);
+export function playing(settings: SettingsPatch = {}, seed = 1, transport: Transport = "websocket") {
+  const all = setUp(settings, seed, transport);
   void all.client.connect();
   all.client.setInput(Uint8Array.of(0));
   all.network.run(1000);

@@ -19,6 +19,16 @@ export class FakeNetwork implements Platform {
   blackout = false;
   /** The least delay of the client's timers, as in a background tab. */
   timerFloorMs = 0;
+  /** How many losses come in a row, on average. */
+  burst = 1;
+  /** The bytes a millisecond that the way up carries. The rest queues. */
+  upRate = Infinity;
+  /** Datagrams over this size are lost, and under 1,200 no WebTransport session opens. 0 blocks UDP. */
+  mtu = Infinity;
+  /** That of the certificate which the nodes present. */
+  certificateHash = 1;
+  /** Set by `enableWebTransport`. */
+  openWebTransport?: Platform["openWebTransport"];
   readonly listeners = new Map<string, (socket: ServerSocket) => void>();
   readonly dialled: string[] = [];
   readonly sockets: ServerSocket[] = [];
@@ -43,14 +53,26 @@ export class FakeNetwork implements Platform {
     };
   };
 
-  open = (url: string, events: SocketEvents) => {
+  open = (url: string, events: SocketEvents) => this.connect(url, events, false, true);
+
+  enableWebTransport() {
+    this.openWebTransport = (url, events, hashes) =>
+      this.connect(
+        url,
+        events,
+        true,
+        hashes.some(([hash]) => hash === this.certificateHash),
+      );
+  }
+
+  private connect(url: string, events: SocketEvents, datagrams: boolean, trusted: boolean) {
     this.dialled.push(url);
-    const [up, down] = [this.lane(), this.lane()];
+    const [up, down] = [this.lane(datagrams, () => this.upRate), this.lane(datagrams, () => Infinity)];
     const socket: ServerSocket = {
       url,
       closed: false,
       onMessage() {},
-      send: (data) => socket.closed || down(() => this.inClient(() => events.message(data)), true),
+      send: (data) => socket.closed || down(() => this.inClient(() => events.message(data)), data),
       close: () => {
         socket.closed = true;
         down(() => this.inClient(events.close));
@@ -58,16 +80,17 @@ export class FakeNetwork implements Platform {
     };
     up(() => {
       const listener = this.listeners.get(url);
-      if (!listener) return socket.close();
+      if (datagrams && this.mtu < 1200) return;
+      if (!listener || !trusted) return socket.close();
       this.sockets.push(socket);
       listener(socket);
       down(() => this.inClient(events.open));
     });
     return {
-      send: (data: Uint8Array) => up(() => socket.closed || socket.onMessage(data), true),
+      send: (data: Uint8Array) => up(() => socket.closed || socket.onMessage(data), data),
       close: () => up(() => (socket.closed = true)),
     };
-  };
+  }
 
   /** Stops the client's runtime for a while. The server goes on. */
   freeze(ms: number) {
@@ -98,13 +121,21 @@ export class FakeNetwork implements Platform {
     else action();
   }
 
-  /** One direction of a socket. It keeps order, and never loses its first frame. */
-  private lane() {
-    let last = 0;
-    let frames = 0;
-    return (action: () => void, isFrame = false) => {
-      if (this.blackout || (isFrame && frames++ > 0 && this.random() < this.loss)) return;
-      last = Math.max(last, this.time + this.delayMs + this.random() * this.jitterMs);
+  /** One direction of a socket. It never loses its first frame, and keeps order unless it carries datagrams. */
+  private lane(datagrams: boolean, rate: () => number) {
+    let [last, busyUntil, frames, losing] = [0, 0, 0, false];
+    const loses = () => {
+      const { loss, burst } = this;
+      const [stay, enter] = burst > 1 ? [1 - 1 / burst, loss / burst / (1 - loss)] : [loss, loss];
+      losing = this.random() < (losing ? stay : enter);
+      return losing;
+    };
+    return (action: () => void, frame?: Uint8Array) => {
+      if (this.blackout || (datagrams && (frame?.length ?? 0) >= this.mtu)) return;
+      if (frame && frames++ > 0 && loses()) return;
+      busyUntil = Math.max(busyUntil, this.time) + (frame ? frame.length + 60 : 0) / rate();
+      const arrival = busyUntil + this.delayMs + this.random() * this.jitterMs;
+      last = datagrams ? arrival : Math.max(last, arrival);
       this.at(last, action);
     };
   }

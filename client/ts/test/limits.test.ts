@@ -1,7 +1,7 @@
 import { create, fromBinary, type MessageInitShape } from "@bufbuild/protobuf";
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { describe, expect, test } from "vitest";
-import { Endpoints } from "../src/endpoints.js";
+import { Endpoints } from "../src/find/endpoints.js";
 import { OpenReplySchema, OpenStatus } from "../src/gen/rally/wire/v1/handshake_pb.js";
 import * as wire from "../src/gen/rally/wire/v1/wire_pb.js";
 import { Client, defaultSettings } from "../src/index.js";
@@ -13,9 +13,10 @@ import { Received } from "../src/link/received.js";
 import { Assembler } from "../src/snapshot/assembler.js";
 import { Decoder } from "../src/snapshot/decoder.js";
 import { Timeline } from "../src/timeline.js";
-import { concat, encode, Malformed } from "../src/wire.js";
+import { concat, Malformed } from "../src/wire.js";
 import { playing, tokenFor } from "./fake-match.js";
 import { FakeNetwork } from "./fake-network.js";
+import { encode } from "./protobuf.js";
 
 const bytes = (size: number) => new Uint8Array(size);
 
@@ -183,7 +184,7 @@ describe("the interpolation buffer", () => {
 describe("looking for a match", () => {
   test("16 endpoints are remembered", () => {
     const endpoints = new Endpoints();
-    for (let i = 0; i < 40; i++) endpoints.prefer(`ws://${i}`);
+    for (let i = 0; i < 40; i++) endpoints.prefer({ websocket: { url: `ws://${i}` } });
     expect(new Set(Array.from({ length: 100 }, (_, i) => endpoints.pick(i + 1))).size).toBe(16);
   });
 

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import * as wire from "../src/gen/rally/wire/v1/wire_pb.js";
 import { Lockstep, type Tick } from "../src/index.js";
 import { crc32c } from "../src/snapshot/crc32c.js";
-import { encode } from "../src/wire.js";
 import { setUp, text } from "./fake-match.js";
+import { encode } from "./protobuf.js";
 
 // The game's state is the text of all commands so far.
 function start() {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import * as wire from "../src/gen/rally/wire/v1/wire_pb.js";
 import type { Reply } from "../src/index.js";
-import { encode } from "../src/wire.js";
 import { playing, setUp, text } from "./fake-match.js";
+import { encode } from "./protobuf.js";
 
 function asking() {
   const all = playing();

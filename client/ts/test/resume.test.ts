@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { EnvelopeSchema } from "../src/gen/rally/wire/v1/wire_pb.js";
-import { encode } from "../src/wire.js";
 import { playing, text } from "./fake-match.js";
+import { encode } from "./protobuf.js";
 
 test("a resume names the last snapshot and exactly the pending commands", () => {
   const { network, match, client, events } = playing();
@@ -188,10 +188,14 @@ test("a frozen tab wakes without blaming the link, and without a flood of old in
   expect(match.missed).toBe(0);
 });
 
-test.each(Array.from({ length: 25 }, (_, i) => i + 1))(
+test.each(Array.from({ length: 30 }, (_, i) => i + 1))(
   "seed %i: random faults lose and repeat nothing",
   (seed) => {
-    const { network, client, events, told } = playing({}, seed);
+    const { network, match, client, events, told } = playing(
+      {},
+      seed,
+      seed % 2 ? "webtransport" : "websocket",
+    );
     const upTo = (most: number) => Math.floor(network.random() * most);
     const sent: string[] = [];
     for (let i = 0; i < 60; i++) {
@@ -201,11 +205,20 @@ test.each(Array.from({ length: 25 }, (_, i) => i + 1))(
         Object.assign(network, { loss: upTo(30) / 100, delayMs: upTo(150), jitterMs: upTo(40) });
       network.blackout = upTo(10) === 0;
       if (upTo(12) === 0) network.cut();
+      if (upTo(8) === 0) network.mtu = [0, 972, Infinity, Infinity][upTo(4)] ?? 0;
+      if (upTo(15) === 0 && match.standby) match.takeOver();
+      else if (!match.standby) {
+        Object.assign(match, {
+          standby: match.owner === "ws://a" ? "ws://b" : "ws://a",
+          standbyId: BigInt(i + 1),
+        });
+        match.sendStatus(true);
+      }
       if (upTo(25) === 0) network.freeze(upTo(1500));
       network.run(upTo(300));
     }
-    Object.assign(network, { loss: 0, blackout: false });
-    network.run(8000);
+    Object.assign(network, { loss: 0, blackout: false, mtu: Infinity });
+    network.run(10_000);
     expect(events).toEqual(sent);
     expect(told).not.toContain("resync");
   },

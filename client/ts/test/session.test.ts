@@ -2,9 +2,9 @@ import { describe, expect, test } from "vitest";
 import { OpenStatus } from "../src/gen/rally/wire/v1/handshake_pb.js";
 import { CloseReason, MessageKind, RejectedSchema } from "../src/gen/rally/wire/v1/wire_pb.js";
 import { Client } from "../src/index.js";
-import { encode } from "../src/wire.js";
 import { playing, setUp, text, tokenFor } from "./fake-match.js";
 import { FakeNetwork } from "./fake-network.js";
+import { encode } from "./protobuf.js";
 
 describe("joining", () => {
   test("takes a token and nothing else", async () => {

@@ -7,9 +7,10 @@ import { SchemaPieces } from "../src/link/schema-pieces.js";
 import { packed } from "../src/typed/packed.js";
 import { parseSchema } from "../src/typed/schema.js";
 import { message } from "../src/typed/tagged.js";
-import { encode, Malformed } from "../src/wire.js";
+import { Malformed } from "../src/wire.js";
 import { FakeMatch, tokenFor } from "./fake-match.js";
 import { FakeNetwork } from "./fake-network.js";
+import { encode } from "./protobuf.js";
 
 type Ship = { x: number; turn: number; hp: number };
 type Gold = { gold: number };

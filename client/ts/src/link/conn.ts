@@ -1,8 +1,12 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { type Envelope, EnvelopeSchema } from "../gen/rally/wire/v1/wire_pb.js";
+import { encode } from "../codec.js";
+import type { Envelope, EnvelopeSchema } from "../gen/rally/wire/v1/wire_pb.js";
+import { EnvelopeTable } from "../gen/tables.js";
 import type { Settings } from "../settings.js";
-import { concat, encode, Malformed, maxEnvelope, uint64 } from "../wire.js";
+import { concat, Malformed, maxEnvelope, uint64 } from "../wire.js";
+import { Budget } from "./budget.js";
 import { Flights, type Part } from "./flights.js";
+import { Loss } from "./loss.js";
 import type { Outbox } from "./outbox.js";
 import { ackBits, acknowledges, Received } from "./received.js";
 import { Rtt } from "./rtt.js";
@@ -18,13 +22,24 @@ const maxAwaited = 1024;
 /** Pace a backlog of commands, so that with inputs it stays under the server's 240 packets a second. */
 const paceMs = 10;
 const paceBurst = 16;
+/** About what IP, the transport and its encryption add to an envelope. */
+const packetOverhead = 60;
+
+/** A packet whose fate is not settled, or that waits behind one. */
+interface Sent {
+  readonly at: number;
+  readonly size: number;
+  readonly parts: Part[];
+  acked?: boolean;
+}
 
 /**
- * The client's end of one link: packet numbers, acknowledgements, resends and the heartbeat. It
- * holds no socket or clock. For each envelope call `receive`, then `keep`; call `pack` by `deadline`.
+ * The client's end of one link: packet numbers, acknowledgements, loss repair, the byte budget and the
+ * heartbeat. It holds no socket or clock. For each envelope call `receive`, then `keep`; call `pack` by `deadline`.
  */
 export class Conn {
   readonly rtt: Rtt;
+  readonly loss = new Loss();
   /** The fates of the packets sent. */
   readonly counts = { acked: 0, lost: 0 };
   heard: number;
@@ -38,7 +53,8 @@ export class Conn {
   private position = 0;
 
   private nextSeq = 1;
-  private readonly awaited = new Map<number, { at: number; parts: Part[] }>();
+  private readonly awaited = new Map<number, Sent>();
+  private readonly budget: Budget;
   private flights: Flights | undefined;
   private lastAcked: number;
   private lastPing: number;
@@ -50,12 +66,13 @@ export class Conn {
     now: number,
   ) {
     this.rtt = new Rtt(settings);
+    this.budget = new Budget(now);
     this.heard = this.lastAcked = this.lastPing = now;
   }
 
   /** Starts sending all that the outbox holds and will hold. */
   attach(outbox: Outbox): void {
-    this.flights = new Flights(outbox, this.rtt);
+    this.flights = new Flights(outbox, this.rtt, this.loss, this.budget);
   }
 
   /** Takes an envelope's acknowledgements and position. It returns false for a repeat, which must be dropped. */
@@ -66,10 +83,14 @@ export class Conn {
     this.heard = now;
     this.askedAt = Infinity;
     const newest = this.awaited.get(ack);
-    if (newest && newest.at >= this.stalledAt) {
-      this.rtt.add(Math.max(now - newest.at - envelope.ackDelayUs / 1000, 0));
+    if (newest && !newest.acked && newest.at >= this.stalledAt) {
+      const sample = Math.max(now - newest.at - envelope.ackDelayUs / 1000, 0);
+      this.rtt.add(sample);
+      this.budget.observe(sample, newest.size + payloadSize(envelope), now);
     }
-    this.settle(ack, envelope.ackBits, now);
+    // Any packet sent before this had time to arrive before the envelope left, even if it was overtaken.
+    const overdue = Math.max(newest?.at ?? 0, now - (this.rtt.latest ?? 0)) - this.rtt.reordering();
+    this.settle(ack, envelope.ackBits, overdue, now);
     this.flights?.outbox.release(Number(envelope.position));
     return true;
   }
@@ -99,6 +120,11 @@ export class Conn {
     return Math.min(this.ackDue, this.pingDeadline(), parts);
   }
 
+  /** How often one command has been lost while later packets arrived. */
+  get worstLosses(): number {
+    return this.flights?.worstLosses ?? 0;
+  }
+
   /** When the link is dead, if nothing is heard before. */
   expiry(): number {
     const { heartbeatMs, missedHeartbeats, maxTimeouts } = this.settings;
@@ -113,7 +139,7 @@ export class Conn {
     const { highest } = this.received;
     const ping = cargo.ping || this.pingDeadline() <= now;
     if (ping) this.lastPing = now;
-    const head = encode(EnvelopeSchema, {
+    const head = encode(EnvelopeTable, {
       ...cargo,
       seq: uint64(seq),
       ack: uint64(highest),
@@ -125,24 +151,17 @@ export class Conn {
     this.ackDue = Infinity;
     this.unacknowledged = 0;
 
+    this.budget.refill(now);
     const parts = (this.paced <= now && this.flights?.take(maxEnvelope - head.length, seq, now)) || [];
-    this.awaited.set(seq, { at: now, parts });
-    this.awaited.delete(seq - maxAwaited);
     if (ping || parts.length > 0) this.askedAt = Math.min(this.askedAt, now);
-    if (parts.length === 0) return head;
-    this.paced = Math.max(this.paced, now - paceBurst * paceMs) + paceMs;
-    const messages = parts.map(({ number, message, fragment, fragments, payload }) => {
-      return {
-        number: uint64(number),
-        kind: message.kind,
-        tick: uint64(message.tick),
-        fragment,
-        fragments,
-        payload,
-      };
-    });
+    if (parts.length > 0) this.paced = Math.max(this.paced, now - paceBurst * paceMs) + paceMs;
     // Two encoded messages, one after the other, decode as one.
-    return concat([head, encode(EnvelopeSchema, { messages })]);
+    const packet = concat([head, encode(EnvelopeTable, { messages: parts.map(describe) })]);
+    const size = packet.length + packetOverhead;
+    this.budget.spend(size);
+    this.awaited.set(seq, { at: now, size, parts });
+    this.awaited.delete(seq - maxAwaited);
+    return packet;
   }
 
   /** The heartbeat. It comes sooner while only the server's position is awaited, which may have been lost. */
@@ -152,18 +171,35 @@ export class Conn {
     return Math.max(this.lastAcked + (awaitingCommit ? rto : this.settings.heartbeatMs), this.lastPing + rto);
   }
 
-  /** A WebSocket keeps order, so any gap is a loss: on the hop from a relay, or to the rate limit. */
-  private settle(ack: number, bits: number, now: number): void {
-    for (const [seq, { parts }] of this.awaited) {
+  /** Applies acknowledgements, and takes for losses the gaps that were sent by `overdue`. Fates count in order. */
+  private settle(ack: number, bits: number, overdue: number, now: number): void {
+    let undecided = false;
+    for (const [seq, packet] of this.awaited) {
       if (seq > ack) return;
-      this.awaited.delete(seq);
-      const acked = acknowledges(ack, bits, seq);
-      if (acked) this.lastAcked = now;
-      if (ack - seq <= ackBits) this.counts[acked ? "acked" : "lost"]++;
-      for (const part of parts) {
-        part.acked ||= acked;
-        if (part.lastSeq === seq) part.due = 0;
+      if (!packet.acked && acknowledges(ack, bits, seq)) {
+        packet.acked = true;
+        this.lastAcked = now;
+        for (const part of packet.parts) part.acked = true;
       }
+      // Beyond the bits there is no telling, and an outage says little about the link after it.
+      const told = packet.acked || ack - seq <= ackBits;
+      undecided ||= told && !packet.acked && packet.at > overdue;
+      if (undecided) continue;
+      this.awaited.delete(seq);
+      for (const part of packet.parts) this.flights?.lose(part, seq);
+      if (!told) continue;
+      this.counts[packet.acked ? "acked" : "lost"]++;
+      this.loss.add(!packet.acked);
+      this.budget.settle(packet.size);
     }
   }
+}
+
+function describe({ number, message: { kind, tick }, fragment, fragments, payload }: Part) {
+  return { number: uint64(number), kind, tick: uint64(tick), fragment, fragments, payload };
+}
+
+/** Near enough to an envelope's size. */
+function payloadSize({ snapshot, messages }: Envelope): number {
+  return messages.reduce((size, { payload }) => size + payload.length, snapshot?.body.length ?? 0);
 }

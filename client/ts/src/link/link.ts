@@ -1,3 +1,4 @@
+import type { Dial } from "../find/dial.js";
 import type { Envelope } from "../gen/rally/wire/v1/wire_pb.js";
 import type { Line } from "../line.js";
 import type { Settings } from "../settings.js";
@@ -6,9 +7,14 @@ import { SchemaPieces } from "./schema-pieces.js";
 import { Watchdog } from "./watchdog.js";
 
 const claimRepeatMs = 250;
+/** So many losses of one command, among packets that arrive, are not chance: 2 in 100,000 at 40% loss. */
+const narrowAfterLosses = 12;
 
 /** A socket that a node has accepted, and the protocol on it. It claims the seat until `seated` is set. */
 export class Link {
+  readonly line: Line;
+  /** It carries datagrams. */
+  readonly lossy: boolean;
   readonly conn: Conn;
   readonly watchdog: Watchdog;
   seated = false;
@@ -16,19 +22,25 @@ export class Link {
   readonly schema = new SchemaPieces();
   /** The envelope with the answer to the claim, which counts only once the schema has come too. */
   answer: Envelope | undefined;
+  /** Others that came before the answer counted. Dropped, they would read as loss. */
+  readonly early: Envelope[] = [];
   private nextClaim = 0;
-  private readonly claimTimeout: number;
 
   constructor(
-    readonly line: Line,
-    private readonly claim: Cargo,
-    private readonly roundTripMs: number,
+    readonly dial: Dial,
+    readonly claim: Cargo,
     private readonly settings: Settings,
-    now: number,
+    readonly began: number,
   ) {
-    this.conn = new Conn(settings, now);
-    this.watchdog = new Watchdog(this.conn, settings);
-    this.claimTimeout = now + settings.attemptTimeoutMs;
+    this.line = dial.line;
+    this.lossy = dial.line.transport === "webtransport";
+    this.conn = new Conn(settings, began);
+    this.watchdog = new Watchdog(this.conn, settings, this.lossy);
+  }
+
+  /** The path seems to drop what is over some size. The server watches the other direction. */
+  get narrow(): boolean {
+    return this.conn.worstLosses >= narrowAfterLosses;
   }
 
   send(cargo: Cargo, now: number): void {
@@ -44,10 +56,15 @@ export class Link {
     return this.nextClaim;
   }
 
+  hurryClaim(): void {
+    this.nextClaim = 0;
+  }
+
   /** When to give the link up. A node acknowledges each claim at once, even while the answer waits for a commit. */
   expiry(): number {
     if (this.seated) return this.conn.expiry();
-    const patience = claimRepeatMs + this.settings.silenceMs + 2 * this.roundTripMs;
-    return Math.min(this.conn.heard + patience, this.claimTimeout);
+    const { silenceMs, attemptTimeoutMs } = this.settings;
+    const patience = claimRepeatMs + silenceMs + 2 * this.dial.roundTripMs;
+    return Math.min(this.conn.heard + patience, this.began + attemptTimeoutMs);
   }
 }

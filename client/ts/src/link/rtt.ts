@@ -4,8 +4,8 @@ import type { Settings } from "../settings.js";
 export class Rtt {
   smoothed = 0;
   jitter = 0;
+  latest: number | undefined;
   private variation = 0;
-  private latest: number | undefined;
 
   constructor(private readonly settings: Settings) {}
 
@@ -19,6 +19,11 @@ export class Rtt {
       this.jitter += (Math.abs(this.latest - sample) - this.jitter) / 16;
     }
     this.latest = sample;
+  }
+
+  /** How much later than a packet its successor must have left before a gap means loss. */
+  reordering(): number {
+    return Math.max(this.smoothed / 8, 2 * this.jitter, 2);
   }
 
   /** The retransmission time-out, doubled for each earlier one. */

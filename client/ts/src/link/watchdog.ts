@@ -3,6 +3,8 @@ import type { Conn } from "./conn.js";
 
 /** The share of the silence after which a link is asked for a sign of life, and asked again. */
 const pingAfter = 0.4;
+/** Datagrams are asked again sooner, so that a few losses in a row do not pass for a dead link. */
+const lossyPingMs = 40;
 
 /**
  * What a server sends without being asked. `steady` is a packet every 100 ms. `sparse` is less, though
@@ -17,11 +19,15 @@ export class Watchdog {
   constructor(
     private readonly conn: Conn,
     private readonly settings: Settings,
+    private readonly lossy: boolean,
   ) {}
 
   pingAt(traffic: Traffic): number {
     if (traffic === "none") return Infinity;
-    return Math.max(this.conn.heard, this.pinged) + pingAfter * this.settings.silenceMs;
+    const hurried = this.lossy && this.pinged > this.conn.heard && this.pinged < this.suspectAt(traffic);
+    return (
+      Math.max(this.conn.heard, this.pinged) + (hurried ? lossyPingMs : pingAfter * this.settings.silenceMs)
+    );
   }
 
   /** Reports whether to ping now. */

@@ -1,6 +1,7 @@
 // Checks a game's schema, from any source. docs/typed-format.md has the rules.
-import { fromBinary } from "@bufbuild/protobuf";
-import { type Field as Described, FieldKind, SchemaSchema } from "../gen/rally/wire/v1/schema_pb.js";
+import { decode } from "../codec.js";
+import { type Field as Described, FieldKind } from "../gen/rally/wire/v1/schema_pb.js";
+import { SchemaTable } from "../gen/tables.js";
 import { crc32c } from "../snapshot/crc32c.js";
 import { Malformed } from "../wire.js";
 import { type Scalar, scalarOf } from "./scalar.js";
@@ -58,7 +59,7 @@ export interface Schema {
 /** It throws if the schema breaks a rule. */
 export function parseSchema(encoded: Uint8Array): Schema {
   if (encoded.length > maxSize) throw new Malformed("it is too large");
-  const { entities, input, commands, events } = fromBinary(SchemaSchema, encoded);
+  const { entities, input, commands, events } = decode(SchemaTable, encoded);
   if (entities.length > maxEntityTypes) throw new Malformed("it has too many types of entity");
   return {
     entities: distinct(entities.map(compileType)),
