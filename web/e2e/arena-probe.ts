@@ -9,7 +9,7 @@ declare global {
       lastFrame: number[];
       /** Where the player's own name was last drawn, as a share of the canvas, and how high in CSS pixels. */
       ownName?: { x: number; y: number; height: number };
-      /** While true, no WebSocket opens. */
+      /** While true, no socket opens. */
       offline: boolean;
       /** Is added to the page's clock. */
       skipMs: number;
@@ -34,6 +34,18 @@ export function installProbe(): void {
       probe.lastFrame = [...data];
       super.send(data);
     }
+  };
+  window.WebTransport = class extends WebTransport {
+    constructor(url: string | URL, options?: WebTransportOptions) {
+      if (probe.offline) throw new Error("offline");
+      super(url, options);
+    }
+  };
+  const { write } = WritableStreamDefaultWriter.prototype;
+  WritableStreamDefaultWriter.prototype.write = function (data: Uint8Array) {
+    // An envelope begins with the tag of its seq, as nothing else on a session does.
+    if (data[0] === 8) probe.lastFrame = [...data];
+    return write.call(this, data);
   };
   const { fillText } = CanvasRenderingContext2D.prototype;
   CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {

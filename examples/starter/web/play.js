@@ -57,7 +57,8 @@ function showStanding(match) {
   // The client finds a new link by itself when this one breaks, or the match moves to another node.
   const connected = match.status.state === "connected";
   const { level, rttMs } = match.quality;
-  write("#link", connected ? `${Math.round(rttMs)} ms, ${level}` : "Reconnecting…");
+  const transport = match.transport === "webtransport" ? "WebTransport" : "WebSocket";
+  write("#link", connected ? `${Math.round(rttMs)} ms, ${level}, ${transport}` : "Reconnecting…");
   $("#link").dataset.level = connected ? level : "lost";
 
   const banner = !connected && match.status.attempt > 3 ? "Reconnecting…" : winner && `${winner} wins!`;

@@ -9,7 +9,14 @@ export class FaultyNetwork {
   private readonly cutters = new Set<() => void>();
 
   constructor(private readonly real: Platform) {
-    this.platform = { ...real, open: (url, events) => this.open(url, events) };
+    const { open, openWebTransport } = real;
+    this.platform = {
+      ...real,
+      open: (url, events) => this.wrap(events, (late) => open(url, late)),
+      openWebTransport:
+        openWebTransport &&
+        ((url, events, hashes) => this.wrap(events, (late) => openWebTransport(url, late, hashes))),
+    };
   }
 
   /** Closes every socket, and fails new ones for a while. */
@@ -18,10 +25,10 @@ export class FaultyNetwork {
     for (const cut of [...this.cutters]) cut();
   }
 
-  private open(url: string, events: SocketEvents): Socket {
+  private wrap(events: SocketEvents, open: (events: SocketEvents) => Socket): Socket {
     if (this.real.now() < this.downUntil) throw new Error("the network is down");
     const [up, down] = [this.lane(), this.lane()];
-    const socket = this.real.open(url, {
+    const socket = open({
       open: () => down(events.open),
       message: (data) => down(() => events.message(data)),
       close: () => down(cut),

@@ -1,10 +1,12 @@
-import type { Client, State } from "@rally/client";
+import type { Client, State, Transport } from "@rally/client";
 import { byId, setText } from "../shared/dom.js";
 import { Plot } from "../shared/plot.js";
 import type { Chat } from "./chat.js";
 
 const refreshMs = 250;
 const toastMs = 6000;
+
+const transportNames: Record<Transport, string> = { webtransport: "WebTransport", websocket: "WebSocket" };
 
 const stateWords: Record<Exclude<State, "connected">, readonly [text: string, tone: string]> = {
   idle: ["joining", ""],
@@ -28,6 +30,10 @@ export function showLink(client: Client): void {
       node: client.info?.node ?? "",
     };
     for (const [id, text] of Object.entries(figures)) setText(byId(id, HTMLElement), up ? text : "–");
+    setText(
+      byId("transport", HTMLElement),
+      up && client.transport ? transportNames[client.transport] : "Your link",
+    );
     const [text, tone] = up ? [level, level] : stateWords[state];
     const badge = byId("weak", HTMLElement);
     setText(byId("level", HTMLElement), text);
