@@ -71,7 +71,8 @@ func (p *Path) Transit(now time.Time, size int) (time.Time, bool) {
 func (p *Path) admit(now time.Time, size int) (departure time.Time, survives bool) {
 	p.Stats.Packets++
 	p.Stats.WireBytes += size + HeaderBytes
-	if !p.Down && !p.inOutage(now) && len(p.inFlight) < MaxInFlight {
+	fits := p.Profile.MaxPayload == 0 || size <= p.Profile.MaxPayload
+	if fits && !p.Down && !p.inOutage(now) && len(p.inFlight) < MaxInFlight {
 		departure, survives = p.depart(now, size+HeaderBytes)
 	}
 	if !survives || p.lose() {

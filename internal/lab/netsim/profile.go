@@ -29,6 +29,8 @@ type Profile struct {
 	Rate int
 	// Queue is the longest wait for a capped link, beyond which packets are dropped. Zero means 1 s.
 	Queue time.Duration
+	// MaxPayload drops datagrams that are longer, as a tunnel may. Zero means no limit.
+	MaxPayload int
 }
 
 // HeaderBytes is what IPv4 and UDP add to a packet.
@@ -50,8 +52,8 @@ func (p Profile) Validate() error {
 		return errors.New("burst must not be negative")
 	case p.Burst > 1 && p.Loss < 1 && p.Loss > p.Burst/(p.Burst+1):
 		return errors.New("burst is too short for so much loss")
-	case p.Rate < 0:
-		return errors.New("rate must not be negative")
+	case p.Rate < 0 || p.MaxPayload < 0:
+		return errors.New("rate and max-payload must not be negative")
 	}
 	return nil
 }

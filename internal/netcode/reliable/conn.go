@@ -20,7 +20,7 @@ const ackEvery = ackBits / 2
 // Conn is one end of one link.
 //
 // For each envelope that arrives, call Receive, deal with its contents, and call Keep unless a
-// message in it could not be kept. Call Pack whenever there is something of the caller's own to
+// message in it could not be kept. Call Pack, and then Emit, whenever there is something of the caller's own to
 // send, and for as long as Due holds. Come back at Deadline.
 type Conn struct {
 	settings *Settings
@@ -53,6 +53,12 @@ type Conn struct {
 	loss   loss
 	budget budget
 	counts Counts
+
+	width    width
+	blockage blockage
+	// halves are those that wait for their other half, oldest first.
+	halves [][]byte
+
 	// leads is what LeadHeartbeats was last given.
 	leads bool
 }
@@ -72,7 +78,7 @@ func NewConn(settings *Settings, now time.Duration) *Conn {
 	return &Conn{
 		settings: settings, nextSeq: 1, ackDue: Never,
 		heard: now, lastAcked: now, lastPing: now,
-		budget: newBudget(settings, now),
+		budget: newBudget(settings, now), blockage: blockage{began: now},
 	}
 }
 
@@ -147,7 +153,7 @@ func (c *Conn) Deadline() time.Duration {
 	return min(c.sendDeadline(), c.silenceDeadline())
 }
 
-// Dead reports whether the peer has been silent too long, or a message has timed out too often.
+// Dead reports whether the peer has been silent too long, a message has timed out too often, or the link is Blocked.
 func (c *Conn) Dead(now time.Duration) bool {
 	return c.timedOut || now >= c.silenceDeadline()
 }

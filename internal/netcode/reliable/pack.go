@@ -35,7 +35,7 @@ func (c *Conn) Pack(dst []byte, envelope *wirev1.Envelope, now time.Duration) []
 	if packet.control != 0 || len(packet.parts) > 0 {
 		size = envelope.SizeVT()
 	}
-	packet.size = uint16(size + packetOverhead)
+	packet.size, packet.width = uint16(size+packetOverhead), uint16(size)
 	c.budget.spend(int(packet.size))
 	c.lastPacked = now
 

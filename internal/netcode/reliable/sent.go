@@ -15,8 +15,10 @@ type sentPacket struct {
 	at      time.Duration
 	parts   []partID
 	control uint32
-	size    uint16
-	acked   bool
+	// size is what it took of the budget, and width the length of its envelope or, if it was cut, of a half.
+	size, width uint16
+	// struck tells that it has counted as a strike.
+	acked, struck bool
 }
 
 func (c *Conn) oldestSent() uint64 { return c.nextSeq - uint64(c.sent.Len()) }
@@ -64,6 +66,7 @@ func (c *Conn) settle(envelope *wirev1.Envelope, now time.Duration) {
 		case packet.at <= overdue:
 			c.counts.Lost++
 			c.budget.period.delivered += int(packet.size)
+			c.weighLoss(packet, now)
 			c.loss.add(true)
 			c.lost(packet, seq)
 		default:
@@ -85,6 +88,8 @@ func payloadSize(envelope *wirev1.Envelope) int {
 func (c *Conn) acked(packet *sentPacket, now time.Duration) {
 	packet.acked = true
 	c.lastAcked = now
+	c.width.arrived(packet.width)
+	c.blockage.arrived = max(c.blockage.arrived, packet.width)
 	c.budget.period.delivered += int(packet.size)
 	for _, id := range packet.parts {
 		if part := c.flights.find(id); part != nil {
@@ -97,6 +102,7 @@ func (c *Conn) acked(packet *sentPacket, now time.Duration) {
 }
 
 func (c *Conn) lost(packet *sentPacket, seq uint64) {
+	c.width.strike(packet)
 	for _, id := range packet.parts {
 		if part := c.flights.find(id); part != nil {
 			part.lose(seq)

@@ -33,6 +33,7 @@ func samples() map[string]proto.Message {
 		MatchId: "m", Game: "arena", GameVersion: 3, PlayerId: "ann", Seat: 4, Team: 5, Spectator: true,
 		TickRate: 60, SnapshotRate: 30, Lockstep: true, SeatHoldMs: 30000, Node: "a", Epoch: 6, Tick: 700,
 	}
+	addresses := []*wirev1.Address{{Kind: wirev1.AddressKind_ADDRESS_KIND_WEBTRANSPORT, Address: "https://b:7404", Pinned: true}}
 	return map[string]proto.Message{
 		"heartbeat": &wirev1.Envelope{Seq: 1 << 32, Ack: 100, AckBits: 0b11011, AckDelayUs: 1500, Position: 7, Ping: true},
 		"messages": &wirev1.Envelope{Seq: 2, Messages: []*wirev1.Message{
@@ -86,9 +87,12 @@ func samples() map[string]proto.Message {
 			Answers:  []*wirev1.FrameAnswer{{Service: "shop", Request: []byte("hat")}},
 		},
 		"checkpoint-life": &wirev1.LockstepCheckpoint{Labels: map[string]string{"mode": "duel"}, Players: []*wirev1.LockstepPlayer{{Data: "{}"}}},
-		"takeover":        control(&wirev1.Control{Takeover: &wirev1.Takeover{Epoch: 2}}),
-		"heir":            control(&wirev1.Control{Status: &wirev1.Status{Revision: 4, Standby: &wirev1.Route{Node: "b", StandbyId: 7, Heir: true}}}),
-		"hash":            &wirev1.HashReport{Tick: 5, Hash: 0xfeedface},
+		"directions": control(&wirev1.Control{Status: &wirev1.Status{
+			Revision: 5, Standby: &wirev1.Route{Addresses: addresses}, Directions: &wirev1.Directions{Addresses: addresses, CertificateHashes: [][]byte{{1, 2}}},
+		}}),
+		"takeover": control(&wirev1.Control{Takeover: &wirev1.Takeover{Epoch: 2}}),
+		"heir":     control(&wirev1.Control{Status: &wirev1.Status{Revision: 4, Standby: &wirev1.Route{Node: "b", StandbyId: 7, Heir: true}}}),
+		"hash":     &wirev1.HashReport{Tick: 5, Hash: 0xfeedface},
 	}
 }
 

@@ -91,6 +91,7 @@ func (p *Proxy) depart(ctx context.Context, from net.Conn, path *netsim.Path, se
 		}
 		path.Profile = p.current().profile
 		path.Profile.Queue = time.Hour // TCP waits for a thin link.
+		path.Profile.MaxPayload = 0    // Tunnels lower its segment size.
 		now, stall := time.Now(), time.Duration(0)
 		arrival, survives := path.Transit(now, n)
 		for tries := 0; !survives && tries < maxRetransmits; tries++ {
