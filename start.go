@@ -34,6 +34,9 @@ type Config struct {
 	API, UDP, WS, Peer string
 	// PublicUDP, a HOST:PORT, and PublicWS, a URL, are what clients are told. They default to the listeners.
 	PublicUDP, PublicWS string
+	// WebTransport is the address to serve that on, if any, with certificates that the nodes make.
+	// PublicWebTransport, a URL, is what clients are told of it.
+	WebTransport, PublicWebTransport string
 
 	// ConfigFile is the YAML file of queues and tuning, if any.
 	ConfigFile string
@@ -95,6 +98,7 @@ func (c Config) options() node.Options {
 		Network: node.Network{
 			API: cmp.Or(c.API, freePort), UDP: cmp.Or(c.UDP, freePort), WS: cmp.Or(c.WS, freePort), Peer: cmp.Or(c.Peer, freePort),
 			PublicUDP: c.PublicUDP, PublicWS: c.PublicWS,
+			WebTransport: node.WebTransport{Address: c.WebTransport, Public: c.PublicWebTransport},
 		},
 		Etcd:  node.Etcd{Endpoints: c.Etcd, Prefix: cmp.Or(c.EtcdPrefix, "/rally")},
 		Keys:  node.Keys{Cluster: c.ClusterKey, API: c.APIKey},

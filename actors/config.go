@@ -5,6 +5,7 @@ import (
 
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/telemetry"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // Config is what a Host needs. Games and Metrics are required. The type of Metrics is internal,
@@ -24,6 +25,8 @@ type Config struct {
 	Flush func()
 	// Announce is told when a match begins to take clients. It must not block.
 	Announce func(matchID string, epoch uint64)
+	// Directions says how to reach this node over WebTransport. It gives the same pointer until that changes.
+	Directions func() *wirev1.Directions
 	// Record starts the recording of an owner's stretch of a match.
 	Record func(matchID string, epoch uint64) Recording
 }

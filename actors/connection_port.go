@@ -48,6 +48,13 @@ func (a *connectionActor) Measured(reading quality.Reading, level quality.Level,
 	}
 }
 
+func (a *connectionActor) Directions() *wirev1.Directions {
+	if a.host.directions == nil {
+		return nil
+	}
+	return a.host.directions()
+}
+
 func (a *connectionActor) Ended(leave bool) {
 	if a.welcome != nil {
 		a.welcome = nil

@@ -17,6 +17,7 @@ import (
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/sim"
 	"github.com/rally/rally/internal/telemetry"
+	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // Host runs the matches of one node.
@@ -30,6 +31,8 @@ type Host struct {
 	flush    func()
 	announce func(matchID string, epoch uint64)
 	record   func(matchID string, epoch uint64) Recording
+	// directions may be nil.
+	directions func() *wirev1.Directions
 
 	maxLatePeriods float64
 	devBuild       uint32
@@ -54,7 +57,7 @@ func NewHost(config Config) (*Host, error) {
 		node: config.Node, games: map[string]game.Definition{}, settings: cmp.Or(config.Settings, DefaultSettings()),
 		metrics: config.Metrics, tracer: config.Tracer,
 		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), flush: config.Flush, announce: config.Announce, record: config.Record,
-		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods, devBuild: config.DevBuild,
+		registry: newRegistry(), maxLatePeriods: config.MaxLatePeriods, devBuild: config.DevBuild, directions: config.Directions,
 	}
 	if err := h.settings.Validate(); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/netcode/snapshot"
 	"github.com/rally/rally/internal/sim"
+	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
 )
 
@@ -53,6 +54,9 @@ func Join(ctx context.Context, seatToken string, options ...Option) (*Client, er
 	config := config{settings: link.DefaultSettings()}
 	for _, option := range options {
 		option(&config)
+	}
+	if config.settings.Only == transport.WebTransport && dial.WebTransport == nil {
+		return nil, errNoWebTransport
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

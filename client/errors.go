@@ -1,6 +1,8 @@
 package client
 
 import (
+	"errors"
+
 	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/client/internal/play"
 	"github.com/rally/rally/internal/transport/refusal"
@@ -40,3 +42,5 @@ var (
 	// ErrClosed means that the client is Closed or Failed.
 	ErrClosed = play.ErrClosed
 )
+
+var errNoWebTransport = errors.New(`to use WebTransport, add: import _ "github.com/rally/rally/client/webtransport"`)

@@ -28,25 +28,30 @@ type socket struct {
 func (l *links) Dial(id link.ID, target link.Target) { l.DialStandby(id, target, 0) }
 
 func (l *links) DialStandby(id link.ID, target link.Target, standbyID uint64) {
-	options := l.options
-	options.StandbyID = standbyID
+	options, seat := l.options, l.seat
+	options.StandbyID, options.Pinned = standbyID, target.Endpoint.Pinned
 	ctx, cancel := context.WithCancel(context.Background())
 	l.open[id] = &socket{cancel: cancel}
 	go func() {
 		defer cancel()
-		err := l.serve(ctx, id, target, options)
+		err := l.serve(ctx, id, target, seat, options)
 		l.client.machine.Lost(id, err, l.client.lock())
 		l.client.unlock()
 	}()
 }
 
+func (l *links) Trust(certificateHashes [][]byte) { l.seat.CertificateHashes = certificateHashes }
+
 // serve dials a link and reads from it until it ends.
-func (l *links) serve(ctx context.Context, id link.ID, target link.Target, options dial.Options) error {
+func (l *links) serve(ctx context.Context, id link.ID, target link.Target, seat token.Token, options dial.Options) error {
 	open, c := dial.UDP, l.client
-	if target.Kind == transport.WebSocket {
+	switch target.Kind {
+	case transport.WebSocket:
 		open = dial.WebSocket
+	case transport.WebTransport:
+		open = dial.WebTransport
 	}
-	conn, err := open(ctx, target.Address(), l.seat, options)
+	conn, err := open(ctx, target.Address(), seat, options)
 	if err != nil {
 		return err
 	}

@@ -30,22 +30,24 @@ const (
 	Auto      Transport = 0
 	UDP                 = Transport(transport.UDP)
 	WebSocket           = Transport(transport.WebSocket)
+	// WebTransport is used only when it is asked for, in a program that imports client/webtransport.
+	WebTransport = Transport(transport.WebTransport)
 )
 
-func (t Transport) String() string { return nameOf(t, "auto", "udp", "ws") }
+func (t Transport) String() string { return nameOf(t, "auto", "udp", "ws", "webtransport") }
 
 // WithTransport limits the client to one transport.
 func WithTransport(t Transport) Option {
 	return func(c *config) { c.settings.Only = transport.Kind(t) }
 }
 
-// WithTLS sets how wss:// endpoints are verified. The default is the system's roots.
+// WithTLS sets how wss:// and https:// endpoints are verified. The default is the system's roots.
 func WithTLS(settings *tls.Config) Option {
 	return func(c *config) { c.dial.TLS = settings }
 }
 
 // WithDialer opens the client's sockets, on network "udp" or "tcp". Use it to pick an interface,
-// or to send a client through `rally proxy`.
+// or to send a client through `rally proxy`. It is given a name as it is, so choosing among the name's addresses is its job.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
 	return func(c *config) { c.dial.Dial = dial }
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rally/rally/cluster/internal/replica"
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
@@ -73,13 +74,18 @@ func (b *addressBook) member(node uint64) *storev1.Member {
 	return b.members[node]
 }
 
+// EndpointOf gives a node's public addresses.
+func EndpointOf(member *storev1.Member) token.Endpoint {
+	return token.EndpointOf(&wirev1.Endpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs(), Addresses: member.GetPublicAddresses()})
+}
+
 // routeTo gives a node's public addresses, or nil if they are unknown.
 func (b *addressBook) routeTo(node uint64) *wirev1.Route {
 	member := b.member(node)
 	if member == nil {
 		return nil
 	}
-	route := &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()}
+	route := &wirev1.Route{Node: member.GetName(), Udp: member.GetPublicUdp(), Ws: member.GetPublicWs(), Addresses: member.GetPublicAddresses()}
 	if replica.Supports(member, storev1.Feature_FEATURE_STANDBY_LINKS) && !member.GetDraining() {
 		route.StandbyId = node
 	}

@@ -130,9 +130,7 @@ func (r *roster) DrainNode(ctx context.Context, name string) error {
 func (r *roster) Endpoints(match *storev1.Match) []*storev1.Member {
 	var chosen []*storev1.Member
 	for _, member := range append([]*storev1.Member{r.directory.Member(match.GetOwner()), r.directory.Member(match.GetStandby())}, r.Members()...) {
-		repeats := slices.ContainsFunc(chosen, func(other *storev1.Member) bool {
-			return other.GetPublicUdp() == member.GetPublicUdp() && other.GetPublicWs() == member.GetPublicWs()
-		})
+		repeats := slices.ContainsFunc(chosen, func(other *storev1.Member) bool { return EndpointOf(other) == EndpointOf(member) })
 		if member != nil && !repeats && len(chosen) < maxEndpoints {
 			chosen = append(chosen, member)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/store"
 	"github.com/rally/rally/internal/transport"
 	storev1 "github.com/rally/rally/proto/rally/store/v1"
@@ -72,10 +71,7 @@ func (r *router) Route(ctx context.Context, id string) (route transport.Route) {
 }
 
 func elsewhere(node *storev1.Member) transport.Route {
-	return transport.Route{
-		Place: transport.Elsewhere, RelayAddr: node.GetRelayAddress(),
-		Public: token.Endpoint{UDP: node.GetPublicUdp(), WS: node.GetPublicWs()},
-	}
+	return transport.Route{Place: transport.Elsewhere, RelayAddr: node.GetRelayAddress(), Public: EndpointOf(node)}
 }
 
 // RouteStandby tells a gateway where a standby link goes. It takes the client's word for which node

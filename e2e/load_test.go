@@ -44,8 +44,8 @@ func loadCommand(t *testing.T, cluster *testcluster.Cluster, args string) (repor
 }
 
 func TestLoadOnThreeNodes(t *testing.T) {
-	cluster := testcluster.Start(t, testcluster.Options{Config: "queues:\n  duel: {game: arena, teams: 2, teamSize: 1}\n"})
-	for _, transport := range []string{"udp", "ws"} {
+	cluster := testcluster.Start(t, testcluster.Options{WebTransport: true, Config: "queues:\n  duel: {game: arena, teams: 2, teamSize: 1}\n"})
+	for _, transport := range []string{"udp", "ws", "webtransport"} {
 		t.Run(transport, func(t *testing.T) {
 			r, failure := loadCommand(t, cluster, "--players 22 --match-size 4 --duration 2s --transport "+transport)
 			if failure != "" || r.Joined != 22 || len(r.Matches) != 6 || r.CommandsSent == 0 || r.InputsSent == 0 || r.Snapshots == 0 ||

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/rally/rally/client"
+	_ "github.com/rally/rally/client/webtransport"
 	"github.com/rally/rally/internal/cli/load"
 	"github.com/rally/rally/internal/lab/child"
 	"github.com/rally/rally/internal/lab/netsim/proxy"
@@ -25,19 +26,28 @@ type balanced struct {
 }
 
 func startBalanced(t *testing.T) balanced {
-	public := testcluster.FreeAddress(t)
-	cluster := testcluster.Start(t, testcluster.Options{Args: []string{"--public-udp", public, "--public-ws", "ws://" + public}})
-	var udp, ws []string
+	public, publicQUIC := testcluster.FreeAddress(t), testcluster.FreeAddress(t)
+	cluster := testcluster.Start(t, testcluster.Options{
+		WebTransport: true, Args: []string{"--public-udp", public, "--public-ws", "ws://" + public, "--public-webtransport", "https://" + publicQUIC},
+	})
+	var udp, ws, quic []string
 	for _, node := range cluster.Nodes {
-		udp, ws = append(udp, node.UDP), append(ws, node.WS)
+		udp, ws, quic = append(udp, node.UDP), append(ws, node.WS), append(quic, node.WebTransport)
 	}
-	balancer, err := proxy.Listen(proxy.Config{Listen: public, UDP: strings.Join(udp, ","), TCP: strings.Join(ws, ",")})
+	startProxy(t, proxy.Config{Listen: publicQUIC, UDP: strings.Join(quic, ",")})
+	return balanced{cluster, startProxy(t, proxy.Config{Listen: public, UDP: strings.Join(udp, ","), TCP: strings.Join(ws, ",")})}
+}
+
+func startProxy(t *testing.T, config proxy.Config) *proxy.Proxy {
+	running, err := proxy.Listen(config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(balancer.Close)
-	return balanced{cluster, balancer}
+	t.Cleanup(running.Close)
+	return running
 }
+
+var everyTransport = map[string]client.Transport{"udp": client.UDP, "ws": client.WebSocket, "webtransport": client.WebTransport}
 
 // play runs one match of six bots, and checks that nothing was lost. The balancer gives each node
 // some of the bots, so most are relayed. The fault comes once all have joined.
@@ -75,7 +85,7 @@ func (b balanced) protected(t *testing.T, matchID string) (match *rallyv1.Match)
 func TestOneAddressForTheCluster(t *testing.T) {
 	t.Parallel()
 	b := startBalanced(t)
-	for name, transport := range map[string]client.Transport{"udp": client.UDP, "ws": client.WebSocket} {
+	for name, transport := range everyTransport {
 		t.Run(name+" is relayed", func(t *testing.T) {
 			before := b.total("rally_packets_relayed_total")
 			report := b.play(t, transport, func(string) {})
@@ -87,7 +97,7 @@ func TestOneAddressForTheCluster(t *testing.T) {
 	t.Run("clients move to other ports and nodes", func(t *testing.T) {
 		b.play(t, client.UDP, func(string) { b.balancer.Rebind() })
 	})
-	for name, transport := range map[string]client.Transport{"udp": client.UDP, "ws": client.WebSocket} {
+	for name, transport := range everyTransport {
 		t.Run(name+" outlives the owner", func(t *testing.T) {
 			var owner *testcluster.Node
 			report := b.play(t, transport, func(matchID string) {

@@ -51,7 +51,8 @@ func (s *Server) nodes(ctx context.Context) ([]*rallyv1.Node, error) {
 			Matches: int32(node.Matches), Standbys: int32(node.Standbys), MaxMatches: int32(member.GetMaxMatches()),
 			Players: int32(node.Players), TickLatenessMs: rounded(node.TickLatenessMs), Cpu: rounded(node.CPU),
 			Region: member.GetRegion(), Zone: member.GetZone(), Version: member.GetRelease(),
-			PublicUdp: member.GetPublicUdp(), PublicWs: member.GetPublicWs(), StartTime: timestamp(member.GetStartedUnixMs()),
+			PublicUdp: member.GetPublicUdp(), PublicWs: member.GetPublicWs(), PublicWebtransport: cluster.EndpointOf(member).WebTransport,
+			StartTime: timestamp(member.GetStartedUnixMs()),
 		}
 		for _, hosted := range member.GetGames() {
 			nodes[i].Games = append(nodes[i].Games, &rallyv1.GameVersion{Name: hosted.GetName(), Version: int32(hosted.GetVersion())})

@@ -19,6 +19,7 @@ import (
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/auth/keyring"
+	"github.com/rally/rally/internal/auth/selfsigned"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store"
@@ -51,6 +52,8 @@ type Options struct {
 	Matchmaker *matchmaker.Matchmaker
 	Keyring    *keyring.Ring
 	Keys       *Keys
+	// Certificates are those that the nodes make for WebTransport.
+	Certificates *selfsigned.Certificates
 
 	Settings Settings
 	Replays  []replay.Archive

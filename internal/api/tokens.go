@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
@@ -18,7 +19,10 @@ func (s *Server) terms(match *storev1.Match, from time.Time) *storev1.TokenTerms
 	life := max(s.options.Settings.TokenLife, seatLife) + parkFor(match)
 	terms := &storev1.TokenTerms{Format: store.Format, ExpiresUnix: from.Add(life).Unix() + 1}
 	for _, member := range s.options.Cluster.Endpoints(match) {
-		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs()})
+		terms.Endpoints = append(terms.Endpoints, &storev1.TokenEndpoint{Udp: member.GetPublicUdp(), Ws: member.GetPublicWs(), Addresses: member.GetPublicAddresses()})
+	}
+	if slices.ContainsFunc(terms.Endpoints, func(endpoint *storev1.TokenEndpoint) bool { return token.EndpointOf(endpoint).Pinned }) {
+		terms.CertificateHashes = s.options.Certificates.Hashes(time.Now())
 	}
 	return terms
 }
@@ -41,9 +45,9 @@ func (s *Server) mint(claims token.Claims, terms *storev1.TokenTerms) string {
 	claims.Expires = time.Unix(terms.GetExpiresUnix(), 0)
 	endpoints := make([]token.Endpoint, len(terms.GetEndpoints()))
 	for i, endpoint := range terms.GetEndpoints() {
-		endpoints[i] = token.Endpoint{UDP: endpoint.GetUdp(), WS: endpoint.GetWs()}
+		endpoints[i] = token.EndpointOf(endpoint)
 	}
-	return token.Mint(s.options.Keyring, claims, endpoints)
+	return token.Mint(s.options.Keyring, claims, endpoints, terms.GetCertificateHashes()...)
 }
 
 func (s *Server) seatTokens(matchID string, terms *storev1.TokenTerms, seats ...*storev1.Seat) []*rallyv1.SeatToken {

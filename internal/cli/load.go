@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rally/rally/client"
+	_ "github.com/rally/rally/client/webtransport" // for --transport webtransport
 	"github.com/rally/rally/internal/cli/load"
 )
 
@@ -15,7 +16,7 @@ func init() {
 	register[loadCommand]("load", "Play matches with bots, and check that nothing is lost.")
 }
 
-var transports = map[string]client.Transport{"auto": client.Auto, "udp": client.UDP, "ws": client.WebSocket}
+var transports = map[string]client.Transport{"auto": client.Auto, "udp": client.UDP, "ws": client.WebSocket, "webtransport": client.WebTransport}
 
 type loadCommand struct {
 	APIFlags
@@ -25,7 +26,7 @@ type loadCommand struct {
 	Players    int           `default:"200" help:"Number of bots."`
 	MatchSize  int           `default:"4" help:"Bots in each match."`
 	Duration   time.Duration `default:"20s" help:"How long to play, from when all have joined."`
-	Transport  string        `default:"auto" enum:"udp,ws,auto" help:"One of udp, ws and auto, which prefers UDP."`
+	Transport  string        `default:"auto" enum:"udp,ws,webtransport,auto" help:"One of udp, ws, webtransport and auto, which prefers UDP."`
 	CommandsHz float64       `default:"10" help:"Reliable commands a second from each probe bot. 0 sends none."`
 	SnapshotHz int           `default:"60" help:"Snapshots a second in probe."`
 	JSON       bool          `name:"json" help:"Print the report as one JSON object."`

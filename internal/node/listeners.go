@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/rally/rally/internal/auth/tlsfiles"
+	"github.com/rally/rally/internal/auth/token"
 )
 
 // listeners are all bound before anything starts, so that a busy port is the only error shown.
@@ -21,7 +22,12 @@ type listeners struct {
 	udp, relay    *net.UDPConn
 	apiTLS, wsTLS *tls.Config
 
-	apiURL, publicUDP, publicWS, advertisedPeer string
+	// quic is nil if WebTransport is off, and quicTLS if the nodes make their own certificates.
+	quic    *net.UDPConn
+	quicTLS *tls.Config
+
+	apiURL, advertisedPeer string
+	public                 token.Endpoint
 
 	open []io.Closer
 }
@@ -54,6 +60,9 @@ func (l *listeners) bind(network Network) (err error) {
 		return err
 	}
 	if l.udp, err = l.datagrams("--udp", network.UDP); err != nil {
+		return err
+	}
+	if err := l.bindWebTransport(network.WebTransport); err != nil {
 		return err
 	}
 	// With port 0, the number that TCP picks may be taken for UDP.
@@ -116,24 +125,23 @@ func (l *listeners) advertise(network Network) error {
 	}
 	machine := machineAddress()
 	l.apiURL = apiScheme + reachable(l.api.Addr(), loopback)
-	l.publicUDP = cmp.Or(bracketed(network.PublicUDP, l.udp.LocalAddr()), reachable(l.udp.LocalAddr(), machine))
-	l.publicWS = cmp.Or(bracketed(network.PublicWS, l.ws.Addr()), wsScheme+reachable(l.ws.Addr(), machine))
+	l.public.UDP = cmp.Or(bracketed(network.PublicUDP, l.udp.LocalAddr()), reachable(l.udp.LocalAddr(), machine))
+	l.public.WS = cmp.Or(bracketed(network.PublicWS, l.ws.Addr()), wsScheme+reachable(l.ws.Addr(), machine))
 	l.advertisedPeer = cmp.Or(network.AdvertisePeer, reachable(l.peer.Addr(), machine))
 	if _, _, err := net.SplitHostPort(l.advertisedPeer); err != nil {
 		l.advertisedPeer = net.JoinHostPort(strings.Trim(l.advertisedPeer, "[]"), strconv.Itoa(l.peer.Addr().(*net.TCPAddr).Port))
 	}
 
-	if !dialable(l.publicUDP) {
-		return fmt.Errorf("--public-udp is %q: give the HOST:PORT that players can reach, with an IPv6 address in brackets", l.publicUDP)
+	if !dialable(l.public.UDP) {
+		return fmt.Errorf("--public-udp is %q: give the HOST:PORT that players can reach, with an IPv6 address in brackets", l.public.UDP)
 	}
-	if parsed, err := url.Parse(l.publicWS); err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Hostname(), ":") && parsed.Host[0] != '[' ||
-		(parsed.Scheme != "ws" && parsed.Scheme != "wss") {
-		return fmt.Errorf("--public-ws is %q: give a URL such as wss://play.example.com, with an IPv6 address in brackets", l.publicWS)
+	if parsed, err := url.Parse(l.public.WS); err != nil || parsed.Hostname() == "" || lacksBrackets(parsed) || (parsed.Scheme != "ws" && parsed.Scheme != "wss") {
+		return fmt.Errorf("--public-ws is %q: give a URL such as wss://play.example.com, with an IPv6 address in brackets", l.public.WS)
 	}
 	if !dialable(l.advertisedPeer) {
 		return fmt.Errorf("--advertise-peer is %q: give the HOST or HOST:PORT that other nodes can reach", network.AdvertisePeer)
 	}
-	return nil
+	return l.advertiseWebTransport(network.WebTransport, machine)
 }
 
 // bracketed mends an address or URL that a template made of an IPv6 address and the listener's port.
@@ -150,6 +158,8 @@ func bracketed(text string, listener net.Addr) string {
 	}
 	return strings.Replace(text, authority, net.JoinHostPort(host, port), 1)
 }
+
+func lacksBrackets(u *url.URL) bool { return strings.Contains(u.Hostname(), ":") && u.Host[0] != '[' }
 
 func dialable(address string) bool {
 	host, port, err := net.SplitHostPort(address)

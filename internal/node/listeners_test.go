@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/game"
@@ -26,8 +27,8 @@ func TestAnIPv6AddressBeforeTheListenersPortGetsItsBrackets(t *testing.T) {
 		"2001:db8::7": "[2001:db8::7]", "2001:db8:0:0:0:0:0:7": "[2001:db8:0:0:0:0:0:7]", "[2001:db8::7]": "[2001:db8::7]", "192.0.2.7": "192.0.2.7",
 	} {
 		err := l.advertise(Network{PublicUDP: host + ":" + udp, PublicWS: "ws://" + host + ":" + ws + "/play"})
-		if err != nil || l.publicUDP != want+":"+udp || l.publicWS != "ws://"+want+":"+ws+"/play" {
-			t.Errorf("%s gives %s and %s: %v", host, l.publicUDP, l.publicWS, err)
+		if err != nil || l.public.UDP != want+":"+udp || l.public.WS != "ws://"+want+":"+ws+"/play" {
+			t.Errorf("%s gives %s and %s: %v", host, l.public.UDP, l.public.WS, err)
 		}
 	}
 	for _, ambiguous := range []Network{{PublicUDP: "2001:db8::7:1"}, {PublicWS: "ws://2001:db8::7:1"}} {
@@ -64,4 +65,51 @@ func TestALoadBalancerCanProbeTheWebSocketPort(t *testing.T) {
 	n.draining.Store(true)
 	want("/healthz", http.StatusOK)
 	want("/readyz", http.StatusServiceUnavailable)
+}
+
+func TestWebTransportIsAdvertisedAsAURL(t *testing.T) {
+	network := Network{API: freePort, WS: freePort, UDP: freePort, Peer: freePort, WebTransport: WebTransport{Address: freePort}}
+	l, err := listen(network)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	_, port, _ := net.SplitHostPort(l.quic.LocalAddr().String())
+	for given, want := range map[string]string{
+		"":                                    "https://127.0.0.1:" + port,
+		"play.example.com:7404":               "https://play.example.com:7404",
+		"https://play.example.com/x":          "https://play.example.com/x",
+		"https://2001:db8::7:" + port:         "https://[2001:db8::7]:" + port,
+		"https://2001:db8::7:1":               "",
+		"wss://play.example.com":              "",
+		"play.example.com":                    "",
+		"https://0.0.0.0:7404":                "",
+		"https://play.example.com/#x":         "",
+		"https://" + strings.Repeat("x", 200): "",
+	} {
+		network.WebTransport.Public = given
+		err := l.advertise(network)
+		if want == "" && (err == nil || !strings.Contains(err.Error(), "--public-webtransport")) ||
+			want != "" && (err != nil || l.public.WebTransport != want || !l.public.Pinned) {
+			t.Errorf("%q gives %+v: %v", given, l.public, err)
+		}
+	}
+}
+
+func TestMistakesInTheWebTransportFlagsAreNamed(t *testing.T) {
+	for flags, want := range map[WebTransport]string{
+		{Public: "https://play.example.com"}:            "add --webtransport",
+		{Address: freePort, Rotation: 169 * time.Hour}:  "--webtransport-rotation",
+		{Address: freePort, Rotation: time.Millisecond}: "--webtransport-rotation",
+		{Address: freePort, Cert: "tls.crt"}:            "--webtransport-tls-key",
+		{Address: "7404"}:                               "give --webtransport a free HOST:PORT",
+	} {
+		err := flags.complete()
+		if err == nil {
+			_, err = listen(Network{API: freePort, WS: freePort, UDP: freePort, Peer: freePort, WebTransport: flags})
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v gives %v", flags, err)
+		}
+	}
 }

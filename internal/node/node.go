@@ -64,7 +64,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		return nil, err
 	}
 	n.log.Info("node is ready", "version", version.String(), "api", n.listeners.apiURL,
-		"udp", n.listeners.publicUDP, "ws", n.listeners.publicWS, "peer", n.listeners.advertisedPeer)
+		"udp", n.listeners.public.UDP, "ws", n.listeners.public.WS, "webtransport", cmp.Or(n.listeners.public.WebTransport, "off"), "peer", n.listeners.advertisedPeer)
 	go func() {
 		select {
 		case <-n.parts.Load().cluster.DrainRequested():
@@ -165,7 +165,7 @@ func (o *Options) complete() error {
 	case o.Etcd.Wait < 0:
 		return errors.New("--etcd-wait must not be negative")
 	}
-	return nil
+	return o.Network.WebTransport.complete()
 }
 
 func (n *Node) awaitReady(ctx context.Context) error {

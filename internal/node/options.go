@@ -56,6 +56,17 @@ type Network struct {
 	WSKey         string   `name:"ws-tls-key" placeholder:"FILE" help:"Private key of --ws-tls-cert."`
 	APICert       string   `name:"api-tls-cert" placeholder:"FILE" help:"Certificate for https on the API port. It is read again when renewed."`
 	APICertKey    string   `name:"api-tls-key" placeholder:"FILE" help:"Private key of --api-tls-cert."`
+
+	WebTransport WebTransport `embed:""`
+}
+
+// WebTransport is off without an Address.
+type WebTransport struct {
+	Address  string        `name:"webtransport" placeholder:"HOST:PORT" help:"WebTransport listener for browsers, on UDP, such as :7404. It is off unless given."`
+	Public   string        `name:"public-webtransport" placeholder:"URL" help:"WebTransport URL that clients are told. The default is the listener's."`
+	Cert     string        `name:"webtransport-tls-cert" placeholder:"FILE" help:"Certificate for WebTransport. It is read again when renewed. Without one, the nodes make their own."`
+	Key      string        `name:"webtransport-tls-key" placeholder:"FILE" help:"Private key of --webtransport-tls-cert."`
+	Rotation time.Duration `name:"webtransport-rotation" default:"168h" help:"How often the nodes replace the certificate that they make, from 1s to 168h. Give all nodes the same."`
 }
 
 // Etcd is how to reach etcd.

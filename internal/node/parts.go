@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -9,7 +10,7 @@ import (
 	"github.com/rally/rally/cluster"
 	"github.com/rally/rally/internal/api"
 	"github.com/rally/rally/internal/api/lobby"
-	"github.com/rally/rally/internal/auth/token"
+	"github.com/rally/rally/internal/auth/selfsigned"
 	"github.com/rally/rally/internal/matchmaker"
 	"github.com/rally/rally/internal/sim/replay"
 	"github.com/rally/rally/internal/store"
@@ -27,6 +28,8 @@ type parts struct {
 	host    *actors.Host
 	cluster *cluster.Cluster
 	routes  *http.ServeMux
+	// certificates are for WebTransport. A node that serves none still names them in tokens.
+	certificates *selfsigned.Certificates
 	// lobby is nil if it is off.
 	lobby http.Handler
 
@@ -37,11 +40,12 @@ type parts struct {
 // localParts builds what needs no etcd.
 func (n *Node) localParts(ctx context.Context) (*parts, error) {
 	p, l, tuning := &parts{routes: http.NewServeMux()}, n.listeners, n.config.Tuning
+	p.certificates = selfsigned.New(n.keys.ring, n.options.Network.WebTransport.Rotation)
 	var err error
 	p.gateway, err = gateway.New(gateway.Config{
 		Name: n.options.Name, UDP: l.udp, Relay: l.relay, WS: l.ws, TLS: l.wsTLS, Origins: n.options.Network.Origins,
-		Public: token.Endpoint{UDP: l.publicUDP, WS: l.publicWS},
-		Keys:   n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log, Probes: n.publicProbes(), Route: n.publicRoute,
+		WebTransport: l.quic, WebTransportTLS: cmp.Or(l.quicTLS, p.certificates.TLS()), Public: l.public,
+		Keys: n.keys.ring, Settings: tuning.Gateway, Metrics: &n.metrics, Log: n.log, Probes: n.publicProbes(), Route: n.publicRoute,
 	})
 	if err != nil {
 		return nil, err
@@ -51,6 +55,7 @@ func (n *Node) localParts(ctx context.Context) (*parts, error) {
 	host := actors.Config{
 		Node: n.options.Name, Games: n.options.Games, DevBuild: n.options.DevBuild, Settings: tuning.Match, MaxLatePeriods: tuning.Cluster.MaxLatePeriods(),
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log, Flush: p.gateway.Flush, Announce: p.gateway.Announce,
+		Directions: (&directions{public: l.public, certificates: p.certificates}).current,
 	}
 	if p.storage, err = n.openStorage(ctx); err != nil {
 		return nil, err
@@ -77,7 +82,8 @@ func (n *Node) join(p *parts, records *store.Store) (err error) {
 	p.cluster, err = cluster.New(cluster.Config{
 		Self: &storev1.Member{
 			Name: o.Name, Region: o.Region, Zone: o.Zone, Host: o.Host, MaxMatches: uint32(o.MaxMatches), Release: version.String(),
-			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer, PublicUdp: l.publicUDP, PublicWs: l.publicWS,
+			PeerAddress: l.advertisedPeer, RelayAddress: l.advertisedPeer,
+			PublicUdp: l.public.UDP, PublicWs: l.public.WS, PublicAddresses: l.public.Addresses(),
 		},
 		Host: p.host, Store: records, Storage: p.storage.blobs, Ephemeral: o.Ephemeral, Peers: l.peer, Keys: n.keys.ring, Settings: tuning.Cluster,
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Logger: n.log,
@@ -104,7 +110,7 @@ func (n *Node) serveAPI(p *parts, records *store.Store) error {
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
 	})
 	server, err := api.New(api.Options{
-		Cluster: p.cluster, Store: records, Results: reader, Matchmaker: maker, Keyring: n.keys.ring, Keys: n.keys.api,
+		Cluster: p.cluster, Store: records, Results: reader, Matchmaker: maker, Keyring: n.keys.ring, Keys: n.keys.api, Certificates: p.certificates,
 		Settings: tuning.Settings, Replays: p.storage.replays, Games: n.options.Games, Ready: func() bool { return n.ready() == nil },
 		Metrics: &n.metrics, Tracer: n.exporter.Tracer, Log: n.log,
 	})

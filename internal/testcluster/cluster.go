@@ -40,6 +40,8 @@ type Options struct {
 	Etcd string
 	// Cuttable puts proxies between the nodes, and before etcd, so that Node.Cut works.
 	Cuttable bool
+	// WebTransport gives each node a listener for it.
+	WebTransport bool
 }
 
 // NodeOptions adds to the cluster's Options for one node.

@@ -25,6 +25,8 @@ type Node struct {
 	Name string
 	// API is a URL. The others are the HOST:PORT of its listeners.
 	API, UDP, WS, Peer string
+	// WebTransport is empty unless the cluster serves that.
+	WebTransport string
 	// Options may be changed before Restart, as for an upgrade.
 	Options NodeOptions
 
@@ -52,6 +54,9 @@ func newNode(c *Cluster, options NodeOptions) *Node {
 		logPath:   filepath.Join(c.Dir, strconv.Itoa(len(c.Nodes))+".log"),
 		routeArgs: []string{"--etcd", c.options.Etcd},
 	}
+	if c.options.WebTransport {
+		n.WebTransport = FreeAddress(c.t)
+	}
 	if c.options.Cuttable {
 		etcd, peer := FreeAddress(c.t), FreeAddress(c.t)
 		n.proxyTCP(etcd, strings.TrimPrefix(c.options.Etcd, "http://"))
@@ -68,6 +73,9 @@ func (n *Node) start() {
 	args := slices.Concat([]string{
 		"node", "--name", n.Name, "--api", strings.TrimPrefix(n.API, "http://"), "--udp", n.UDP, "--ws", n.WS, "--peer", n.Peer,
 	}, n.routeArgs, c.options.Args, n.Options.Args)
+	if n.WebTransport != "" {
+		args = append(args, "--webtransport", n.WebTransport)
+	}
 	prepared := command(c.binary(n.Options.Binary), cmp.Or(n.Options.Games, c.options.Games), args)
 	prepared.Env = slices.Concat(prepared.Env,
 		[]string{"RALLY_API_KEY=" + APIKey, "RALLY_CLUSTER_KEY=" + ClusterKey}, c.options.Env, n.Options.Env)

@@ -30,13 +30,28 @@ type Kind uint8
 const (
 	UDP Kind = iota + 1
 	WebSocket
+	WebTransport
 )
 
 func (k Kind) String() string {
-	if k == WebSocket {
+	switch k {
+	case WebSocket:
 		return "ws"
+	case WebTransport:
+		return "webtransport"
 	}
 	return "udp"
+}
+
+// Address is an endpoint's address of this kind, or empty.
+func (k Kind) Address(endpoint token.Endpoint) string {
+	switch k {
+	case WebSocket:
+		return endpoint.WS
+	case WebTransport:
+		return endpoint.WebTransport
+	}
+	return endpoint.UDP
 }
 
 // Link is the server's end of an authenticated link. Its methods are safe for concurrent use, never
@@ -71,5 +86,5 @@ type Acceptor interface {
 	Epoch(matchID string) uint64
 }
 
-// RelayQuery, in a WebSocket URL's query, asks a node to pass the link on to the owner rather than redirect it.
+// RelayQuery, in the query of a WebSocket or WebTransport URL, asks a node to pass the link on to the owner rather than redirect it.
 const RelayQuery = "relay"

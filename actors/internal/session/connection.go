@@ -25,6 +25,8 @@ type ConnectionPort interface {
 	Played(*Played)
 	// Measured gives the link's figures twice a second, and when its level has changed.
 	Measured(reading quality.Reading, level quality.Level, changed bool)
+	// Directions may be nil. It is the same pointer until they change.
+	Directions() *wirev1.Directions
 	// Ended tells the channel, once, that the link is of no more use to it.
 	Ended(leave bool)
 }
@@ -66,6 +68,8 @@ type Connection struct {
 	round    *wirev1.Round
 	status   *wirev1.Status
 	finished bool
+	// directionsAt is when to see whether the directions have changed.
+	directionsAt time.Duration
 
 	inputs  inputTracker
 	ticks   tickTracker
@@ -93,6 +97,7 @@ func (c *Connection) Flush(now time.Duration) {
 	}
 	if c.state == seated {
 		c.sendBetweenTicks()
+		c.refreshDirections()
 	}
 	if c.state != seatless && c.conn.Due(c.now) {
 		work := borrow()
@@ -101,6 +106,9 @@ func (c *Connection) Flush(now time.Duration) {
 			c.send(work)
 		}
 	}
+	if c.conn.Blocked() {
+		c.metrics.Drops.Inc(dropNarrowPath)
+	}
 	expired := c.state != seated && c.now >= c.limit
 	if expired || c.conn.Dead(c.now) || c.state == closing && !c.conn.ControlPending() {
 		c.end(closed, false)
@@ -108,7 +116,7 @@ func (c *Connection) Flush(now time.Duration) {
 }
 
 func (c *Connection) send(work *scratch) {
-	c.port.Send(c.conn.Pack(work.packet[:0], &work.envelope, c.now))
+	c.conn.Emit(c.conn.Pack(work.packet[:0], &work.envelope, c.now), c.now, c.port.Send)
 }
 
 // Deadline is when Flush must next be called, if nothing happens before.

@@ -19,6 +19,8 @@ const (
 	// the link is closed, and the resume settles what the client has missed.
 	maxOutboxMessages = 1 << 17
 	maxOutboxBytes    = 32 << 20
+	// directionsInterval is well within the shortest period of a certificate.
+	directionsInterval = 250 * time.Millisecond
 )
 
 // Admit seats the link, and reports whether it was still waiting. The round is nil before the game
@@ -44,7 +46,7 @@ func (c *Connection) Admit(welcome *wirev1.Welcome, round *wirev1.Round, standby
 		c.sendSchema(types)
 	}
 
-	c.status = &wirev1.Status{Revision: 1, Standby: standby}
+	c.status = &wirev1.Status{Revision: 1, Standby: standby, Directions: c.directions()}
 	answer := &wirev1.Control{Welcome: welcome, Start: round, Status: c.status}
 	if c.claim.Resume {
 		answer.Welcome, answer.Resumed = nil, welcome
@@ -119,8 +121,28 @@ func (c *Connection) SetStandby(standby *wirev1.Route) {
 }
 
 func (c *Connection) sendStatus(standby *wirev1.Route) {
-	c.status = &wirev1.Status{Revision: c.status.Revision + 1, Level: wirev1.Level(c.meter.Level()), Standby: standby, Asleep: c.ticks.asleep}
+	c.status = &wirev1.Status{
+		Revision: c.status.Revision + 1, Level: wirev1.Level(c.meter.Level()), Standby: standby, Asleep: c.ticks.asleep, Directions: c.directions(),
+	}
 	c.conn.SendControl(&wirev1.Control{Status: c.status})
+}
+
+func (c *Connection) directions() *wirev1.Directions {
+	if !c.claim.Features.Has(wirev1.Feature_FEATURE_DIRECTIONS) {
+		return nil
+	}
+	return c.port.Directions()
+}
+
+// refreshDirections needs no timer, since even an idle link is flushed for its heartbeats.
+func (c *Connection) refreshDirections() {
+	if c.now < c.directionsAt {
+		return
+	}
+	c.directionsAt = c.now + directionsInterval
+	if c.directions() != c.status.Directions {
+		c.sendStatus(c.status.Standby)
+	}
 }
 
 // Finish sends the end of the match, which follows all that was pushed. The link goes on until the

@@ -11,16 +11,27 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// Receive takes an authenticated envelope, and keeps no reference to it.
+// Receive takes an authenticated envelope or half of one, and keeps no reference to it.
 func (c *Connection) Receive(packet []byte, now time.Duration) {
 	c.advance(now)
 	if c.state == closed {
 		return
 	}
-	if !c.withinRate() {
+	isHalf := reliable.IsHalf(packet) && c.claim.Features.Has(wirev1.Feature_FEATURE_HALVES)
+	if !c.withinRate(isHalf) {
 		c.metrics.Drops.Inc(dropRate)
 		return
 	}
+	if !isHalf {
+		c.receiveEnvelope(packet)
+	} else if whole, err := c.conn.Join(packet); err != nil {
+		c.countDrop(err)
+	} else if whole != nil {
+		c.receiveEnvelope(whole)
+	}
+}
+
+func (c *Connection) receiveEnvelope(packet []byte) {
 	work := borrow()
 	defer work.release()
 	envelope, err := work.decoder.Decode(packet)
@@ -46,8 +57,11 @@ func (c *Connection) Receive(packet []byte, now time.Duration) {
 	}
 }
 
-func (c *Connection) withinRate() bool {
+func (c *Connection) withinRate(isHalf bool) bool {
 	cost := time.Second / time.Duration(max(c.settings.PacketRate, 1))
+	if isHalf {
+		cost /= 2
+	}
 	next := max(c.nextPacket, c.now) + cost
 	if next > c.now+time.Second {
 		return false
@@ -91,6 +105,9 @@ func (c *Connection) receiveClaim(envelope *wirev1.Envelope) {
 	default:
 		claim.Expired = c.now >= c.tokenExpires
 		c.claim = claim
+		if claim.Features.Has(wirev1.Feature_FEATURE_HALVES) {
+			c.conn.AllowHalves()
+		}
 	}
 	if len(envelope.Messages) == 0 {
 		c.conn.Keep(envelope.Seq, true, c.now)

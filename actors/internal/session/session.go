@@ -85,5 +85,6 @@ var (
 	dropBadInput       = telemetry.NewDropReason("malformed_input")
 	dropOldRound       = telemetry.NewDropReason("input_earlier_round")
 	dropSpectatorInput = telemetry.NewDropReason("spectator_input")
+	dropNarrowPath     = telemetry.NewDropReason("path_too_narrow")
 	dropSnapshot       = telemetry.NewDropReason("snapshot_over_budget")
 )

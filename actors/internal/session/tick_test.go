@@ -154,6 +154,7 @@ type silentPort struct{ ConnectionPort }
 
 func (silentPort) Send([]byte)                                   {}
 func (silentPort) Played(*Played)                                {}
+func (silentPort) Directions() *wirev1.Directions                { return nil }
 func (silentPort) Measured(quality.Reading, quality.Level, bool) {}
 
 // BenchmarkPlayerTick is one input packet in and one snapshot out, and includes the client's encoding.

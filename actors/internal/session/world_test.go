@@ -158,6 +158,8 @@ func (l *wire) Claim(claim Claim) {
 
 func (l *wire) Ended(leave bool) { l.world.post(func() { l.world.channel.Ended(l, leave) }) }
 
+func (*wire) Directions() *wirev1.Directions { return nil }
+
 func (l *wire) Measured(_ quality.Reading, level quality.Level, _ bool) {
 	l.level = level
 	l.measured++

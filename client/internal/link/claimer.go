@@ -7,6 +7,7 @@ import (
 
 	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/sim/schema"
+	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -17,7 +18,13 @@ const (
 	maxTickRate = 1000
 )
 
-var features = reliable.KnownFeatures.List()
+// featuresFor leaves out the directions, unless WebTransport needs them.
+func featuresFor(only transport.Kind) []wirev1.Feature {
+	if only == transport.WebTransport {
+		return reliable.KnownFeatures.List()
+	}
+	return (reliable.KnownFeatures &^ reliable.FeaturesOf(wirev1.Feature_FEATURE_DIRECTIONS)).List()
+}
 
 // claimer asks for the seat, on one link at a time.
 type claimer struct {
@@ -73,7 +80,7 @@ func (c *claimer) deadline() time.Duration {
 }
 
 func (c *claimer) send(now time.Duration) {
-	control := &wirev1.Control{Resume: c.progress()}
+	control, features := &wirev1.Control{Resume: c.progress()}, featuresFor(c.settings.Only)
 	if r := control.Resume; r != nil {
 		r.Version, r.Session, r.Generation, r.Features = reliable.Version, c.session, c.generation, features
 		if c.schema != nil {

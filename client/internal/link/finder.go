@@ -34,6 +34,8 @@ type finder struct {
 	dialer  dialer
 	claimer claimer
 	search  *search
+	// tickPeriod is 0 before the first welcome. The answer to a claim may have to wait for a tick.
+	tickPeriod time.Duration
 }
 
 // search is the progress of one effort to find a link.
@@ -210,6 +212,7 @@ func (f *finder) refusing() bool { return f.search != nil && f.search.refusal !=
 func (f *finder) claim(winner dialing, roundTrip, now time.Duration) {
 	s := f.search
 	repeats := (claimRepeats * f.settings.ClaimInterval) << min(s.overdueClaims, maxDoublings)
+	repeats = max(repeats, f.tickPeriod+f.settings.ClaimInterval)
 	roundTrips := min(2*roundTrip, time.Second)
 	s.optional, s.claimed, s.attemptAt = false, true, now+repeats+roundTrips+f.margin.at(now)
 	f.claimer.begin(newLink(f.settings, winner, now), now)

@@ -30,6 +30,8 @@ func (n *network) Dial(id ID, target Target) {
 	n.dialled, n.open = append(n.dialled, target), append(n.open, id)
 }
 
+func (*network) Trust([][]byte) {}
+
 func (n *network) DialStandby(id ID, target Target, _ uint64) { n.Dial(id, target) }
 
 func (n *network) Send(_ ID, packet []byte) {

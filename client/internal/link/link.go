@@ -32,12 +32,7 @@ type Target struct {
 }
 
 // Address is empty if the endpoint has none of this kind.
-func (t Target) Address() string {
-	if t.Kind == transport.WebSocket {
-		return t.Endpoint.WS
-	}
-	return t.Endpoint.UDP
-}
+func (t Target) Address() string { return t.Kind.Address(t.Endpoint) }
 
 func (t Target) same(other Target) bool {
 	return t.Kind == other.Kind && t.Address() == other.Address()
@@ -49,6 +44,8 @@ type Network interface {
 	Dial(ID, Target)
 	// DialStandby is Dial for a standby link to the node with an id.
 	DialStandby(id ID, target Target, standbyID uint64)
+	// Trust replaces the certificate hashes of the token, for the dials that follow.
+	Trust(certificateHashes [][]byte)
 	// Send must not keep the envelope.
 	Send(id ID, envelope []byte)
 	// Close ends a link or its dial. It is called once for each dial, also after Manager.Lost.

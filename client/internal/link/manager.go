@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
@@ -227,6 +228,11 @@ func (m *Manager) Receive(id ID, packet []byte, now time.Duration) (Arrival, boo
 	if l == nil && !m.standby.is(id) {
 		return Arrival{}, false
 	}
+	if l != nil && reliable.IsHalf(packet) {
+		if packet, _ = l.Join(packet); packet == nil {
+			return Arrival{}, false
+		}
+	}
 	envelope, err := m.decoder.Decode(packet)
 	if err != nil {
 		m.stats.Dropped++
@@ -291,6 +297,10 @@ func (m *Manager) Seat(answer Arrival, now time.Duration) {
 	l, reason := m.finder.claimAnswered()
 	m.dropCurrent()
 	m.current, m.epoch = l, answer.Welcome.Epoch
+	m.finder.tickPeriod = time.Second / time.Duration(answer.Welcome.TickRate)
+	if slices.Contains(answer.Welcome.Features, wirev1.Feature_FEATURE_HALVES) {
+		l.AllowHalves()
+	}
 	// Whatever ended the old link, such as a change of network, may have ended this one too.
 	m.standby.stop()
 	m.watchdog.reset(now)
@@ -330,7 +340,10 @@ func (m *Manager) ApplyStatus(status *wirev1.Status, now time.Duration) bool {
 		return false
 	}
 	m.current.revision, m.current.asleep = status.Revision, status.Asleep
-	m.finder.routes.setStandby(endpointOf(status.Standby))
+	if hashes := status.Directions.GetCertificateHashes(); len(hashes) > 0 {
+		m.sender.network.Trust(hashes)
+	}
+	m.finder.routes.setStandby(token.EndpointOf(status.Standby))
 	m.standby.aim(status.Standby, m.current.target.Kind, now)
 	return m.upgrader.setLevel(quality.Level(min(max(status.Level, 0), wirev1.Level_LEVEL_BAD)), now)
 }
@@ -361,7 +374,7 @@ func (m *Manager) ApplyClose(l *Link, control *wirev1.Control, now time.Duration
 }
 
 func (m *Manager) redirected(l *Link, route *wirev1.Route, now time.Duration) {
-	to := endpointOf(route)
+	to := token.EndpointOf(route)
 	m.finder.routes.setRedirect(to)
 	if !l.target.same(Target{to, l.target.Kind}) {
 		m.finder.routes.avoid(l.target, now)

@@ -1,12 +1,12 @@
 package link
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 const (
@@ -35,10 +35,6 @@ type routes struct {
 
 	avoided      Target
 	avoidedUntil time.Duration
-}
-
-func endpointOf(route *wirev1.Route) token.Endpoint {
-	return token.Endpoint{UDP: route.GetUdp(), WS: route.GetWs()}
 }
 
 func (r *routes) setRedirect(to token.Endpoint) {
@@ -126,11 +122,11 @@ func (r *routes) another() token.Endpoint {
 // UDP cannot be.
 func (r *routes) targets(endpoints []token.Endpoint, fallBack bool) (targets []Target) {
 	for _, endpoint := range endpoints {
-		udp := endpoint.UDP != "" && r.only != transport.WebSocket
-		if udp {
-			targets = append(targets, Target{endpoint, transport.UDP})
+		best := Target{endpoint, cmp.Or(r.only, transport.UDP)}
+		if best.Address() != "" {
+			targets = append(targets, best)
 		}
-		if endpoint.WS != "" && r.only != transport.UDP && (fallBack || !udp) {
+		if r.only == 0 && endpoint.WS != "" && (fallBack || best.Address() == "") {
 			targets = append(targets, Target{endpoint, transport.WebSocket})
 		}
 	}

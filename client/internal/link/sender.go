@@ -25,7 +25,7 @@ type sender struct {
 func (s *sender) send(l *Link, now time.Duration) {
 	s.buffer = l.Pack(s.buffer[:0], &s.envelope, now)
 	s.paidUntil = max(s.paidUntil, now) + s.spacing
-	s.network.Send(l.id, s.buffer)
+	l.Emit(s.buffer, now, func(packet []byte) { s.network.Send(l.id, packet) })
 }
 
 // sendControl sends a control message once.

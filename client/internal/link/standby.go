@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/transport"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
@@ -65,7 +66,7 @@ func (s *standbyLink) leadsTo(standbyID uint64) bool { return s.works() && s.sta
 
 // aim says which node stands by now, if any.
 func (s *standbyLink) aim(route *wirev1.Route, kind transport.Kind, now time.Duration) {
-	target := Target{endpointOf(route), kind}
+	target := Target{token.EndpointOf(route), kind}
 	if route.GetStandbyId() != s.standbyID {
 		s.stop()
 		if route.GetStandbyId() == 0 || target.Address() == "" {

@@ -29,7 +29,7 @@ type app struct {
 	links   []*simLink
 	// dials leaves out the standbyDials.
 	dials, standbyDials int
-	// drop sees every packet as it is sent. A handshake has a nil envelope.
+	// drop sees every packet as it is sent. A handshake or a half has a nil envelope.
 	drop func(p packet) bool
 	// rewrite changes each envelope that the client sends.
 	rewrite       func(*wirev1.Envelope)

@@ -14,6 +14,7 @@ import (
 type recorder struct{ last wirev1.Envelope }
 
 func (*recorder) Dial(link.ID, link.Target)                {}
+func (*recorder) Trust([][]byte)                           {}
 func (*recorder) DialStandby(link.ID, link.Target, uint64) {}
 func (*recorder) Close(link.ID)                            {}
 func (r *recorder) Send(_ link.ID, envelope []byte) {

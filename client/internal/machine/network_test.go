@@ -7,8 +7,10 @@ import (
 	"github.com/rally/rally/client/internal/link"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/lab/netsim"
+	"github.com/rally/rally/internal/netcode/reliable"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport/handshake"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -44,7 +46,7 @@ func (l *simLink) put(up bool, kind byte, payload []byte) {
 	if up {
 		path = l.up
 	}
-	if kind == wireEnvelope {
+	if kind == wireEnvelope && !reliable.IsHalf(payload) {
 		p.Envelope = new(wirev1.Envelope)
 		if err := p.UnmarshalVT(payload); err != nil {
 			l.app.w.t.Error(err)
@@ -56,6 +58,12 @@ func (l *simLink) put(up bool, kind byte, payload []byte) {
 	}
 	if !l.node.dead && (l.app.drop == nil || !l.app.drop(p)) {
 		path.Profile = l.app.profile
+		switch {
+		case l.target.Kind == transport.WebSocket:
+			path.Profile.MaxPayload = 0
+		case kind == wireOpen && path.Profile.MaxPayload != 0:
+			payload = make([]byte, handshake.InitSize-transport.Overhead)
+		}
 		path.Send(time.Now(), append([]byte{kind}, payload...))
 	}
 }
@@ -167,6 +175,8 @@ func (n *network) Dial(id link.ID, target link.Target) {
 	n.dials++
 	n.open(id, target, 0)
 }
+
+func (*network) Trust([][]byte) {}
 
 func (n *network) DialStandby(id link.ID, target link.Target, standbyID uint64) {
 	n.standbyDials++

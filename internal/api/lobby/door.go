@@ -5,10 +5,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/realclientip/realclientip-go"
 	"github.com/rs/cors"
 
+	"github.com/rally/rally/internal/auth/origin"
 	"github.com/rally/rally/proto/rally/v1/rallyv1connect"
 )
 
@@ -61,7 +60,7 @@ func newDoor(next http.Handler, config Config) (http.Handler, error) {
 		d.behind, err = realclientip.NewRightmostTrustedRangeStrategy(forwardedFor, ranges)
 	}
 	return cors.New(cors.Options{
-		AllowOriginVaryRequestFunc: func(r *http.Request, _ string) (bool, []string) { return d.admitsOrigin(r), nil },
+		AllowOriginVaryRequestFunc: func(r *http.Request, _ string) (bool, []string) { return origin.Admitted(r, d.origins), nil },
 		AllowedMethods:             []string{http.MethodPost},
 		AllowedHeaders:             []string{"*"},
 		ExposedHeaders:             []string{retryAfterHeader},
@@ -70,7 +69,7 @@ func newDoor(next http.Handler, config Config) (http.Handler, error) {
 }
 
 func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !d.admitsOrigin(r) {
+	if !origin.Admitted(r, d.origins) {
 		_ = connect.NewErrorWriter().Write(w, r, failure(connect.CodePermissionDenied, "this page's origin is not among the node's --origins"))
 		return
 	}
@@ -85,22 +84,6 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admitsOrigin has the rule that WebSockets have.
-func (d *door) admitsOrigin(r *http.Request) bool {
-	header := r.Header.Get("Origin")
-	if header == "" || len(d.origins) == 0 {
-		return true
-	}
-	origin, err := url.Parse(strings.ToLower(header))
-	return err == nil && (strings.EqualFold(origin.Host, r.Host) || slices.ContainsFunc(d.origins, func(pattern string) bool {
-		target := origin.Host
-		if strings.Contains(pattern, "://") {
-			target = origin.Scheme + "://" + origin.Host
-		}
-		matched, _ := path.Match(strings.ToLower(pattern), target)
-		return matched
-	}))
-}
-
 func (d *door) addressOf(r *http.Request) string {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	address, chain := peer.Addr(), r.Header.Values(forwardedFor)

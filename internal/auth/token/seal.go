@@ -42,9 +42,9 @@ func (e Entitlement) Expired(now time.Time) bool {
 	return !e.Expires.IsZero() && !now.Before(e.Expires)
 }
 
-// Mint makes a token's text. The same signing key, entitlement and endpoints give the same token.
+// Mint makes a token's text. The same signing key, entitlement, endpoints and hashes give the same token.
 // Empty and repeated endpoints are left out.
-func Mint(ring *keyring.Ring, entitlement Entitlement, endpoints []Endpoint) string {
+func Mint(ring *keyring.Ring, entitlement Entitlement, endpoints []Endpoint, certificateHashes ...[]byte) string {
 	message := wirev1.TokenClaims{
 		MatchId:          entitlement.MatchID,
 		Seat:             uint32(entitlement.Seat),
@@ -63,7 +63,7 @@ func Mint(ring *keyring.Ring, entitlement Entitlement, endpoints []Endpoint) str
 	}
 	// A nonce that is a keyed hash of the entitlement repeats only when that does.
 	id, nonce := keys.seal.ID[:], sum(keys.nonce, plain)[:nonceSize]
-	minted := Token{Sealed: newAEAD(keys.seal).Seal(slices.Concat(id, nonce), nonce, plain, id)}
+	minted := Token{Sealed: newAEAD(keys.seal).Seal(slices.Concat(id, nonce), nonce, plain, id), CertificateHashes: certificateHashes}
 	minted.Secret = Secret(sum(keys.secret, minted.Sealed))
 	for _, endpoint := range endpoints {
 		if endpoint != (Endpoint{}) && !slices.Contains(minted.Endpoints, endpoint) && len(minted.Endpoints) < MaxEndpoints {

@@ -27,14 +27,6 @@ var (
 	ErrForeign = errors.New("seat token is not from this cluster")
 )
 
-// Endpoint is the public addresses of a node or a load balancer. Either may be empty.
-type Endpoint struct {
-	// UDP is HOST:PORT.
-	UDP string
-	// WS is a ws:// or wss:// URL.
-	WS string
-}
-
 // Secret is the key that a token's holder shares with the cluster.
 type Secret [32]byte
 
@@ -43,6 +35,8 @@ type Token struct {
 	Endpoints []Endpoint
 	Secret    Secret
 	Sealed    []byte
+	// CertificateHashes are those that a pinned address may present.
+	CertificateHashes [][]byte
 }
 
 // Parse reads a token's text. It ignores white space around it.
@@ -60,18 +54,18 @@ func Parse(text string) (Token, error) {
 		len(message.Sealed) == 0 || len(message.Sealed) > MaxSealed || len(message.Endpoints) > MaxEndpoints {
 		return Token{}, ErrMalformed
 	}
-	parsed := Token{Secret: Secret(message.Secret), Sealed: message.Sealed}
+	parsed := Token{Secret: Secret(message.Secret), Sealed: message.Sealed, CertificateHashes: message.CertificateHashes}
 	for _, endpoint := range message.Endpoints {
-		parsed.Endpoints = append(parsed.Endpoints, Endpoint{UDP: endpoint.GetUdp(), WS: endpoint.GetWs()})
+		parsed.Endpoints = append(parsed.Endpoints, EndpointOf(endpoint))
 	}
 	return parsed, nil
 }
 
 // Text is the form in which a token is handed to its holder.
 func (t Token) Text() string {
-	message := wirev1.Token{Secret: t.Secret[:], Sealed: t.Sealed}
+	message := wirev1.Token{Secret: t.Secret[:], Sealed: t.Sealed, CertificateHashes: t.CertificateHashes}
 	for _, endpoint := range t.Endpoints {
-		message.Endpoints = append(message.Endpoints, &wirev1.Endpoint{Udp: endpoint.UDP, Ws: endpoint.WS})
+		message.Endpoints = append(message.Endpoints, endpoint.Message())
 	}
 	raw, _ := message.MarshalVT() // Encoding these fields cannot fail.
 	return prefix + base64.RawURLEncoding.EncodeToString(raw)

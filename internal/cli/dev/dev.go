@@ -27,13 +27,13 @@ import (
 	"github.com/rally/rally/internal/store/etcdembed"
 )
 
-// playOffset puts the arena page beside the first node's four ports.
+// playOffset puts the arena page beside the first node's five ports.
 const playOffset = 8
 
 // Options describes the cluster.
 type Options struct {
 	Nodes int
-	// Port is the first of the preferred ports. Each node takes four, ten apart from the next node's.
+	// Port is the first of the preferred ports. Each node takes five, ten apart from the next node's.
 	Port int
 	// APIKey is made up if it is empty.
 	APIKey string
@@ -157,10 +157,10 @@ func (c *cluster) begin(ctx context.Context, watching *watcher) error {
 	return c.start(ctx, c.nodes)
 }
 
-// newNode asks port for each of the four that it would prefer.
+// newNode asks port for each of the five that it would prefer.
 func (c *cluster) newNode(name string, r *release, port func(offset int) int) (*node, error) {
 	n := &node{name: name, release: r, env: c.env, output: io.MultiWriter(c.board, c.options.NodeOutput)}
-	for offset, flag := range []string{"--api", "--ws", "--udp", "--peer"} {
+	for offset, flag := range []string{"--api", "--ws", "--udp", "--peer", "--webtransport"} {
 		address, err := freeport.Address(port(offset))
 		if err != nil {
 			return nil, err
@@ -210,7 +210,7 @@ func newKey() string { return strings.ToLower(rand.Text() + rand.Text()) }
 // inheritedEnv leaves out what a shell may have set for another cluster.
 func inheritedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"ETCD", "WEB=", "PUBLIC_", "ADVERTISE_", "API", "CLUSTER_KEY", "WS_TLS_"}, func(prefix string) bool {
+		return slices.ContainsFunc([]string{"ETCD", "WEB=", "PUBLIC_", "ADVERTISE_", "API", "CLUSTER_KEY", "WS_TLS_", "WEBTRANSPORT_TLS_"}, func(prefix string) bool {
 			return strings.HasPrefix(variable, "RALLY_"+prefix)
 		})
 	})

@@ -1,4 +1,4 @@
-// Package dial opens a client's link to one endpoint, over UDP or WebSocket.
+// Package dial opens a client's link to one endpoint, over UDP or WebSocket. Package wtdial adds WebTransport.
 package dial
 
 import (
@@ -34,11 +34,21 @@ type Conn interface {
 type Options struct {
 	// Dial opens the socket, on network "udp" or "tcp". Nil means a net.Dialer.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// TLS is for wss:// endpoints. Nil means the system's roots.
+	// LookUp gives the IP addresses of a name, unless Dial is set. Nil means the system's resolver.
+	LookUp func(ctx context.Context, host string) ([]string, error)
+	// TLS is for wss:// and https:// endpoints. Nil means the system's roots.
 	TLS *tls.Config
+	// Pinned has a WebTransport certificate checked against the token's hashes instead.
+	Pinned bool
 	// StandbyID, unless 0, asks for a standby link to the node that it names.
 	StandbyID uint64
 }
+
+// Func opens a link of one kind.
+type Func func(ctx context.Context, address string, seat token.Token, options Options) (Conn, error)
+
+// WebTransport is nil unless the program imports client/webtransport.
+var WebTransport Func
 
 func (o Options) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if o.Dial != nil {
@@ -64,7 +74,7 @@ func replyError(reply *wirev1.OpenReply, standbyID uint64) error {
 	case transport.Accepted(standbyID):
 		return nil
 	case wirev1.OpenStatus_OPEN_STATUS_REDIRECT:
-		return &transport.RedirectError{To: token.Endpoint{UDP: reply.GetRedirect().GetUdp(), WS: reply.GetRedirect().GetWs()}}
+		return &transport.RedirectError{To: token.EndpointOf(reply.GetRedirect())}
 	default:
 		return cmp.Or(refusal.OfReply(reply), ErrUnavailable)
 	}

@@ -28,11 +28,10 @@ const (
 // UDP opens a link from a fresh socket, repeating its handshake until ctx ends.
 // Once it has returned, ctx has no effect on the link.
 func UDP(ctx context.Context, address string, seat token.Token, options Options) (Conn, error) {
-	socket, err := options.dial(ctx, "udp", address)
-	if err != nil {
-		return nil, err
+	open := func(ctx context.Context, socket net.Conn) (Conn, error) {
+		return Over(ctx, socket, seat, options.StandbyID)
 	}
-	return Over(ctx, socket, seat, options.StandbyID)
+	return Each(ctx, options, "udp", address, open, Conn.Close)
 }
 
 // Over is UDP on any socket whose reads and writes are whole datagrams. It takes the socket over.

@@ -2,8 +2,6 @@ package dial
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -11,15 +9,12 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/rally/rally/internal/auth/token"
-	"github.com/rally/rally/internal/transport"
-	"github.com/rally/rally/internal/transport/refusal"
 	"github.com/rally/rally/internal/transport/wsconn"
-	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
 // WebSocket opens a link. Once it has returned, ctx has no effect on the link.
 func WebSocket(ctx context.Context, url string, seat token.Token, options Options) (Conn, error) {
-	web := &http.Transport{DialContext: options.dial, TLSClientConfig: options.TLS, Proxy: http.ProxyFromEnvironment}
+	web := &http.Transport{DialContext: options.dialEach, TLSClientConfig: options.TLS, Proxy: http.ProxyFromEnvironment}
 	defer web.CloseIdleConnections()
 	var raw net.Conn
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { raw = got.Conn }})
@@ -27,71 +22,20 @@ func WebSocket(ctx context.Context, url string, seat token.Token, options Option
 	if err != nil {
 		return nil, err
 	}
-	c := &wsConn{socket: wsconn.New(socket, raw)}
-	if err := c.open(ctx, seat, options.StandbyID); err != nil {
-		c.Close()
+	return On(ctx, webSocket{wsconn.New(socket, raw)}, seat, options.StandbyID)
+}
+
+// dialEach does not wait for an address that is silent, as a net.Dialer would before the next of its family.
+func (o Options) dialEach(ctx context.Context, network, address string) (net.Conn, error) {
+	connected := func(_ context.Context, socket net.Conn) (net.Conn, error) { return socket, nil }
+	return Each(ctx, o, network, address, connected, func(socket net.Conn) { socket.Close() })
+}
+
+type webSocket struct{ *wsconn.Conn }
+
+func (s webSocket) Open(ctx context.Context, request []byte) ([]byte, error) {
+	if err := s.Send(request); err != nil {
 		return nil, err
 	}
-	return c, nil
-}
-
-type wsConn struct {
-	traffic
-	socket *wsconn.Conn
-}
-
-func (c *wsConn) open(ctx context.Context, seat token.Token, standbyID uint64) error {
-	frame, err := (&wirev1.Open{Version: transport.Version, Token: seat.Text(), StandbyId: standbyID}).MarshalVT()
-	if err != nil || len(frame) > wsconn.MaxOpening {
-		return refusal.ErrBadToken
-	}
-	if err := c.send(frame); err != nil {
-		return err
-	}
-	var reply wirev1.OpenReply
-	frame, err = c.socket.ReceiveOpening(ctx)
-	if err == nil {
-		err = reply.UnmarshalVT(frame)
-	}
-	if err != nil {
-		return fmt.Errorf("read the server's first frame: %w", err)
-	}
-	c.received.Add(uint64(len(frame)))
-	return replyError(&reply, standbyID)
-}
-
-func (c *wsConn) Send(envelope []byte) error {
-	if len(envelope) > transport.MaxPayload {
-		return ErrTooLarge
-	}
-	return c.send(envelope)
-}
-
-func (c *wsConn) send(frame []byte) error {
-	switch err := c.socket.Send(frame); {
-	case err == nil:
-		c.sent.Add(uint64(len(frame)))
-	case !errors.Is(err, wsconn.ErrBackedUp):
-		return ErrClosed
-	}
-	return nil
-}
-
-func (c *wsConn) Receive() ([]byte, error) {
-	envelope, err := c.socket.Receive()
-	if err != nil {
-		c.Close()
-		return nil, fmt.Errorf("%w: %w", ErrClosed, err)
-	}
-	c.received.Add(uint64(len(envelope)))
-	return envelope, nil
-}
-
-func (c *wsConn) Close() { c.socket.Close() }
-
-func (c *wsConn) Wait(ctx context.Context) {
-	select {
-	case <-c.socket.Done():
-	case <-ctx.Done():
-	}
+	return s.ReceiveOpening(ctx)
 }

@@ -17,7 +17,7 @@ import (
 // path is the way by which a client's datagrams come and go.
 type path struct {
 	client udpsock.Peer
-	// via is the relaying node, if there is one, and stream its name for the client's WebSocket.
+	// via is the relaying node, if there is one, and stream its name for the client's WebSocket or WebTransport session.
 	via    netip.AddrPort
 	stream uint64
 }
@@ -25,10 +25,21 @@ type path struct {
 func (p path) relayed() bool { return p.via.IsValid() }
 
 func (p path) kind() transport.Kind {
-	if p.stream != 0 {
+	switch {
+	case p.stream == 0:
+		return transport.UDP
+	case p.stream%2 == 1:
 		return transport.WebSocket
 	}
-	return transport.UDP
+	return transport.WebTransport
+}
+
+// newStream draws a number from which kind can tell the kind.
+func newStream(kind transport.Kind) uint64 {
+	if kind == transport.WebSocket {
+		return random64() | 1
+	}
+	return random64()&^1 | 2
 }
 
 var buffers = sync.Pool{New: func() any { return new([relay.MaxFrame]byte) }}

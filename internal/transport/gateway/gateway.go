@@ -1,4 +1,4 @@
-// Package gateway is a node's door for players. It ends UDP handshakes and WebSocket openings,
+// Package gateway is a node's door for players. It ends UDP handshakes, WebSockets and WebTransport sessions,
 // checks tokens, and then hands the link to the actors, redirects it, or relays it to the owner.
 package gateway
 
@@ -38,7 +38,10 @@ type Config struct {
 	WS         net.Listener
 	// TLS, if set, makes WS speak wss.
 	TLS *tls.Config
-	// Origins are the pages that may open a WebSocket, as patterns such as "*.example.com" or
+	// WebTransport needs WebTransportTLS.
+	WebTransport    *net.UDPConn
+	WebTransportTLS *tls.Config
+	// Origins are the pages that may connect, as patterns such as "*.example.com" or
 	// "https://example.com". With none, any page may: the token is the credential.
 	Origins []string
 	// Probes answer a plain GET of their paths on the WebSocket port.
@@ -69,6 +72,7 @@ type Gateway struct {
 
 	public, peers *udpsock.Socket
 	web           *http.Server
+	quic          *quicDoor
 	tokenless     atomic.Int64
 	codec         *relay.Codec
 	resolver      relay.Resolver
@@ -104,10 +108,11 @@ func New(config Config) (*Gateway, error) {
 	g.web = g.newWebServer()
 	// The other half is always left to links that are in use.
 	g.standby = standby.NewLinks(config.Settings.MaxLinks/2, g.Flush, g.metrics)
-	var publicErr, peersErr error
+	var publicErr, peersErr, quicErr error
 	g.public, publicErr = g.takeOver(config.UDP, transport.MaxDatagram)
 	g.peers, peersErr = g.takeOver(config.Relay, relay.MaxFrame)
-	if err := errors.Join(publicErr, peersErr, config.Settings.Validate(), checkOrigins(config.Origins)); err != nil {
+	g.quic, quicErr = g.newQUICDoor()
+	if err := errors.Join(publicErr, peersErr, quicErr, config.Settings.Validate(), checkOrigins(config.Origins)); err != nil {
 		g.Close()
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
@@ -118,7 +123,11 @@ func (g *Gateway) takeOver(conn *net.UDPConn, maxSize int) (*udpsock.Socket, err
 	if conn == nil {
 		return nil, nil
 	}
-	return udpsock.New(conn, udpsock.Options{
+	return udpsock.New(conn, g.socketOptions(maxSize))
+}
+
+func (g *Gateway) socketOptions(maxSize int) udpsock.Options {
+	return udpsock.Options{
 		MaxSize: maxSize,
 		Cadence: g.config.Settings.ReadCadence,
 		Unsent:  func(count int) { g.metrics.Drops.Add(dropBackedUp, count) },
@@ -126,7 +135,7 @@ func (g *Gateway) takeOver(conn *net.UDPConn, maxSize int) (*udpsock.Socket, err
 			g.metrics.UDPBacklog.Observe(backlog.Wait)
 			g.metrics.Drops.Add(telemetry.DropReceiveBuffer, backlog.Dropped)
 		},
-	})
+	}
 }
 
 // Serve starts serving, and returns at once.
@@ -140,6 +149,9 @@ func (g *Gateway) Serve(router transport.Router, acceptor transport.Acceptor) {
 	}
 	if g.config.WS != nil {
 		g.running.Go(g.serveWeb)
+	}
+	if g.quic != nil {
+		g.quic.serve()
 	}
 	g.running.Go(func() {
 		for wait.Sleep(g.ctx, standby.SweepEvery) {
@@ -181,6 +193,9 @@ func (g *Gateway) Close() {
 	g.web.Close()
 	if g.config.WS != nil {
 		g.config.WS.Close()
+	}
+	if g.quic != nil {
+		g.quic.close()
 	}
 	for _, socket := range []*udpsock.Socket{g.public, g.peers} {
 		if socket != nil {

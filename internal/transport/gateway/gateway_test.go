@@ -14,9 +14,9 @@ import (
 	"github.com/rally/rally/internal/transport/refusal"
 )
 
-// everyWay runs a test over both kinds of link, straight to the owner and through a relay.
+// everyWay runs a test over each kind of link, straight to the owner and through a relay.
 func everyWay(t *testing.T, test func(t *testing.T, kind transport.Kind, entry, owner *node)) {
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		t.Run(kind.String(), func(t *testing.T) {
 			owner := startNode(t, "owner")
 			test(t, kind, owner, owner)
@@ -95,7 +95,7 @@ func TestClosingTheGatewayTellsClientsAndSinks(t *testing.T) {
 func TestLinkThatTheActorsDeclineIsClosed(t *testing.T) {
 	n := startNode(t, "a")
 	n.routes.Store("leaving", transport.Route{Place: transport.Here})
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		conn := n.join(t, kind, mint(clusterKey, "leaving", 0), dial.Options{})
 		_ = conn.Send([]byte("hello"))
 		if _, err := conn.Receive(); !errors.Is(err, dial.ErrClosed) {
@@ -123,7 +123,7 @@ func TestRefusalsAreNamed(t *testing.T) {
 			t.Parallel()
 			n := startNode(t, "a")
 			n.routes.Store("ended", transport.Route{Place: transport.Ended})
-			for _, kind := range bothKinds {
+			for _, kind := range everyKind {
 				if _, err := n.dial(t, kind, c.seat, dial.Options{}); !errors.Is(err, c.want) {
 					t.Errorf("%v: got %v, want %v", kind, err, c.want)
 				}
@@ -133,9 +133,9 @@ func TestRefusalsAreNamed(t *testing.T) {
 }
 
 func TestClientIsRedirectedWhenTheOwnerHasItsOwnAddress(t *testing.T) {
-	n, there := startNode(t, "a"), token.Endpoint{UDP: "b:1", WS: "ws://b"}
+	n, there := startNode(t, "a"), token.Endpoint{UDP: "b:1", WS: "ws://b", WebTransport: "https://b", Pinned: true}
 	n.routes.Store("there", transport.Route{Place: transport.Elsewhere, Public: there})
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		_, err := n.dial(t, kind, mint(clusterKey, "there", 0), dial.Options{})
 		if redirect, ok := errors.AsType[*transport.RedirectError](err); !ok || redirect.To != there {
 			t.Errorf("%v: %v", kind, err)
@@ -146,7 +146,7 @@ func TestClientIsRedirectedWhenTheOwnerHasItsOwnAddress(t *testing.T) {
 func TestStaleRoutesDoNotLoop(t *testing.T) {
 	a, b := startNode(t, "a"), startNode(t, "b")
 	a.relayTo(b.relayTo(a))
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		if _, err := a.dial(t, kind, mint(clusterKey, "here", 0), dial.Options{}); !errors.Is(err, dial.ErrUnavailable) {
 			t.Errorf("%v: %v", kind, err)
 		}

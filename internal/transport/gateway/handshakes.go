@@ -102,7 +102,7 @@ func (g *Gateway) exchangeKeys(request *handshake.Request, reply *wirev1.OpenRep
 	runtime.Gosched()
 	packet, keys, err := request.Answer(reply)
 	if errors.Is(err, handshake.ErrLongReply) { // Only a redirect can be.
-		reply.Redirect.Ws = ""
+		reply.Redirect = &wirev1.Endpoint{Udp: reply.Redirect.Udp}
 		return request.Answer(reply)
 	}
 	return packet, keys, err

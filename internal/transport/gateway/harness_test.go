@@ -14,11 +14,13 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rally/rally/internal/auth/keyring"
+	"github.com/rally/rally/internal/auth/selfsigned"
 	"github.com/rally/rally/internal/auth/token"
 	"github.com/rally/rally/internal/telemetry"
 	"github.com/rally/rally/internal/transport"
 	"github.com/rally/rally/internal/transport/datagram"
 	"github.com/rally/rally/internal/transport/dial"
+	"github.com/rally/rally/internal/transport/dial/wtdial"
 	"github.com/rally/rally/internal/transport/handshake"
 )
 
@@ -29,7 +31,7 @@ const waitTimeout = 30 * time.Second
 var (
 	clusterKey = strings.Repeat("k", 32)
 	otherKey   = strings.Repeat("o", 32)
-	bothKinds  = []transport.Kind{transport.UDP, transport.WebSocket}
+	everyKind  = []transport.Kind{transport.UDP, transport.WebSocket, transport.WebTransport}
 )
 
 func must[T any](value T, err error) T {
@@ -60,16 +62,20 @@ func await[T any](t *testing.T, from <-chan T) T {
 }
 
 func mint(key, matchID string, seat int) token.Token {
-	return must(token.Parse(token.Mint(must(keyring.New(key)), token.Entitlement{MatchID: matchID, Seat: seat, Grant: 1}, nil)))
+	entitlement := token.Entitlement{MatchID: matchID, Seat: seat, Grant: 1}
+	return must(token.Parse(token.Mint(must(keyring.New(key)), entitlement, nil, certificates.Hashes(time.Now())...)))
 }
+
+// certificates are those of every node, whatever its keys.
+var certificates = selfsigned.New(must(keyring.New(clusterKey)), selfsigned.MaxPeriod)
 
 // node is a gateway on loopback that owns the match "here" and echoes every envelope.
 type node struct {
 	*Gateway
-	udp, ws, relay string
-	accepted       chan *echo
-	routes         sync.Map
-	relays         sync.Map
+	udp, ws, wt, relay string
+	accepted           chan *echo
+	routes             sync.Map
+	relays             sync.Map
 }
 
 type echo struct {
@@ -87,14 +93,15 @@ func startNode(t *testing.T, name string, changes ...func(*Config)) *node {
 	config := Config{
 		Name: name, UDP: listenUDP(), Relay: listenUDP(), WS: must(net.Listen("tcp", "127.0.0.1:0")),
 		Keys: must(keyring.New(clusterKey)), Settings: DefaultSettings(),
-		Public: token.Endpoint{UDP: "balancer:1", WS: "ws://balancer"},
+		Public:       token.Endpoint{UDP: "balancer:1", WS: "ws://balancer", WebTransport: "https://balancer"},
+		WebTransport: listenUDP(), WebTransportTLS: certificates.TLS(),
 	}
 	for _, change := range changes {
 		change(&config)
 	}
 	n := &node{
 		udp: config.UDP.LocalAddr().String(), relay: config.Relay.LocalAddr().String(),
-		ws: "ws://" + config.WS.Addr().String(), accepted: make(chan *echo, 1024),
+		ws: "ws://" + config.WS.Addr().String(), wt: "https://" + config.WebTransport.LocalAddr().String(), accepted: make(chan *echo, 1024),
 	}
 	n.routes.Store("here", transport.Route{Place: transport.Here})
 	n.Gateway = must(New(config))
@@ -160,7 +167,7 @@ func (e *echo) Closed() { close(e.closed) }
 func (e *echo) address() netip.AddrPort {
 	link, ok := e.Link.(*udpLink)
 	if !ok {
-		return e.Link.(*wsLink).remote
+		return e.Link.(*socketLink).remote
 	}
 	link.sendMu.Lock()
 	defer link.sendMu.Unlock()
@@ -177,8 +184,11 @@ func (n *node) dial(t *testing.T, kind transport.Kind, seat token.Token, options
 	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	open, address := dial.UDP, n.udp
-	if kind == transport.WebSocket {
+	switch kind {
+	case transport.WebSocket:
 		open, address = dial.WebSocket, n.ws
+	case transport.WebTransport:
+		open, address, options.Pinned = wtdial.Dial, n.wt, options.TLS == nil
 	}
 	conn, err := open(ctx, address, seat, options)
 	if err == nil {

@@ -81,7 +81,7 @@ func TestANewAddressIsChallengedAtMostEvery50ms(t *testing.T) {
 
 func TestARelayedWebSocketQueues256Datagrams(t *testing.T) {
 	n := startNode(t, "a")
-	stream := n.newTunnel(netip.AddrPort{}, netip.AddrPort{}).client.stream
+	stream := n.newTunnel(netip.AddrPort{}, netip.AddrPort{}, transport.WebSocket).client.stream
 	for range 300 {
 		n.feedTunnel(relay.Frame{Stream: stream})
 	}

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"context"
+	"net/url"
+	"time"
 
 	"github.com/rally/rally/internal/auth/keyring"
 	"github.com/rally/rally/internal/auth/token"
@@ -10,7 +12,7 @@ import (
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
-// opening is what a WebSocket's first frame says.
+// opening is what a socketLink's first message says.
 type opening struct {
 	seat        token.Token
 	entitlement token.Entitlement
@@ -38,12 +40,25 @@ func readOpening(keys *keyring.Ring, frame []byte) (opening, error) {
 	return opening{seat: seat, entitlement: entitlement, standbyID: open.StandbyId}, nil
 }
 
-// open answers a WebSocket's first frame, and serves the link if it is accepted.
-func (g *Gateway) open(link *wsLink) {
-	ctx, cancel := context.WithTimeout(g.ctx, openTimeout)
+// run sees a link that was requested at a URL through to its end. It follows enter, and calls
+// shown once the link no longer counts among the tokenless.
+func (g *Gateway) run(link *socketLink, at *url.URL, tokenBy time.Time, shown func()) {
+	defer g.running.Done()
+	defer context.AfterFunc(g.ctx, link.conn.Close)()
+	if at.Query().Has(transport.RelayQuery) {
+		link.onward = relayOnly
+	}
+	g.open(link, tokenBy, shown)
+	link.conn.Close()
+	<-link.conn.Done()
+}
+
+// open answers a link's first message, and serves the link if it is accepted.
+func (g *Gateway) open(link *socketLink, tokenBy time.Time, shown func()) {
+	ctx, cancel := context.WithDeadline(g.ctx, tokenBy)
 	frame, err := link.conn.ReceiveOpening(ctx)
 	cancel()
-	g.tokenless.Add(-1)
+	shown()
 	var opened opening
 	if err == nil {
 		opened, err = readOpening(g.config.Keys, frame)
@@ -57,9 +72,9 @@ func (g *Gateway) open(link *wsLink) {
 		return
 	}
 	link.entitlement = opened.entitlement
-	verdict := g.decide(link.entitlement.MatchID, opened.standbyID, transport.WebSocket, link.onward)
+	verdict := g.decide(link.entitlement.MatchID, opened.standbyID, link.kind, link.onward)
 	if verdict.owner.IsValid() {
-		g.relayWebSocket(link, opened, verdict.owner)
+		g.relayLink(link, opened, verdict.owner)
 		return
 	}
 	link.reply(verdict.reply)

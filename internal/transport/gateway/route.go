@@ -22,8 +22,10 @@ func replyWith(status wirev1.OpenStatus) verdict {
 	return verdict{reply: &wirev1.OpenReply{Status: status}}
 }
 
-func (v verdict) accepted() bool {
-	status := v.reply.GetStatus()
+func (v verdict) accepted() bool { return opensLink(v.reply) }
+
+func opensLink(reply *wirev1.OpenReply) bool {
+	status := reply.GetStatus()
 	return status == wirev1.OpenStatus_OPEN_STATUS_ACCEPTED || status == wirev1.OpenStatus_OPEN_STATUS_STANDING_BY
 }
 
@@ -43,10 +45,7 @@ func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, 
 	ctx, cancel := context.WithTimeout(g.ctx, routeTimeout)
 	defer cancel()
 	route := g.route(ctx, matchID, standbyID)
-	theirs, ours := route.Public.UDP, g.config.Public.UDP
-	if kind == transport.WebSocket {
-		theirs, ours = route.Public.WS, g.config.Public.WS
-	}
+	theirs, ours := kind.Address(route.Public), kind.Address(g.config.Public)
 	switch {
 	case route.Place == transport.Here:
 		return replyWith(transport.Accepted(standbyID))
@@ -61,7 +60,7 @@ func (g *Gateway) decide(matchID string, standbyID uint64, kind transport.Kind, 
 	case route.Place != transport.Elsewhere || may == noFurther:
 	case may == redirectOrRelay && theirs != "" && theirs != ours:
 		redirect := replyWith(wirev1.OpenStatus_OPEN_STATUS_REDIRECT)
-		redirect.reply.Redirect = &wirev1.Endpoint{Udp: route.Public.UDP, Ws: route.Public.WS}
+		redirect.reply.Redirect = route.Public.Message()
 		return redirect
 	case g.peers != nil && route.RelayAddr != "":
 		if owner, ok := g.resolver.Resolve(ctx, route.RelayAddr); ok {

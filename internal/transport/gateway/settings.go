@@ -10,11 +10,11 @@ type Settings struct {
 	// ReadCadence is the pause between reads of a busy UDP socket. It adds half of itself to the
 	// mean latency, and saves a wake-up for each packet. Zero reads each packet as it comes.
 	ReadCadence time.Duration `yaml:"readCadence"`
-	// CookieRate is the number of UDP handshakes a second beyond which clients must echo a cookie.
+	// CookieRate is the number of UDP handshakes a second beyond which clients must echo a cookie, and likewise of QUIC handshakes.
 	CookieRate int `yaml:"cookieRate"`
-	// MaxPending bounds recent UDP handshakes, and WebSockets that have not yet shown a token.
+	// MaxPending bounds recent UDP handshakes, and WebSockets and QUIC connections that have not yet shown a token.
 	MaxPending int `yaml:"maxPending"`
-	// MaxLinks bounds UDP connections, and WebSockets. Half as many may be standby links.
+	// MaxLinks bounds UDP connections, WebSockets and QUIC connections, each. Half as many may be standby links.
 	MaxLinks int `yaml:"maxLinks"`
 }
 

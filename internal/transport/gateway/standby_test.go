@@ -9,7 +9,7 @@ import (
 )
 
 func TestAStandbyLinkIsIdleUntilItIsClaimedOn(t *testing.T) {
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		standby := startNode(t, "standby")
 		for name, door := range map[string]*node{"direct": standby, "relayed": startNode(t, "relay").relayTo(standby)} {
 			t.Run(kind.String()+" "+name, func(t *testing.T) {
@@ -41,7 +41,7 @@ func TestAStandbyLinkIsIdleUntilItIsClaimedOn(t *testing.T) {
 
 func TestAStandbyLinkToAnUnknownNodeIsUnavailable(t *testing.T) {
 	n := startNode(t, "a")
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		if _, err := n.dial(t, kind, mint(clusterKey, "here", 0), dial.Options{StandbyID: n.id() + 1}); !errors.Is(err, dial.ErrUnavailable) {
 			t.Errorf("%v: %v", kind, err)
 		}
@@ -49,7 +49,7 @@ func TestAStandbyLinkToAnUnknownNodeIsUnavailable(t *testing.T) {
 }
 
 func TestStandbyLinksLeaveHalfOfTheLinksToPlayers(t *testing.T) {
-	for _, kind := range bothKinds {
+	for _, kind := range everyKind {
 		n := startNode(t, "a", func(c *Config) { c.Settings.MaxLinks = 4 })
 		var last dial.Conn
 		for seat := range 3 {

@@ -25,7 +25,7 @@ const (
 	tunnelQueue = 256
 )
 
-// tunnel is a datagram socket to an owner, through the relay, on behalf of one WebSocket.
+// tunnel is a datagram socket to an owner, through the relay, on behalf of one socketLink.
 type tunnel struct {
 	gateway  *Gateway
 	owner    netip.AddrPort
@@ -35,11 +35,11 @@ type tunnel struct {
 	cancel   context.CancelFunc
 }
 
-// relayWebSocket stands in for a WebSocket's client as a UDP client of the owner. The handshake
+// relayLink stands in for a link's client as a UDP client of the owner. The handshake
 // gives the stretch between the nodes fresh keys and a replay window.
-func (g *Gateway) relayWebSocket(link *wsLink, opened opening, owner netip.AddrPort) {
+func (g *Gateway) relayLink(link *socketLink, opened opening, owner netip.AddrPort) {
 	ctx, cancel := context.WithTimeout(g.ctx, tunnelTimeout)
-	upstream, err := dial.Over(ctx, g.newTunnel(owner, link.remote), opened.seat, opened.standbyID)
+	upstream, err := dial.Over(ctx, g.newTunnel(owner, link.remote, link.kind), opened.seat, opened.standbyID)
 	cancel()
 	if err != nil {
 		status := wirev1.OpenStatus_OPEN_STATUS_UNAVAILABLE
@@ -68,11 +68,11 @@ func (g *Gateway) relayWebSocket(link *wsLink, opened opening, owner netip.AddrP
 	}
 }
 
-func (g *Gateway) newTunnel(owner, client netip.AddrPort) *tunnel {
+func (g *Gateway) newTunnel(owner, client netip.AddrPort, kind transport.Kind) *tunnel {
 	t := &tunnel{
 		gateway:  g,
 		owner:    owner,
-		client:   path{client: udpsock.Peer{Remote: client}, stream: random64() | 1},
+		client:   path{client: udpsock.Peer{Remote: client}, stream: newStream(kind)},
 		incoming: make(chan []byte, tunnelQueue),
 	}
 	t.ctx, t.cancel = context.WithCancel(g.ctx)

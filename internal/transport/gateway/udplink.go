@@ -18,7 +18,7 @@ const (
 	challengeSize     = transport.Overhead + 8
 )
 
-// udpLink is a connection of datagrams: a UDP client's, or a relayed WebSocket's.
+// udpLink is a connection of datagrams: a UDP client's, or a relayed socketLink's.
 type udpLink struct {
 	gateway *Gateway
 	closed  atomic.Bool

@@ -19,8 +19,11 @@ import (
 	"github.com/rally/rally/internal/transport/wsconn"
 )
 
-// openTimeout bounds each step of an opening: the upgrade, the token and the first envelope.
-const openTimeout = 5 * time.Second
+const (
+	// openTimeout bounds each step of an opening: the upgrade, the token and the first envelope.
+	openTimeout    = 5 * time.Second
+	maxHeaderBytes = 16 << 10
+)
 
 type rawConnKey struct{}
 
@@ -38,7 +41,7 @@ func (g *Gateway) newWebServer() *http.Server {
 		Handler:        http.HandlerFunc(g.probeOrUpgrade),
 		ReadTimeout:    openTimeout,
 		WriteTimeout:   openTimeout,
-		MaxHeaderBytes: 16 << 10,
+		MaxHeaderBytes: maxHeaderBytes,
 		// Scanners and health checks fail TLS handshakes all day.
 		ErrorLog: slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
@@ -99,7 +102,7 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 	if g.tokenless.Add(1) > int64(g.config.Settings.MaxPending) || !g.enter() {
 		g.tokenless.Add(-1)
 		g.drop(dropHandshakeLimit)
-		http.Error(w, "this node takes no more connections just now", http.StatusServiceUnavailable)
+		http.Error(w, errFull.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{
@@ -113,16 +116,12 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-	link := &wsLink{gateway: g, conn: wsconn.New(socket, r.Context().Value(rawConnKey{}).(net.Conn)), remote: remote}
-	if r.URL.Query().Has(transport.RelayQuery) {
-		link.onward = relayOnly
-	}
+	conn := webSocket{wsconn.New(socket, r.Context().Value(rawConnKey{}).(net.Conn))}
+	link := &socketLink{gateway: g, kind: transport.WebSocket, conn: conn, remote: remote}
 	// Returning frees the request, and the deep stack that served it.
-	go func() {
-		defer g.running.Done()
-		defer context.AfterFunc(g.ctx, link.conn.Close)()
-		g.open(link)
-		link.conn.Close()
-		<-link.conn.Done()
-	}()
+	go g.run(link, r.URL, time.Now().Add(openTimeout), func() { g.tokenless.Add(-1) })
 }
+
+type webSocket struct{ *wsconn.Conn }
+
+func (s webSocket) Reply(reply []byte, _ bool) error { return s.Send(reply) }

@@ -116,7 +116,7 @@ func TestClientThatStopsReadingBlocksNobody(t *testing.T) {
 	})
 	roundTrip(t, n.join(t, transport.WebSocket, mint(clusterKey, "here", 0), dial.Options{}), []byte("again"))
 	stuck.Close()
-	await(t, stuck.Link.(*wsLink).conn.Done())
+	await(t, stuck.Link.(*socketLink).conn.Done())
 }
 
 func TestSocketsWithoutATokenAreLimited(t *testing.T) {

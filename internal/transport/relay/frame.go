@@ -50,7 +50,7 @@ const (
 type Frame struct {
 	Direction Direction
 	Client    udpsock.Peer
-	// Stream names a WebSocket on the relaying node. It is zero for a UDP client.
+	// Stream names a WebSocket or WebTransport session on the relaying node. It is zero for a UDP client.
 	Stream   uint64
 	Datagram []byte
 }
