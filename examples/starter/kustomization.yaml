@@ -13,6 +13,7 @@ configMapGenerator:
     behavior: merge
     literals:
       - RALLY_PUBLIC_UDP=play.example.com:7402
+      - RALLY_PUBLIC_WEBTRANSPORT=https://play.example.com:7404
       - RALLY_PUBLIC_WS=wss://play.example.com
       - RALLY_ORIGINS=play.example.com
   - name: rally-config

@@ -20,6 +20,8 @@ configMapGenerator:
       - RALLY_API=:7400
       - RALLY_PUBLIC_UDP=rally:7402
       - RALLY_PUBLIC_WS=ws://rally:7401
+      - RALLY_PUBLIC_WEBTRANSPORT=https://rally:7404
+      - RALLY_WEBTRANSPORT=:7404
       - RALLY_CLUSTER_KEY_FILE=/etc/rally/keys/cluster-key
       - RALLY_API_KEY_FILE=/etc/rally/keys/api-key
       - RALLY_CONFIG=/etc/rally/config/rally.yaml

@@ -12,6 +12,7 @@ spec:
     - ports:
         - {port: 7401, protocol: TCP}
         - {port: 7402, protocol: UDP}
+        - {port: 7404, protocol: UDP}
     - ports:
         - {port: 7403, protocol: TCP}
         - {port: 7403, protocol: UDP}

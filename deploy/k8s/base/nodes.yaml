@@ -80,6 +80,7 @@ spec:
             - {name: udp, containerPort: 7402, protocol: UDP}
             - {name: peer, containerPort: 7403}
             - {name: relay, containerPort: 7403, protocol: UDP}
+            - {name: webtransport, containerPort: 7404, protocol: UDP}
           # Neither probe depends on etcd once the node has joined. With ?serving a draining pod
           # stays ready, so that kube-proxy keeps the UDP flows that still pass through it.
           readinessProbe:

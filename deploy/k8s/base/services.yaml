@@ -9,6 +9,7 @@ spec:
   ports:
     - {name: ws, port: 7401, targetPort: ws}
     - {name: udp, port: 7402, targetPort: udp, protocol: UDP}
+    - {name: webtransport, port: 7404, targetPort: webtransport, protocol: UDP}
 ---
 # For matchmakers and operators. No overlay exposes it outside the cluster.
 apiVersion: v1

@@ -88,11 +88,12 @@ has_three_pods() { (($(node_pods | wc -l) == 3)); }
 nodes() { kube exec deployment/rally -- /rally nodes; }
 total() { nodes | awk -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) c = i } { sum += $c } END { print sum }'; }
 busiest() { nodes | awk 'NR > 1 && $3 + 0 > most { most = $3 + 0; name = $1 } END { print name }'; }
-all_joined() { (($(total PLAYERS) == 2 * players)); }
+all_joined() { (($(total PLAYERS) == ${#transports[@]} * players)); }
 phase() { kube get pod "load-$1" -o jsonpath='{.status.phase}'; }
 has_finished() { [[ $(phase "$1") != Running ]]; }
 
 players=${PLAYERS:-20}
+transports=(udp ws webtransport)
 context=$(kubectl config current-context)
 trap clean_up EXIT
 step "deploying to $namespace in $context"
@@ -100,8 +101,9 @@ step "deploying to $namespace in $context"
 deploy
 
 step "starting $players bots on each transport"
-start_load udp
-start_load ws
+for transport in "${transports[@]}"; do
+  start_load "$transport"
+done
 await "the bots to join" all_joined
 
 step "rolling restart"
@@ -115,15 +117,15 @@ step "force-deleting $victim, which owns a match"
 kube delete pod "$victim" --force --grace-period=0
 kube rollout status deployment/rally --timeout=5m
 
-for transport in udp ws; do
-  [[ $(phase $transport) != Succeeded ]] || fail "the $transport bots finished before the faults did: raise DURATION"
+for transport in "${transports[@]}"; do
+  [[ $(phase "$transport") != Succeeded ]] || fail "the $transport bots finished before the faults did: raise DURATION"
 done
-for transport in udp ws; do
-  await "the $transport bots to finish" has_finished $transport
+for transport in "${transports[@]}"; do
+  await "the $transport bots to finish" has_finished "$transport"
   step "$transport: $(kube logs "load-$transport" | tee "$work/$transport.json")"
 done
-for transport in udp ws; do
-  [[ $(phase $transport) == Succeeded ]] || fail "rally load failed over $transport"
+for transport in "${transports[@]}"; do
+  [[ $(phase "$transport") == Succeeded ]] || fail "rally load failed over $transport"
   grep -Eq '"resumes":[1-9]' "$work/$transport.json" || fail "no $transport bot had to resume, so the faults missed"
 done
 step "PASS: nothing was lost, repeated or reordered"

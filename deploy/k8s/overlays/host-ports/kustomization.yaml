@@ -1,5 +1,5 @@
 # Players go straight to the host that runs their match, with one node to a host. The hosts'
-# addresses must be ones that players can reach, with 7401/TCP and 7402/UDP open.
+# addresses must be ones that players can reach, with 7401/TCP, 7402/UDP and 7404/UDP open.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: rally
@@ -17,6 +17,8 @@ patches:
       - {op: add, path: /spec/template/spec/containers/0/ports/1/hostPort, value: 7401}
       - {op: test, path: /spec/template/spec/containers/0/ports/2/name, value: udp}
       - {op: add, path: /spec/template/spec/containers/0/ports/2/hostPort, value: 7402}
+      - {op: test, path: /spec/template/spec/containers/0/ports/5/name, value: webtransport}
+      - {op: add, path: /spec/template/spec/containers/0/ports/5/hostPort, value: 7404}
   - patch: |
       apiVersion: apps/v1
       kind: Deployment
@@ -39,3 +41,4 @@ patches:
                         fieldPath: status.hostIP
                   - {name: RALLY_PUBLIC_UDP, value: "$(HOST_IP):7402"}
                   - {name: RALLY_PUBLIC_WS, value: "ws://$(HOST_IP):7401"}
+                  - {name: RALLY_PUBLIC_WEBTRANSPORT, value: "https://$(HOST_IP):7404"}

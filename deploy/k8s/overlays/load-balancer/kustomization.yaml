@@ -1,5 +1,5 @@
-# One address for the whole cluster, for UDP and wss. Put in your own host name and image, and
-# create the Secrets rally-keys and rally-tls.
+# One address for the whole cluster, for UDP, wss and WebTransport. Put in your own host name and
+# image, and create the Secrets rally-keys and rally-tls.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: rally
@@ -12,9 +12,12 @@ configMapGenerator:
     literals:
       - RALLY_PUBLIC_UDP=play.example.com:7402
       - RALLY_PUBLIC_WS=wss://play.example.com
+      - RALLY_PUBLIC_WEBTRANSPORT=https://play.example.com:7404
       - RALLY_ORIGINS=*.example.com
       - RALLY_WS_TLS_CERT=/etc/rally/tls/tls.crt
       - RALLY_WS_TLS_KEY=/etc/rally/tls/tls.key
+      - RALLY_WEBTRANSPORT_TLS_CERT=/etc/rally/tls/tls.crt
+      - RALLY_WEBTRANSPORT_TLS_KEY=/etc/rally/tls/tls.key
 images:
   - name: rally
     newName: registry.example.com/rally
@@ -30,7 +33,7 @@ patches:
           service.beta.kubernetes.io/aws-load-balancer-type: external
           service.beta.kubernetes.io/aws-load-balancer-scheme: internet-facing
           service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip
-          # An NLB cannot probe UDP, so both ports are judged by the WebSocket's.
+          # An NLB cannot probe UDP, so all ports are judged by the WebSocket's.
           service.beta.kubernetes.io/aws-load-balancer-healthcheck-protocol: https
           service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "7401"
           service.beta.kubernetes.io/aws-load-balancer-healthcheck-path: /healthz
@@ -40,6 +43,7 @@ patches:
           - $patch: replace
           - {name: wss, port: 443, targetPort: ws, protocol: TCP}
           - {name: udp, port: 7402, targetPort: udp, protocol: UDP}
+          - {name: webtransport, port: 7404, targetPort: webtransport, protocol: UDP}
   - patch: |
       apiVersion: apps/v1
       kind: Deployment
