@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/rally/rally/client"
+	_ "github.com/rally/rally/client/webtransport"
 	"github.com/rally/rally/examples/swarm"
 	"github.com/rally/rally/game"
 	"github.com/rally/rally/internal/cli/load"
@@ -31,8 +32,11 @@ func (b *bench) startCluster(t testcluster.T, options testcluster.Options) (clus
 }
 
 func (b *bench) measureRally(t testcluster.T, s setup) sample {
-	nodes := testcluster.Options{Nodes: s.nodes, Binary: s.binary}
+	nodes := testcluster.Options{Nodes: s.nodes, Binary: s.binary, WebTransport: s.webTransport}
 	play := load.Options{Game: s.server, Players: s.players, MatchSize: matchSize, SnapshotHz: tickRate, Transport: client.UDP}
+	if s.webTransport {
+		play.Transport = client.WebTransport
+	}
 	if s.server == swarm.Game.Name {
 		play.MatchSize, play.SnapshotHz, play.Games = s.players, 30, []game.Definition{swarm.Game}
 		play.Params = &structpb.Struct{Fields: map[string]*structpb.Value{"entities": structpb.NewNumberValue(float64(s.entities))}}
@@ -103,9 +107,13 @@ func (b *bench) startProfile(cluster *testcluster.Cluster, s setup) <-chan error
 		saved <- nil
 		return saved
 	}
+	name := s.server
+	if s.webTransport {
+		name += "-webtransport"
+	}
 	go func() {
 		url := fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", cluster.API(), b.duration.Seconds())
-		saved <- download(cluster.HTTP, url, filepath.Join(b.profile, fmt.Sprintf("%s-%d-on-%d.pprof", s.server, s.players+s.entities, s.nodes)))
+		saved <- download(cluster.HTTP, url, filepath.Join(b.profile, fmt.Sprintf("%s-%d-on-%d.pprof", name, s.players+s.entities, s.nodes)))
 	}()
 	return saved
 }

@@ -51,6 +51,11 @@ func (b *bench) againstPeers() error {
 	return b.compare("200 players on one node, against other transports", setups...)
 }
 
+func (b *bench) overWebTransport() error {
+	return b.compare("200 players on one node over WebTransport, against bare QUIC datagrams",
+		setup{server: "probe", players: 200, nodes: 1, webTransport: true}, setup{server: "quic-go", players: 200})
+}
+
 func (b *bench) withStandbys() error {
 	return b.compare(fmt.Sprintf("%d players on three nodes with standbys, summed", b.players),
 		probe(b.players, 3), setup{server: "floor", players: b.players})
