@@ -1,9 +1,9 @@
 import type { Platform, Socket, SocketEvents } from "./platform.js";
 import type { Stats, Transport } from "./updates.js";
 
-/** Closing a WebTransport session discards what has yet to leave, so a last message gets this long. */
-const farewellMs = 250;
-const farewellCopies = 4;
+/** The pause between the copies of a last datagram doubles from the first of these to the second. */
+const firstFarewellMs = 60;
+const lastFarewellMs = 960;
 
 /** Runs a step of the session: it gives the time, and afterwards sends, sets the timer and tells the app. */
 export type Step = (action: (now: number) => void) => void;
@@ -67,15 +67,16 @@ export class Line {
     if (!this.closed) this.release();
   }
 
-  /** Sends a last message, and closes. A datagram may be lost, so it is repeated. */
-  closeAfter(data: Uint8Array, copies = farewellCopies): void {
-    this.send(data);
+  /**
+   * Sends a last message, and closes. A datagram may be lost, and closing a session discards those that are
+   * waiting at either end. So it is repeated until the server closes the session, for up to 2 s.
+   */
+  closeAfter(data: Uint8Array, pauseMs = firstFarewellMs): void {
     this.closed = true;
-    if (this.transport === "websocket") this.release();
-    else {
-      const next = () => (copies > 1 ? this.closeAfter(data, copies - 1) : this.release());
-      this.around.platform.after(farewellMs / farewellCopies, next);
-    }
+    if (!this.socket) return;
+    if (pauseMs <= lastFarewellMs) this.send(data);
+    if (this.transport === "websocket" || pauseMs > lastFarewellMs) this.release();
+    else this.around.platform.after(pauseMs, () => this.closeAfter(data, 2 * pauseMs));
   }
 
   private release(): void {
@@ -90,6 +91,7 @@ export class Line {
   }
 
   private broke(): void {
+    if (this.closed) this.release();
     this.report((now) => {
       this.close();
       this.listener.close(now);

@@ -66,6 +66,17 @@ test("a backlog on a thin link keeps the queue short, and still fills the link",
   expect(told).toEqual([]);
 });
 
+test("small commands do not wait for a budget that a spell of delay has cut", () => {
+  const { network, match, client } = playing();
+  for (let i = 0; i < 60; i++) {
+    network.delayMs = i < 30 ? 50 + 4 * i : 50;
+    client.send(text("move"));
+    network.run(33);
+  }
+  network.run(100);
+  expect(match.commands).toHaveLength(60);
+});
+
 test("a longer path is not taken for a queue for long", () => {
   const { network, match, client } = playing({}, 1, "webtransport");
   network.delayMs = 120;

@@ -167,6 +167,7 @@ test("a leave is repeated before the session closes, since it may be lost", () =
   network.loss = 0;
   network.run(200);
   expect(match.heard.at(-1)?.control?.close?.reason).toBe(CloseReason.LEAVE);
+  network.run(2000);
   expect(network.sockets.filter(({ closed }) => !closed)).toEqual([]);
 });
 

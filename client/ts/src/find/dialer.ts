@@ -18,7 +18,7 @@ const refusals: Partial<Record<OpenStatus, ErrorCode>> = {
   [OpenStatus.CANNOT_WAKE]: "cannotWake",
 };
 
-const hostOf = (url: string) => url.split(/[/?]+/)[1];
+const hostOf = (url: string) => url.split(/[/?]+/)[1]?.replace(/:\d+$/, "");
 
 export interface DialListener {
   attempt(number: number): void;
@@ -114,7 +114,7 @@ export class Dialer {
     const url = endpoint[transport]?.url;
     if (!url || this.dials.some((dial) => dial.line.url === url && !this.hangs(dial, now))) return false;
     if (transport === "websocket") {
-      // A browser opens one WebSocket to an address at a time, and would hold this one back behind a hung one.
+      // A browser opens one WebSocket to a host at a time, and would hold this one back behind a hung one.
       const blocks = ({ line, openMs }: Dial) => openMs === undefined && hostOf(line.url) === hostOf(url);
       this.discard((dial) => blocks(dial) && this.hangs(dial, now));
     } else if (endpoint.websocket && (now < this.plan.raceFrom || this.tried.has(url))) return false;

@@ -47,15 +47,13 @@ export class Flights {
     private readonly budget: Budget,
   ) {}
 
-  /**
-   * When a part must next be sent, or Infinity if all have arrived. The oldest is exempt from the budget, so
-   * that commands move however much else is sent.
-   */
+  /** When a part must next be sent, or Infinity if all have arrived. */
   deadline(): number {
-    const copies = this.wantedCopies();
-    return this.open().reduce((soonest, part, index) => {
+    const [parts, copies] = [this.open(), this.wantedCopies()];
+    const exempt = exemptOf(parts);
+    return parts.reduce((soonest, part, index) => {
       const repeatAt = Math.max(this.repeatFrom(part, copies), this.lastPacked + repeatSpacingMs);
-      const resendAt = Math.max(this.resendAt(part), index === 0 ? 0 : this.budget.solventAt);
+      const resendAt = Math.max(this.resendAt(part), index < exempt ? 0 : this.budget.solventAt);
       return Math.min(soonest, resendAt, repeatAt + repeatWaitMs);
     }, Infinity);
   }
@@ -63,7 +61,8 @@ export class Flights {
   /** Fills the room with the parts that are due, then with repeats, and notes that the packet `seq` carries them. */
   take(room: number, seq: number, now: number): Part[] {
     const [parts, copies, solvent] = [this.open(), this.wantedCopies(), this.budget.solventAt <= now];
-    const due = parts.filter((part, index) => (solvent || index === 0) && this.resendAt(part) <= now);
+    const exempt = exemptOf(parts);
+    const due = parts.filter((part, index) => (solvent || index < exempt) && this.resendAt(part) <= now);
     const repeats = parts.filter((part) => this.resendAt(part) > now && this.repeatFrom(part, copies) <= now);
     const taken: Part[] = [];
     for (const part of due.concat(repeats)) {
@@ -131,4 +130,16 @@ export class Flights {
       this.parts.push({ ...unsent, number, message, fragment, fragments: count > 1 ? count : 0, payload });
     }
   }
+}
+
+/** How many of the oldest parts make one packet. Those need no budget, so commands move even if inputs use it up. */
+function exemptOf(parts: readonly Part[]): number {
+  let room = fragmentSize + partOverhead;
+  let count = 0;
+  for (const { payload } of parts) {
+    room -= payload.length + partOverhead;
+    if (room < 0) break;
+    count++;
+  }
+  return count;
 }
