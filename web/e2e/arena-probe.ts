@@ -35,12 +35,13 @@ export function installProbe(): void {
       super.send(data);
     }
   };
-  window.WebTransport = class extends WebTransport {
-    constructor(url: string | URL, options?: WebTransportOptions) {
-      if (probe.offline) throw new Error("offline");
-      super(url, options);
-    }
-  };
+  if (window.WebTransport)
+    window.WebTransport = class extends WebTransport {
+      constructor(url: string | URL, options?: WebTransportOptions) {
+        if (probe.offline) throw new Error("offline");
+        super(url, options);
+      }
+    };
   const { write } = WritableStreamDefaultWriter.prototype;
   WritableStreamDefaultWriter.prototype.write = function (data: Uint8Array) {
     // An envelope begins with the tag of its seq, as nothing else on a session does.

@@ -6,7 +6,7 @@ import { buttons } from "../src/arena/movement.js";
 import { installProbe, lastInput, setProbe } from "./arena-probe.js";
 import { type BrowserName, describeIn, launch } from "./browsers.js";
 import { type DevCluster, type Match, startDev, startDevBehindProxy } from "./dev-cluster.js";
-import { newWindow, outOfSight, photograph, textOf } from "./tabs.js";
+import { newWindow, outOfSight, photograph, textOf, withoutWebTransport } from "./tabs.js";
 
 const markup = `<img src=x onerror="document.title='hacked'">`;
 const annsName = "<i>Ann</i>";
@@ -89,9 +89,10 @@ function story(browserName: BrowserName, start: (nodes: number, ...flags: string
     matchId = (await dev.call<{ matches: Match[] }>("ListMatches", {})).matches[0]?.id ?? "";
     const links = async () =>
       (await dev.match(matchId)).seats.map((seat) => `${seat.playerId.slice(0, 4)} ${seat.link?.transport}`);
-    await expect.poll(links).toEqual(["gues ws", "Volt udp", "Serv udp", "Rive udp"]);
+    await expect.poll(links).toEqual(["gues webtransport", "Volt udp", "Serv udp", "Rive udp"]);
     await textOf(ann, "#scores").toContain(annsName);
     await textOf(ann, "#chat").toContain("Volt (bot) joined");
+    await textOf(ann, "#transport").toBe("WebTransport");
     await textOf(ann, "#rtt").toMatch(/^\d+ ms$/);
     expect(await ann.isVisible("#overlay")).toBe(false);
   });
@@ -144,7 +145,9 @@ function story(browserName: BrowserName, start: (nodes: number, ...flags: string
 
   test("the invite link seats a friend, whose phone follows them with everything in sight", async () => {
     expect(invitation).toBe(`${dev.play}?join=${matchId}`);
-    bo = await open(`${invitation}&name=Bo`, await newWindow(browser, problems, browserName === "Chromium"));
+    const phone = await withoutWebTransport(await newWindow(browser, problems, browserName === "Chromium"));
+    bo = await open(`${invitation}&name=Bo`, phone);
+    await textOf(bo, "#transport").toBe("WebSocket");
     await textOf(ann, "#chat").toContain("Bo joined");
     for (const size of [
       { width: 720, height: 390 },

@@ -65,6 +65,13 @@ export async function startDevIn({ cwd = ".", suffix = "" }, nodes: number, ...f
     pid: dev.pid,
     call,
     match: async (matchId: string) => (await call<{ match: Match }>("GetMatch", { matchId })).match,
+    /** The sum of one node's series of a name. */
+    async metric(node: string, name: string) {
+      const { api } = ready.nodes.find(({ name }) => name === node) ?? {};
+      const page = await fetch(`${api}/metrics`, { headers: { Authorization: `Bearer ${ready.apiKey}` } });
+      const values = (await page.text()).matchAll(new RegExp(`^${name}(?:{.*})? (\\S+)$`, "gm"));
+      return Array.from(values).reduce((sum, [, value]) => sum + Number(value), 0);
+    },
     async create(game: string, players: string[], params = {}) {
       const seats = players.map((playerId, team) => ({ playerId, team }));
       const made = await call<{ match: Match; seats: { token: string }[] }>("CreateMatch", {

@@ -7,7 +7,7 @@ import type { BrowserContext, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type BrowserName, describeIn, launch } from "./browsers.js";
 import { type DevCluster, type Match, startDevIn } from "./dev-cluster.js";
-import { newWindow, outOfSight, photograph, textOf } from "./tabs.js";
+import { newWindow, outOfSight, photograph, textOf, withoutWebTransport } from "./tabs.js";
 import { startProxy } from "./tls-proxy.js";
 
 const folder = mkdtempSync(join(tmpdir(), "My Game "));
@@ -132,7 +132,7 @@ for (const browser of ["Chromium", "Firefox"] as const) {
       const [proxy, { desk, phone }] = await Promise.all([startProxy(), openWindows(browser)]);
       onTestFinished(proxy.stop);
       proxy.forwardTo(dev.play);
-      const cat = await open(phone, proxy.url, "Cat");
+      const cat = await open(await withoutWebTransport(phone), proxy.url, "Cat");
       await photograph(cat, "starter-phone-menu");
       const sockets: string[] = [];
       cat.on("websocket", (socket) => sockets.push(socket.url()));
@@ -145,6 +145,8 @@ for (const browser of ["Chromium", "Firefox"] as const) {
       await textOf(friend, "#message").toContain("Type your name");
       await friend.click("#join button");
       await names(friend).toEqual(["Cat", "Player 2 (you)"]);
+      await textOf(cat, "#link").toMatch(/WebSocket$/);
+      await textOf(friend, "#link").toMatch(/WebTransport$/);
       expect(await outOfSight(cat, "canvas", "#leave", "#invite", "#scores")).toEqual([]);
       expect(await outOfSight(friend, "canvas", "#leave", "#invite", "#scores")).toEqual([]);
       await photograph(cat, "starter-phone");

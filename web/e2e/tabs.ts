@@ -4,7 +4,7 @@ import type { Browser, BrowserContext, Page } from "playwright-core";
 import { expect } from "vitest";
 
 /** Firefox counts as the page's errors a socket that fails to open, and the style that a screenshot adds. */
-const firefoxNotes = /connection to (the server at )?wss?:|blocked an inline style/;
+export const firefoxNotes = /connection to (the server at )?wss?:|blocked an inline style/;
 
 /** Tabs of one browser profile. An uncaught error in any, or a fetch from elsewhere, goes into `problems`. */
 export async function newWindow(
@@ -25,6 +25,12 @@ export async function newWindow(
   window.on("request", (request) => {
     if (!/^(\w+:\/\/127\.0\.0\.1:|data:)/.test(request.url())) problems.push(`fetched ${request.url()}`);
   });
+  return window;
+}
+
+/** Makes a window that of a browser which has only WebSocket. */
+export async function withoutWebTransport(window: BrowserContext): Promise<BrowserContext> {
+  await window.addInitScript(() => Reflect.deleteProperty(globalThis, "WebTransport"));
   return window;
 }
 

@@ -17,7 +17,7 @@ var built embed.FS
 const ConsolePath = "/console/"
 
 // contentPolicy keeps a page to its own files. Game sockets may be on any node's public address.
-const contentPolicy = "default-src 'self'; connect-src 'self' ws: wss:; img-src 'self' data:; " +
+const contentPolicy = "default-src 'self'; connect-src 'self' ws: wss: https:; img-src 'self' data:; " +
 	"frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 
 // Console serves the console's files under ConsolePath. They hold no data: the page asks for an
