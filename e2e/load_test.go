@@ -76,12 +76,11 @@ type badNetwork map[string]*proxy.Proxy
 func newBadNetwork(t testing.TB, cluster *testcluster.Cluster, profile netsim.Profile) badNetwork {
 	network := badNetwork{}
 	for i, node := range cluster.Nodes {
-		p, err := proxy.Listen(proxy.Config{UDP: node.UDP, TCP: node.WS, Profile: profile, Seed: uint64(i)})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(p.Close)
+		p := startProxy(t, proxy.Config{UDP: node.UDP, TCP: node.WS, Profile: profile, Seed: uint64(i)})
 		network[node.UDP], network[node.WS] = p, p
+		if node.WebTransport != "" {
+			network[node.WebTransport] = startProxy(t, proxy.Config{UDP: node.WebTransport, Profile: profile, Seed: uint64(i)})
+		}
 	}
 	return network
 }

@@ -38,7 +38,7 @@ func startBalanced(t *testing.T) balanced {
 	return balanced{cluster, startProxy(t, proxy.Config{Listen: public, UDP: strings.Join(udp, ","), TCP: strings.Join(ws, ",")})}
 }
 
-func startProxy(t *testing.T, config proxy.Config) *proxy.Proxy {
+func startProxy(t testing.TB, config proxy.Config) *proxy.Proxy {
 	running, err := proxy.Listen(config)
 	if err != nil {
 		t.Fatal(err)

@@ -13,7 +13,7 @@ import (
 	rallyv1 "github.com/rally/rally/proto/rally/v1"
 )
 
-// audience is a match with a player on each transport, and a spectator. None of them acts on
+// audience is a match with two players and a spectator, each on another transport. None of them acts on
 // silence, so when the owner freezes, only the new owner's notice can bring them over in time.
 type audience struct {
 	faulty
@@ -29,7 +29,7 @@ func newAudience(f faulty) audience {
 	return audience{f, id, []seated{
 		f.join(tokens[0], patient, client.WithTransport(client.UDP)),
 		f.join(tokens[1], patient, client.WithTransport(client.WebSocket)),
-		f.join(watch.Msg.GetToken(), patient, client.WithTransport(client.UDP)),
+		f.join(watch.Msg.GetToken(), patient, client.WithTransport(client.WebTransport)),
 	}}
 }
 
@@ -60,7 +60,7 @@ func (a audience) failOver(fault func(*testcluster.Node)) (former *testcluster.N
 }
 
 func TestClientsResumeOnTheirStandbyLinks(t *testing.T) {
-	a := newAudience(startFaulty(t, testcluster.Options{}))
+	a := newAudience(startFaulty(t, testcluster.Options{WebTransport: true}))
 	frozen := a.failOver((*testcluster.Node).Pause)
 	frozen.Resume()
 
@@ -77,7 +77,7 @@ func TestStandbyLinksWorkBehindOneAddress(t *testing.T) {
 }
 
 func TestClientsReachAnHeirThatIsNotTheStandbyBeforeTheMatchDoes(t *testing.T) {
-	a := newAudience(startFaulty(t, testcluster.Options{Args: []string{"--max-matches", "1"}}))
+	a := newAudience(startFaulty(t, testcluster.Options{WebTransport: true, Args: []string{"--max-matches", "1"}}))
 	owner, standby := a.standingBy()
 	// Fill both other nodes, and then make room on the one that does not stand by.
 	first, _ := a.create("probe", "cy")

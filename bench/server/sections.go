@@ -51,9 +51,10 @@ func (b *bench) againstPeers() error {
 	return b.compare("200 players on one node, against other transports", setups...)
 }
 
+// overWebTransport has fewer players than the others, since 200 of its clients fill their core.
 func (b *bench) overWebTransport() error {
-	return b.compare("200 players on one node over WebTransport, against bare QUIC datagrams",
-		setup{server: "probe", players: 200, nodes: 1, webTransport: true}, setup{server: "quic-go", players: 200})
+	return b.compare("100 players on one node over WebTransport, against bare QUIC datagrams",
+		setup{server: "probe", players: 100, nodes: 1, webTransport: true}, setup{server: "quic-go", players: 100})
 }
 
 func (b *bench) withStandbys() error {
