@@ -97,7 +97,7 @@ func TestDevFromStartToCtrlC(t *testing.T) {
 		}
 	}
 
-	for _, transport := range []string{"udp", "ws"} {
+	for _, transport := range []string{"udp", "ws", "webtransport"} {
 		var report struct {
 			Joined       int
 			CommandsSent int `json:"commands_sent"`

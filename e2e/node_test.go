@@ -167,6 +167,7 @@ func TestOutsideEtcdAndTLSEverywhere(t *testing.T) {
 	c := testcluster.Start(t, testcluster.Options{Nodes: 1, Etcd: endpoint, Args: []string{"--etcd-ca", cert, "--etcd-cert", cert, "--etcd-key", key}})
 	secure := c.Add(testcluster.NodeOptions{NoWait: true, Args: []string{
 		"--api-tls-cert", cert, "--api-tls-key", key, "--ws-tls-cert", cert, "--ws-tls-key", key,
+		"--webtransport", "127.0.0.1:0", "--webtransport-tls-cert", cert, "--webtransport-tls-key", key,
 	}})
 	testcluster.Eventually(t, "the second node", func() bool { return strings.Contains(secure.Log(), "ws=wss://") })
 	match := startSolo(t, c.HTTP, c.API(), "")
@@ -174,10 +175,12 @@ func TestOutsideEtcdAndTLSEverywhere(t *testing.T) {
 	c.Nodes[0].Drain()
 	match.echo()
 
-	load := c.Command("load", "--api", strings.Replace(secure.API, "http:", "https:", 1), "--api-ca", cert, "--transport=ws", "--players=2", "--duration=500ms")
-	load.Env = append(load.Env, "SSL_CERT_FILE="+cert)
-	if output, err := load.CombinedOutput(); err != nil {
-		t.Errorf("rally load over https and wss: %v\n%s", err, output)
+	for _, transport := range []string{"ws", "webtransport"} {
+		load := c.Command("load", "--api", strings.Replace(secure.API, "http:", "https:", 1), "--api-ca", cert, "--transport", transport, "--players=2", "--duration=500ms")
+		load.Env = append(load.Env, "SSL_CERT_FILE="+cert)
+		if output, err := load.CombinedOutput(); err != nil {
+			t.Errorf("rally load over https and %s: %v\n%s", transport, err, output)
+		}
 	}
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Deploys the base to the current kubectl context, in a namespace of its own, and plays through its
-# Service over UDP and WebSocket during a rolling restart and the forced deletion of a pod.
+# Service over each transport during a rolling restart and the forced deletion of a pod.
 #
 # IMAGE       an image that the cluster can pull; by default one is built and loaded
 # ETCD_IMAGE  in place of the base's

@@ -45,8 +45,7 @@ func TestEveryNodeOfEveryReleaseMakesTheSameCertificate(t *testing.T) {
 
 func TestCertificatesAreOnesThatBrowsersPin(t *testing.T) {
 	serials := map[string]bool{}
-	for period := range time.Duration(3) {
-		now := start.Add(period * MaxPeriod)
+	for _, now := range []time.Time{start, start.Add(MaxPeriod), start.Add(2 * MaxPeriod)} {
 		c, err := x509.ParseCertificate(presented(node(t, oldKey), now))
 		if err != nil {
 			t.Fatal(err)

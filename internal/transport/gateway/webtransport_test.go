@@ -181,7 +181,10 @@ func TestAQUICConnectionMakesOneRequest(t *testing.T) {
 	}
 	await(t, b.Context().Done())
 
-	response := must(must(connectQUIC(t, n)).client.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.wt, nil))))
+	response, err := must(connectQUIC(t, n)).client.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.wt, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusForbidden || n.metrics.Drops.Value(dropBadUpgrade) != 2 {
 		t.Errorf("a plain GET got %s, and %d were counted", response.Status, n.metrics.Drops.Value(dropBadUpgrade))

@@ -43,7 +43,8 @@ func (c *PacketConn) ReadFrom(buffer []byte) (int, net.Addr, error) {
 			c.socket.Serve(func(_ time.Time, packets []Packet) { yield(packets) })
 		})
 	}
-	for open := true; len(c.batch) == 0; {
+	for len(c.batch) == 0 {
+		var open bool
 		if c.batch, open = c.next(); !open {
 			return 0, nil, net.ErrClosed
 		}

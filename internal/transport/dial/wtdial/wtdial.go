@@ -88,6 +88,6 @@ func upgrade(ctx context.Context, conn *quic.Conn, address string) (*webtranspor
 	if err != nil {
 		return nil, err
 	}
-	_, session, err := client.Dial(ctx, address, nil) //nolint:bodyclose // The session owns the body.
+	_, session, err := client.Dial(ctx, address, nil)
 	return session, err
 }
