@@ -11,3 +11,6 @@ plugins:
     out: proto
     opt: [paths=source_relative, features=marshal+unmarshal+unmarshal_unsafe+size]
     exclude_types: [rally.v1]
+  - local: [go, run, ./client/csharp/protogen]
+    out: client/csharp/package/Runtime/Wire/Generated
+    strategy: all
