@@ -18,7 +18,7 @@ func init() { register[genCommand]("gen", "Write a game's types for a client.") 
 
 type genCommand struct {
 	Game  string `help:"The game. It may be left out if only one declares types."`
-	Lang  string `default:"ts" enum:"ts" help:"The client's language: ${enum}."`
+	Lang  string `default:"ts" enum:"ts,cs" help:"The client's language: ${enum}."`
 	Out   string `short:"o" placeholder:"FILE" help:"Where to write, in place of stdout."`
 	Check bool   `help:"Write nothing, and fail unless --out is up to date."`
 }

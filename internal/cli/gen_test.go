@@ -69,7 +69,7 @@ func TestGenChecksItsFileAndOverwritesNoOther(t *testing.T) {
 	}
 }
 
-// The TypeScript client's type check compiles the file, and test/generated.ts, which uses it.
+// Each client's tests compile its file, and use it.
 func TestGenWritesAwkwardTypes(t *testing.T) {
 	type Point struct{ X, Y int16 }
 	type outer = Point
@@ -92,8 +92,65 @@ func TestGenWritesAwkwardTypes(t *testing.T) {
 		typed.NewInput[outer](types)
 		typed.NewCommand[class](types)
 		typed.NewRequest[Record, Game](types)
-		expectGen(t, []game.Definition{{Name: "awkward", Schema: types}}, "status 0", "-o", "../../client/ts/test/gen/awkward.ts", fmt.Sprint("--check=", !*update))
+		games, check := []game.Definition{{Name: "awkward", Schema: types}}, fmt.Sprint("--check=", !*update)
+		expectGen(t, games, "status 0", "-o", "../../client/ts/test/gen/awkward.ts", check)
+		expectGen(t, games, "status 0", "-o", cSharpTypes+"Awkward.g.cs", "--lang=cs", check)
 	}
+}
+
+const cSharpTypes = "../../client/csharp/tests/Generated/"
+
+type (
+	oldHull uint8
+	newHull uint8
+)
+
+func (oldHull) Enum() []string { return []string{"wood", "steel", "Steel"} }
+func (newHull) Enum() []string { return []string{"glass", "steel", "wood"} }
+
+// The C# client's tests play a server of either version with an app that was built for the other. The
+// types also have names that C# keeps for itself.
+func TestGenWritesTwoVersionsOfAGameInCSharp(t *testing.T) {
+	type (
+		Fire struct {
+			Power int `rally:"range=1:9"`
+		}
+		Score struct{ Score, ToString, Schema, Game int16 }
+		Rally struct{ System bool }
+	)
+	older, newer := typed.NewSchema(), typed.NewSchema()
+	{
+		type Ship struct {
+			X    int `rally:"range=0:1000,lerp"`
+			Gone bool
+			Hull oldHull
+			Name string  `rally:"len=4"`
+			Guns []uint8 `rally:"max=2"`
+		}
+		type Stick struct{ X int8 }
+		typed.NewEntity[Ship](older)
+		typed.NewEntity[Score](older)
+		typed.NewInput[Stick](older)
+		typed.NewRequest[Fire, Score](older)
+		typed.NewEvent[Score](older)
+		typed.NewEvent[Rally](older)
+	}
+	{
+		type Ship struct {
+			Shield uint16
+			Hull   newHull
+			X      float64  `rally:"range=-5000:5000,step=0.5,lerp"`
+			Guns   []uint16 `rally:"max=4"`
+			Name   string   `rally:"len=16"`
+		}
+		type Stick struct{ Y, X int16 }
+		typed.NewEntity[Rally](newer)
+		typed.NewEntity[Ship](newer)
+		typed.NewInput[Stick](newer)
+	}
+	games, check := []game.Definition{{Name: "old-ships", Schema: older}, {Name: "2_ships", Schema: newer}}, fmt.Sprint("--check=", !*update)
+	expectGen(t, games, "status 0", "-o", cSharpTypes+"OldShips.g.cs", "--game=old-ships", "--lang=cs", check)
+	expectGen(t, games, "status 0", "-o", cSharpTypes+"NewShips.g.cs", "--game=2_ships", "--lang=cs", check)
 }
 
 var update = flag.Bool("update", false, "write the generated types again")
