@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SHELL := /usr/bin/env bash
 
 MODULES := . bench compat deploy/k8s/check
-GENERATED := proto client/ts/src/gen web/src/gen internal/node/web/dist
+GENERATED := proto client/ts/src/gen web/src/gen internal/node/web/dist client/csharp/package
 RELEASED_PROTOS := proto/released.binpb
 CROSS_TARGETS := darwin/arm64 windows/amd64 linux/arm64
 GO_TEST := go test -timeout 30m
@@ -15,6 +15,9 @@ RACE_SAMPLE := Chaos|^TestLobby$$|Complaint|^TestAPI$$|^TestAParkedMatch$$|OneAd
 PACKAGES = $$(go list ./... | grep -v '/e2e$$')
 IMAGE ?= rally:dev
 CHAOS ?= 3m
+CSHARP_TESTS := bin/csharp/bin/Rally.Tests/release/Rally.Tests.dll
+export DOTNET_NOLOGO := 1
+export DOTNET_CLI_TELEMETRY_OPTOUT := 1
 
 # $(call with,TOOL,WHAT,COMMAND) runs COMMAND if TOOL is installed. In CI a missing tool is a failure.
 with = @if command -v $(1) >/dev/null; then $(3); else echo "SKIPPED $(2): $(1) is not installed"; [[ -z "$$CI" ]]; fi
@@ -31,7 +34,7 @@ help: ## List the targets
 build: ## Build bin/rally
 	go build -o bin/rally ./cmd/rally
 
-test: test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector
+test: test-csharp test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector
 
 # The tests against the last release play the TypeScript client too.
 test-go: $(if $(shell command -v npm),node_modules)
@@ -61,11 +64,25 @@ test-web:
 test-browser: node_modules
 	$(call with,"$${CHROMIUM:-chromium}",the browser tests,npm run test:browser)
 
+.PHONY: test-csharp build-csharp pack-csharp lint-csharp
+test-csharp: $(if $(shell PATH="$(PATH)" command -v dotnet),build-csharp)
+	$(call with,dotnet,all that tests the C\# client,dotnet $(CSHARP_TESTS))
+	$(call with,mono,the C\# client on Mono,! command -v dotnet >/dev/null || MONO_PATH=.tools/mono mono $(CSHARP_TESTS))
+
+build-csharp: $(CSHARP_TESTS)
+
+$(CSHARP_TESTS): $(shell find client/csharp -type d -o -name '*.cs' -o -name '*.csproj' -o -name '*.props')
+	dotnet build client/csharp/tests --verbosity quiet --disable-build-servers
+	@touch $@
+
+pack-csharp: build-csharp ## Pack the C# client, as bin/Rally.Client.VERSION.nupkg
+	dotnet pack client/csharp/Rally.Client.csproj --no-build --output bin --verbosity quiet --disable-build-servers
+
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@
 
-lint: lint-go lint-proto lint-web lint-compat ## Run every linter, and check the protos and public types against the last release
+lint: lint-go lint-proto lint-web lint-csharp lint-compat ## Run every linter, and check the protos and public types against the last release
 
 lint-go:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [[ -z $$unformatted ]] || { echo "needs gofmt:" $$unformatted; exit 1; }
@@ -80,12 +97,16 @@ lint-web: node_modules
 	npm run lint
 	npm run typecheck
 
+lint-csharp:
+	$(call with,dotnet,the C\# format check,dotnet format whitespace client/csharp --folder --verify-no-changes)
+
 lint-compat: node_modules
 	go -C compat test ./...
 	$(call with_release,the comparison with the released types,go -C compat run ./goapi "$$released" "$(CURDIR)" && npm run test:compat)
 
 generate: node_modules ## Generate code from the protos, and build the web pages
 	buf generate
+	bash client/csharp/write-meta.sh
 	npm run generate
 	npm run build
 
