@@ -108,4 +108,5 @@ await until("the end of the match", () => clients.every(({ status }) => status.s
 for (const { stats } of clients) assert.equal(stats.hashMismatches + stats.malformedFrames, 0);
 
 const resyncs = clients.reduce((sum, { stats }) => sum + stats.resyncs, 0);
-console.log(JSON.stringify({ commands_sent: 2 * steps, resyncs }));
+const resumes = clients.reduce((sum, { stats }) => sum + stats.resumes, 0);
+console.log(JSON.stringify({ commands_sent: 2 * steps, resyncs, resumes }));

@@ -117,13 +117,13 @@ func startBots(t *testing.T, name string, command *exec.Cmd) *bots {
 }
 
 // check waits for the bots to finish.
-func (b *bots) check() {
+func (b *bots) check() (report load.Report) {
 	b.t.Helper()
 	testcluster.Eventually(b.t, "the "+b.name+" to finish", b.Exited)
-	var report load.Report
 	if err := b.Wait(); err != nil {
 		b.t.Errorf("the %s failed: %v", b.name, err)
 	} else if err := json.Unmarshal(b.stdout.Bytes(), &report); err != nil || report.Resyncs > 0 || report.BytesUp+report.CommandsSent == 0 {
 		b.t.Errorf("the %s had a resync, or did not play: %s", b.name, &b.stdout)
 	}
+	return report
 }

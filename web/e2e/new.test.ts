@@ -132,6 +132,15 @@ for (const browser of ["Chromium", "Firefox"] as const) {
       const [proxy, { desk, phone }] = await Promise.all([startProxy(), openWindows(browser)]);
       onTestFinished(proxy.stop);
       proxy.forwardTo(dev.play);
+      // Browsers refuse plain sockets to a page on HTTPS, but for those to loopback.
+      await phone.addInitScript(() => {
+        window.WebSocket = class extends WebSocket {
+          constructor(url: string | URL) {
+            if (String(url).startsWith("ws:")) throw new Error("mixed content");
+            super(url);
+          }
+        };
+      });
       const cat = await open(await withoutWebTransport(phone), proxy.url, "Cat");
       await photograph(cat, "starter-phone-menu");
       const sockets: string[] = [];
