@@ -27,6 +27,7 @@ import (
 	"github.com/rally/rally/internal/transport/handshake"
 	"github.com/rally/rally/internal/transport/relay"
 	"github.com/rally/rally/internal/transport/standby"
+	"github.com/rally/rally/internal/transport/tcpsock"
 	"github.com/rally/rally/internal/transport/udpsock"
 )
 
@@ -72,6 +73,7 @@ type Gateway struct {
 
 	public, peers *udpsock.Socket
 	web           *http.Server
+	pollers       *tcpsock.Pollers
 	quic          *quicDoor
 	tokenless     atomic.Int64
 	codec         *relay.Codec
@@ -105,7 +107,7 @@ func New(config Config) (*Gateway, error) {
 		tunnels:    map[uint64]*tunnel{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.web = g.newWebServer()
+	g.web, g.pollers = g.newWebServer(), tcpsock.NewPollers(config.Settings.ReadCadence)
 	// The other half is always left to links that are in use.
 	g.standby = standby.NewLinks(config.Settings.MaxLinks/2, g.Flush, g.metrics)
 	var publicErr, peersErr, quicErr error
@@ -203,4 +205,5 @@ func (g *Gateway) Close() {
 		}
 	}
 	g.running.Wait()
+	g.pollers.Close()
 }

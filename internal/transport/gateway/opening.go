@@ -56,7 +56,11 @@ func (g *Gateway) run(link *socketLink, at *url.URL, tokenBy time.Time, shown fu
 // open answers a link's first message, and serves the link if it is accepted.
 func (g *Gateway) open(link *socketLink, tokenBy time.Time, shown func()) {
 	ctx, cancel := context.WithDeadline(g.ctx, tokenBy)
-	frame, err := link.conn.ReceiveOpening(ctx)
+	var (
+		frame []byte
+		err   error
+	)
+	link.read(func() { frame, err = link.conn.ReceiveOpening(ctx) })
 	cancel()
 	shown()
 	var opened opening
@@ -79,6 +83,6 @@ func (g *Gateway) open(link *socketLink, tokenBy time.Time, shown func()) {
 	}
 	link.reply(verdict.reply)
 	if verdict.accepted() {
-		link.serve(opened.standbyID != 0)
+		link.read(func() { link.serve(opened.standbyID != 0) })
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 // Settings are the gateway's tunables.
 type Settings struct {
-	// ReadCadence is the pause between reads of a busy UDP socket. It adds half of itself to the
+	// ReadCadence is the pause between reads of a busy UDP socket, or of busy WebSockets. It adds half of itself to the
 	// mean latency, and saves a wake-up for each packet. Zero reads each packet as it comes.
 	ReadCadence time.Duration `yaml:"readCadence"`
 	// CookieRate is the number of UDP handshakes a second beyond which clients must echo a cookie, and likewise of QUIC handshakes.

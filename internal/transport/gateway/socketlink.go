@@ -45,6 +45,15 @@ func (l *socketLink) reply(reply *wirev1.OpenReply) {
 	}
 }
 
+// read runs a function that receives from the link. It must wait for nothing else, since it may share its goroutine with other links'.
+func (l *socketLink) read(receiver func()) {
+	if polled, ok := l.conn.(polledWebSocket); ok {
+		polled.Run(receiver)
+	} else {
+		receiver()
+	}
+}
+
 // serve hands the link and its envelopes to the actors, until it ends.
 func (l *socketLink) serve(isStandby bool) {
 	silent := time.AfterFunc(openTimeout, l.conn.Close)

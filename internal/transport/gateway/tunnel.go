@@ -61,11 +61,13 @@ func (g *Gateway) relayLink(link *socketLink, opened opening, owner netip.AddrPo
 			link.Send(envelope)
 		}
 	})
-	for {
-		if envelope, ok := link.receive(); !ok || upstream.Send(envelope) != nil {
-			return
+	link.read(func() {
+		for {
+			if envelope, ok := link.receive(); !ok || upstream.Send(envelope) != nil {
+				return
+			}
 		}
-	}
+	})
 }
 
 func (g *Gateway) newTunnel(owner, client netip.AddrPort, kind transport.Kind) *tunnel {

@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"golang.org/x/net/netutil"
+	"golang.org/x/time/rate"
 
 	"github.com/rally/rally/internal/transport"
+	"github.com/rally/rally/internal/transport/tcpsock"
 	"github.com/rally/rally/internal/transport/wsconn"
 )
 
@@ -23,9 +24,11 @@ const (
 	// openTimeout bounds each step of an opening: the upgrade, the token and the first envelope.
 	openTimeout    = 5 * time.Second
 	maxHeaderBytes = 16 << 10
+	// maxPongs are sent in a second. Each is a system call, for which other players' reads wait.
+	maxPongs = 10
 )
 
-type rawConnKey struct{}
+type connKey struct{}
 
 func checkOrigins(patterns []string) error {
 	for _, pattern := range patterns {
@@ -45,16 +48,13 @@ func (g *Gateway) newWebServer() *http.Server {
 		// Scanners and health checks fail TLS handshakes all day.
 		ErrorLog: slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			if secured, ok := conn.(*tls.Conn); ok {
-				conn = secured.NetConn()
-			}
-			return context.WithValue(ctx, rawConnKey{}, conn)
+			return context.WithValue(ctx, connKey{}, conn)
 		},
 	}
 }
 
 func (g *Gateway) serveWeb() {
-	listener := netutil.LimitListener(g.config.WS, g.config.Settings.MaxLinks)
+	var listener net.Listener = tcpsock.Listen(g.config.WS, g.config.Settings.MaxLinks, g.pollers)
 	if g.config.TLS != nil {
 		config := g.config.TLS.Clone()
 		config.NextProtos = []string{"http/1.1"}
@@ -105,9 +105,11 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, errFull.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	pongs := rate.NewLimiter(maxPongs, maxPongs)
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{
 		OriginPatterns:     g.config.Origins,
 		InsecureSkipVerify: len(g.config.Origins) == 0,
+		OnPingReceived:     func(context.Context, []byte) bool { return pongs.Allow() },
 	})
 	if err != nil {
 		g.tokenless.Add(-1)
@@ -116,12 +118,28 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-	conn := webSocket{wsconn.New(socket, r.Context().Value(rawConnKey{}).(net.Conn))}
+	conn := newWebSocket(socket, r.Context().Value(connKey{}).(net.Conn))
 	link := &socketLink{gateway: g, kind: transport.WebSocket, conn: conn, remote: remote}
 	// Returning frees the request, and the deep stack that served it.
 	go g.run(link, r.URL, time.Now().Add(openTimeout), func() { g.tokenless.Add(-1) })
 }
 
+// newWebSocket takes the connection that was upgraded, with or without TLS.
+func newWebSocket(socket *websocket.Conn, stream net.Conn) clientConn {
+	raw := stream
+	if secured, ok := stream.(*tls.Conn); ok {
+		raw = secured.NetConn()
+	}
+	if detached := raw.(*tcpsock.Conn).Detach(); detached != nil {
+		return polledWebSocket{wsconn.NewPolled(socket, stream, detached)}
+	}
+	return webSocket{wsconn.New(socket, raw)}
+}
+
 type webSocket struct{ *wsconn.Conn }
 
 func (s webSocket) Reply(reply []byte, _ bool) error { return s.Send(reply) }
+
+type polledWebSocket struct{ *wsconn.Polled }
+
+func (s polledWebSocket) Reply(reply []byte, _ bool) error { return s.Send(reply) }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/binary"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -117,6 +120,48 @@ func TestClientThatStopsReadingBlocksNobody(t *testing.T) {
 	roundTrip(t, n.join(t, transport.WebSocket, mint(clusterKey, "here", 0), dial.Options{}), []byte("again"))
 	stuck.Close()
 	await(t, stuck.Link.(*socketLink).conn.Done())
+}
+
+func TestABacklogArrivesWholeAndInOrderBeforeTheClose(t *testing.T) {
+	n := startNode(t, "a")
+	socket := must(bareSocket(t, n, ""))
+	must(exchange(t, socket, openFrame()))
+	must(exchange(t, socket, []byte("hello")))
+	stuck, sent := await(t, n.accepted), uint32(0)
+	for ; n.metrics.Drops.Value(dropBackedUp) == 0; sent++ {
+		stuck.Send(binary.BigEndian.AppendUint32(make([]byte, sent%1000), sent))
+	}
+	// Bytes that the node never read would reset the connection.
+	_ = socket.Write(t.Context(), websocket.MessageBinary, make([]byte, 2000))
+	for i := range sent - 1 {
+		if i == sent-100 {
+			stuck.Close()
+		}
+		if _, frame, err := socket.Read(t.Context()); err != nil || len(frame) != int(i%1000+4) || binary.BigEndian.Uint32(frame[i%1000:]) != i {
+			t.Fatalf("frame %d of %d has %d bytes: %v", i, sent-1, len(frame), err)
+		}
+	}
+	if _, _, err := socket.Read(t.Context()); websocket.CloseStatus(err) != websocket.StatusNormalClosure {
+		t.Errorf("the socket ended with %v", err)
+	}
+}
+
+func TestAClientThatStopsInMidFrameOrFloodsWithPingsBlocksNobody(t *testing.T) {
+	n := startNode(t, "a")
+	const ping, pings = "\x89\x80mask", 10_000
+	for _, bytes := range []string{"\x82\xfe\x01", "\x89\x85maskab", strings.Repeat(ping, pings) + "\x88\x80mask"} {
+		conn := must(net.Dial("tcp", strings.TrimPrefix(n.ws, "ws://")))
+		defer conn.Close()
+		must(io.WriteString(conn, "GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"+
+			"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"+bytes))
+		roundTrip(t, n.join(t, transport.WebSocket, mint(clusterKey, "here", 0), dial.Options{}), []byte("hello"))
+		if strings.HasPrefix(bytes, ping) {
+			answer, _ := io.ReadAll(conn)
+			if pongs := strings.Count(string(answer), "\x8a\x00"); pongs < 10 || pongs > 60 { // It has 5 s at most.
+				t.Errorf("%d pings got %d pongs", pings, pongs)
+			}
+		}
+	}
 }
 
 func TestSocketsWithoutATokenAreLimited(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rally/rally/internal/transport/doorbell"
 )
 
 // readBudget is how many datagrams are read before other goroutines get a turn.
@@ -22,7 +24,7 @@ const quietCadences = 8
 type batched struct {
 	options Options
 	format  format
-	bell    *doorbell
+	bell    *doorbell.Bell
 	headers sync.Pool
 	backlog backlogSampler
 
@@ -45,7 +47,7 @@ func newDevice(conn *net.UDPConn, options Options) (device, error) {
 	}
 	d.format, err = prepare(d.fd)
 	if err == nil {
-		d.bell, err = newDoorbell(d.fd)
+		d.bell, err = doorbell.New(d.fd)
 	}
 	if err != nil {
 		unix.Close(d.fd)
@@ -107,9 +109,9 @@ func (d *batched) sampleBacklog(now time.Time, read int) {
 // wait blocks until the socket is readable, and reports false once it is closed.
 func (d *batched) wait() bool {
 	d.mu.RLock()
-	armed := d.fd >= 0 && d.bell.arm(d.fd) == nil
+	armed := d.fd >= 0 && d.bell.Arm(d.fd) == nil
 	d.mu.RUnlock()
-	return armed && d.bell.wait() == nil
+	return armed && d.bell.Wait() == nil
 }
 
 func (d *batched) write(packets []Packet) (dropped int) {
@@ -146,7 +148,7 @@ func (d *batched) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.fd >= 0 {
-		d.bell.file.Close()
+		d.bell.Close()
 		unix.Close(d.fd)
 		d.fd = -1
 	}

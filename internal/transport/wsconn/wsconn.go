@@ -13,7 +13,6 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/rally/rally/internal/auth/token"
-	"github.com/rally/rally/internal/transport"
 )
 
 const (
@@ -36,11 +35,10 @@ var (
 
 // Conn is an open WebSocket. One goroutine may receive, and any may send and close.
 type Conn struct {
-	socket *websocket.Conn
-	raw    io.Closer
-	buffer []byte
-	wake   chan struct{}
-	done   chan struct{}
+	reader
+	raw  io.Closer
+	wake chan struct{}
+	done chan struct{}
 
 	mu sync.Mutex
 	// queue is frames, each behind two bytes of length.
@@ -51,47 +49,9 @@ type Conn struct {
 // New starts a socket's writer, which runs until Close. Closing raw, the TCP connection beneath,
 // is how a peer that has stopped reading is cut off.
 func New(socket *websocket.Conn, raw io.Closer) *Conn {
-	socket.SetReadLimit(MaxOpening)
-	c := &Conn{socket: socket, raw: raw, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &Conn{reader: newReader(socket), raw: raw, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go c.write()
 	return c
-}
-
-// ReceiveOpening reads the first frame.
-func (c *Conn) ReceiveOpening(ctx context.Context) ([]byte, error) {
-	kind, frame, err := c.socket.Read(ctx)
-	if err == nil && kind != websocket.MessageBinary {
-		return nil, ErrBadFrame
-	}
-	return frame, err
-}
-
-// Receive waits for an envelope, which is valid until the next call.
-func (c *Conn) Receive() ([]byte, error) {
-	kind, reader, err := c.socket.Reader(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	if c.buffer == nil {
-		c.buffer = make([]byte, transport.MaxPayload+1)
-	}
-	for n := 0; n < len(c.buffer) && kind == websocket.MessageBinary; {
-		read, err := reader.Read(c.buffer[n:])
-		n += read
-		if err == io.EOF { // A wrapped EOF is a frame cut short.
-			if n > transport.MaxPayload {
-				return nil, ErrBadFrame
-			}
-			return c.buffer[:n], nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if _, err := io.Copy(io.Discard, reader); err != nil {
-		return nil, err
-	}
-	return nil, ErrBadFrame
 }
 
 // Send queues a copy of a frame of at most MaxOpening bytes.

@@ -1,4 +1,4 @@
-package udpsock
+package doorbell
 
 import (
 	"os"
@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// doorbell lets a goroutine park until a socket is readable. It is an epoll instance that the
+// Bell lets a goroutine park until a socket, or an epoll instance, is readable. It is an epoll instance that the
 // netpoller watches, and that watches the socket only while armed. Blocking in a system call
 // instead would hold a scheduler slot, and on one core delay ticks.
-type doorbell struct {
+type Bell struct {
 	fd     int
 	file   *os.File
 	raw    syscall.RawConn
@@ -18,7 +18,8 @@ type doorbell struct {
 	rung   func(uintptr) bool
 }
 
-func newDoorbell(socket int) (*doorbell, error) {
+// New returns a bell for one descriptor.
+func New(socket int) (*Bell, error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func newDoorbell(socket int) (*doorbell, error) {
 		unix.Close(fd)
 		return nil, err
 	}
-	b := &doorbell{fd: fd, file: os.NewFile(uintptr(fd), "udp doorbell")}
+	b := &Bell{fd: fd, file: os.NewFile(uintptr(fd), "doorbell")}
 	b.rung = func(fd uintptr) bool {
 		n, _ := unix.EpollWait(int(fd), b.events[:], 0)
 		return n != 0 // After an interruption the caller just reads, and arms again.
@@ -43,9 +44,14 @@ func newDoorbell(socket int) (*doorbell, error) {
 	return b, nil
 }
 
-func (b *doorbell) arm(socket int) error {
+// Arm must come before each Wait.
+func (b *Bell) Arm(socket int) error {
 	b.events[0] = unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT}
 	return unix.EpollCtl(b.fd, unix.EPOLL_CTL_MOD, socket, &b.events[0])
 }
 
-func (b *doorbell) wait() error { return b.raw.Read(b.rung) }
+// Wait fails once the bell is closed.
+func (b *Bell) Wait() error { return b.raw.Read(b.rung) }
+
+// Close ends a Wait.
+func (b *Bell) Close() { b.file.Close() }
