@@ -35,6 +35,7 @@ type section struct {
 var sections = []section{
 	{"floor", (*bench).againstFloor},
 	{"peers", (*bench).againstPeers},
+	{"websocket", (*bench).overWebSocket},
 	{"webtransport", (*bench).overWebTransport},
 	{"standbys", (*bench).withStandbys},
 	{"players", (*bench).byPlayers},

@@ -4,6 +4,9 @@ package main
 
 import (
 	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -36,6 +39,10 @@ func (b *bench) measureRally(t testcluster.T, s setup) sample {
 	play := load.Options{Game: s.server, Players: s.players, MatchSize: matchSize, SnapshotHz: tickRate, Transport: client.UDP}
 	if s.webTransport {
 		play.Transport = client.WebTransport
+	}
+	if s.webSocket {
+		nodes.Args = webSocketTLS(t)
+		play.Transport, play.Join = client.WebSocket, []client.Option{client.WithTLS(fixedTLS("http/1.1"))}
 	}
 	if s.server == swarm.Game.Name {
 		play.MatchSize, play.SnapshotHz, play.Games = s.players, 30, []game.Definition{swarm.Game}
@@ -76,6 +83,19 @@ func (b *bench) measureRally(t testcluster.T, s setup) sample {
 	return result
 }
 
+// webSocketTLS gives the flags with which a node has the certificate of its peer in the benchmark.
+func webSocketTLS(t testcluster.T) []string {
+	certificate := fixedTLS("").Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+	check(t, err)
+	file, err := os.CreateTemp("", "rally-bench-*.pem")
+	check(t, err)
+	t.Cleanup(func() { _ = os.Remove(file.Name()) })
+	check(t, errors.Join(pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}),
+		pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: key}), file.Close()))
+	return []string{"--ws-tls-cert", file.Name(), "--ws-tls-key", file.Name()}
+}
+
 // startLoad returns once all bots have joined. They play until finish is called.
 func startLoad(t testcluster.T, cluster *testcluster.Cluster, options load.Options) (finish func() load.Report) {
 	ctx, stop := context.WithCancel(context.Background())
@@ -110,6 +130,8 @@ func (b *bench) startProfile(cluster *testcluster.Cluster, s setup) <-chan error
 	name := s.server
 	if s.webTransport {
 		name += "-webtransport"
+	} else if s.webSocket {
+		name += "-websocket"
 	}
 	go func() {
 		url := fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", cluster.API(), b.duration.Seconds())

@@ -35,8 +35,8 @@ type setup struct {
 	entities int
 	// binary replaces the current build of Rally.
 	binary string
-	// webTransport has the players use that in place of UDP.
-	webTransport bool
+	// These have the players use that transport in place of UDP. WebSockets have TLS.
+	webTransport, webSocket bool
 }
 
 // sample is a measurement of all of a setup's server processes together.

@@ -51,6 +51,11 @@ func (b *bench) againstPeers() error {
 	return b.compare("200 players on one node, against other transports", setups...)
 }
 
+func (b *bench) overWebSocket() error {
+	return b.compare("200 players on one node over WebSocket, against bare coder/websocket, both with TLS",
+		setup{server: "probe", players: 200, nodes: 1, webSocket: true}, setup{server: "coder/websocket", players: 200})
+}
+
 // overWebTransport has fewer players than the others, since 200 of its clients fill their core.
 func (b *bench) overWebTransport() error {
 	return b.compare("100 players on one node over WebTransport, against bare QUIC datagrams",
