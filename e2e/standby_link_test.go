@@ -88,6 +88,7 @@ func TestClientsReachAnHeirThatIsNotTheStandbyBeforeTheMatchDoes(t *testing.T) {
 	heir := a.owner(first)
 	a.end(first)
 	a.result(first)
+	testcluster.Eventually(t, "the owner to learn of the room", func() bool { return owner.SeesEmpty(heir) })
 
 	owner.Drain()
 	a.clients[0].echo("after the drain")

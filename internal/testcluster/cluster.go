@@ -218,16 +218,31 @@ func (w withKey) RoundTrip(request *http.Request) (*http.Response, error) {
 	return w.Transport.RoundTrip(request)
 }
 
-// Members names the nodes that this one lists. It is empty if the call fails.
-func (n *Node) Members() []string {
+type listedNode struct {
+	Name    string
+	Matches int
+}
+
+// listed is this node's own view of the cluster. It is empty if the call fails.
+func (n *Node) listed() []listedNode {
 	_, body := n.request(http.MethodPost, "/rally.v1.ClusterService/ListNodes", "{}")
-	var reply struct{ Nodes []struct{ Name string } }
+	var reply struct{ Nodes []listedNode }
 	if json.Unmarshal([]byte(body), &reply) != nil {
 		return nil
 	}
+	return reply.Nodes
+}
+
+// Members names the nodes that this one lists. It is empty if the call fails.
+func (n *Node) Members() []string {
 	var names []string
-	for _, node := range reply.Nodes {
+	for _, node := range n.listed() {
 		names = append(names, node.Name)
 	}
 	return names
+}
+
+// SeesEmpty reports whether this node has learned that other owns no match.
+func (n *Node) SeesEmpty(other *Node) bool {
+	return slices.Contains(n.listed(), listedNode{Name: other.Name})
 }
