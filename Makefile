@@ -34,7 +34,7 @@ help: ## List the targets
 build: ## Build bin/rally
 	go build -o bin/rally ./cmd/rally
 
-test: test-csharp test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector
+test: test-csharp test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector where goroutines meet, RACE=all everywhere
 
 # The tests against the last release play the TypeScript client too.
 test-go: $(if $(shell command -v npm),node_modules)
