@@ -50,7 +50,7 @@ namespace Rally.Games.Gems
         /// <summary>A whole number from -2147483648 to 2147483647.</summary>
         public int Score;
         public bool Away;
-        /// <summary>At most 32 bytes of UTF-8.</summary>
+        /// <summary>At most 48 bytes of UTF-8.</summary>
         public string Name;
 
         global::Rally.Typed.Field global::Rally.Typed.IEntity.EntityType => global::Rally.Games.Gems.Game.Schema.Entities[1];
@@ -187,7 +187,7 @@ namespace Rally.Games.Gems
             + "CmwKBUJvYXJkEAlCHQoLc2Vjb25kc0xlZnQQAhgEIP////8PKP7///8PQhcKBXNwZWVkEAIYBCD/////Dyj+////D0IaCghnZW1WYWx1ZRACGAQg/////w8o"
             + "/v///w9CDQoGd2lubmVyEAgogAQKowEKBFNoaXAQCUIMCgF4EAIYAiiAfUgBQgwKAXkQAhgCKIB9SAFCFAoCdngQAhgEIP////8PKP7///8PQhQKAnZ5EAIY"
             + "BCD/////Dyj+////D0IRCghjb29sZG93bhACGAIo0A9CDQoEc3R1bhACGAIo0A9CFwoFc2NvcmUQAhgEIP////8PKP7///8PQgoKBGF3YXkQARgBQgoKBG5h"
-            + "bWUQCChACh8KA0dlbRAJQgoKAXgQAhgCKIB9QgoKAXkQAhgCKIB9CiQKBE1pbmUQCUIMCgF4EAIYAiiAfUgBQgwKAXkQAhgCKIB9SAESLwoFU3RpY2sQCUIL"
+            + "bWUQCChgCh8KA0dlbRAJQgoKAXgQAhgCKIB9QgoKAXkQAhgCKIB9CiQKBE1pbmUQCUIMCgF4EAIYAiiAfUgBQgwKAXkQAhgCKIB9SAESLwoFU3RpY2sQCUIL"
             + "CgF4EAIYASATKBRCCwoBeRACGAEgEygUQgoKBGRhc2gQARgBImYKBlNjb3JlZBAJQhYKBHNlYXQQAhgEIP////8PKP7///8PQhgKBnBvaW50cxACGAQg////"
             + "/w8o/v///w9CEwoBeBACGAQg/////w8o/v///w9CEwoBeRACGAQg/////w8o/v///w8="
         ));
