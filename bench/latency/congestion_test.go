@@ -60,7 +60,7 @@ func overWebTransport(t *testing.T, client, server *netsim.Socket) (a, b carrier
 		server.Close()
 		time.Sleep(time.Minute)
 	})
-	_, session, err := must(new(webtransport.Transport).NewClientConn(dialed)).Dial(t.Context(), "https://latency", nil)
+	_, session, err := must(new(webtransport.Transport).NewClientConn(dialed)).Dial(t.Context(), "https://latency", nil) //nolint:bodyclose // The session owns the body.
 	return wtconn.New(dialed, must(session, err)), wtconn.New(accepted, <-sessions)
 }
 

@@ -7,11 +7,13 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
+import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { ModLo } from "@cocos/creator-programming-mod-lo";
 import { Client, Lockstep, Predictor, type TypedClient, webPlatform } from "@rally/client";
 import { build, transform } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
+import { TokenSchema } from "../../client/ts/src/gen/rally/wire/v1/token_pb.js";
 import { decodeInput, encodeInput, move } from "../src/arena/movement.js";
 import { decodeWorld } from "../src/arena/world.js";
 import { type DevCluster, startDev } from "./dev-cluster.js";
@@ -214,7 +216,9 @@ test("a refusal reaches the app with its reason", async () => {
   await second.connect();
   await expect.poll(() => first.status.error?.code).toBe("replaced");
 
-  const forged = token.slice(0, -8) + (token.at(-8) === "A" ? "B" : "A") + token.slice(-7);
+  const fields = fromBinary(TokenSchema, Buffer.from(token.slice("rally1.".length), "base64url"));
+  fields.sealed.subarray(-16).reverse();
+  const forged = `rally1.${Buffer.from(toBinary(TokenSchema, fields)).toString("base64url")}`;
   await expect(newClient(forged).connect()).rejects.toMatchObject({ code: "badToken" });
   await dev.call("RemoveSeat", { matchId, playerId: "ann" });
   await expect.poll(() => second.status.error?.code).toBe("seatGone");
