@@ -171,6 +171,9 @@ func (c *complaint) checkCommands() {
 	rally(false, "replay", "verify", "--strict", c.file)
 	says(rally(false, "replay", "dump", c.file, "--player", "ann"),
 		`command  ann  Dig  {"where":"\u001b[2Jthe river\nlevel=ERROR"}`, `reply    ann  Dig  {"gold":40}`, `leave    ann  quit`, `call     bank  {"gold":40,"player":"ann"}`, "! answer   ann  bank  the vault")
+	says(rally(false, "replay", "dump", c.file, "--kind", "move"), "epoch 1 on node-")
+	says(rally(true, "replay", "dump", c.file, "--player", "an"), `"an" has no seat`)
+	says(rally(true, "replay", "dump", os.DevNull), "truncated after byte 0")
 	says(rally(false, "replay", "state", c.file, "--tick", fmt.Sprint(c.dug)), `0  Purse {"gold":40}  (hidden from some)`)
 	says(rally(true, "replay", "state", c.file, "--tick", "99999"), "the match ended at tick")
 

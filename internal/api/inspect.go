@@ -45,9 +45,7 @@ func (s *Server) GetMatchState(ctx context.Context, call *connect.Request[rallyv
 			return nil, err
 		}
 		state := still.Describe(hiddenToo, inspect.APILimits)
-		if place.Short != nil {
-			state.Note = place.Short.Error()
-		}
+		state.Note = place.Note(tick)
 		return state, nil
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,10 +53,13 @@ func (c *replayDumpCommand) Run(env *Env) error {
 			printHappening(out, happening)
 		}
 	}
-	if err := out.Flush(); err != nil || told.Err == nil || errors.Is(told.Err, replay.ErrTruncated) {
-		return err
+	switch {
+	case told.Err != nil && (!told.Begun || !errors.Is(told.Err, replay.ErrTruncated)):
+		err = fmt.Errorf("%s: %w", c.File, told.Err)
+	case c.Player != "" && !told.Met:
+		err = fmt.Errorf("%s: the player %q has no seat up to tick %d; --kind seat lists those who have", c.File, c.Player, told.LastTick)
 	}
-	return fmt.Errorf("%s: %w", c.File, told.Err)
+	return cmp.Or(out.Flush(), err)
 }
 
 func printJSONLine(w io.Writer, message proto.Message) {
@@ -98,9 +102,8 @@ func (c *replayStateCommand) Run(env *Env) error {
 		return err
 	}
 	state := still.Describe(true, inspect.Limits{})
-	if place.Short != nil {
-		state.Note = place.Short.Error()
-	} else if c.Tick != nil && *c.Tick > state.Tick && place.Next == nil {
+	state.Note = place.Note(c.sought())
+	if place.Short == nil && c.Tick != nil && *c.Tick > state.Tick && place.Next == nil {
 		return fmt.Errorf("%s: the match ended at tick %d", c.File, state.Tick)
 	}
 	if c.JSON {
@@ -114,14 +117,19 @@ func (c *replayStateCommand) Run(env *Env) error {
 	return nil
 }
 
+func (c *replayStateCommand) sought() uint64 {
+	if c.Tick == nil {
+		return math.MaxUint64
+	}
+	return *c.Tick
+}
+
 func (c *replayStateCommand) seek(env *Env, file io.Reader) (replay.Place, error) {
 	switch {
 	case c.Retry && (c.Tick == nil || *c.Tick == 0):
 		return replay.Place{}, errors.New("--retry needs a --tick from 1 on; `rally replay dump --kind panic` lists those that panicked")
-	case c.Tick == nil:
-		return replay.Seek(env.Context, file, env.Games, math.MaxUint64)
 	case !c.Retry:
-		return replay.Seek(env.Context, file, env.Games, *c.Tick)
+		return replay.Seek(env.Context, file, env.Games, c.sought())
 	}
 	place, err := replay.SeekBefore(env.Context, file, env.Games, *c.Tick)
 	if err == nil {

@@ -36,7 +36,7 @@ func (n *Node) openStorage(ctx context.Context) (s storage, err error) {
 	if len(s.replays) == 0 {
 		return s, nil
 	}
-	if s.recorder, err = replay.NewRecorder(replay.Config{Archive: s.replays[0], Settings: settings, Metrics: &n.metrics, Log: n.log}); err == nil {
+	if s.recorder, err = replay.NewRecorder(replay.Config{Node: n.options.Name, Archive: s.replays[0], Settings: settings, Metrics: &n.metrics, Log: n.log}); err == nil {
 		n.onClose(s.recorder.Close)
 	}
 	return s, err

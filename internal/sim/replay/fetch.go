@@ -67,6 +67,7 @@ func Fetch(ctx context.Context, matchID string, out io.Writer, archives ...Archi
 type source struct {
 	reader          *reader
 	epoch, timeline uint64
+	node            []byte
 	opening         record
 	// schema is zero until it has been read, and for a game that has none.
 	schema record
@@ -81,7 +82,7 @@ func openSource(file io.Reader) *source {
 	for s.err == nil && s.opening.kind != kindCheckpoint {
 		s.opening, s.err = s.reader.next()
 		if s.opening.kind == kindOwner {
-			s.epoch = s.opening.number
+			s.epoch, s.node = s.opening.number, slices.Clone(s.opening.data)
 		}
 	}
 	if errors.Is(s.err, io.EOF) {
@@ -154,7 +155,7 @@ func (j *joiner) add(s *source) {
 }
 
 func (j *joiner) open(s *source) {
-	j.write(record{kind: kindOwner, number: s.epoch})
+	j.write(record{kindOwner, s.epoch, s.node})
 	if s.opening.number >= j.last {
 		j.write(s.opening)
 		j.begun, j.last = true, s.opening.number

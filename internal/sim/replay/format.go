@@ -30,7 +30,7 @@ type kind byte
 
 // The kinds of record, with what their number and data hold. A reader skips other kinds.
 const (
-	kindOwner      kind = 1 // the epoch of the owner whose records follow
+	kindOwner      kind = 1 // the epoch of the owner whose records follow, and its name
 	kindCheckpoint kind = 2 // a tick, and the logv1.Checkpoint after it
 	kindEntry      kind = 3 // a tick, and its logv1.Entry
 	kindNote       kind = 4 // an epoch, and text on why its segment could not be read to the end

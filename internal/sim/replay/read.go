@@ -12,10 +12,11 @@ import (
 	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
-// Part is one record of a replay. Just one of its fields is set.
+// Part is one record of a replay. Just one of its fields is set, or the first two.
 type Part struct {
-	// Epoch is that of the owner whose parts follow.
+	// Epoch and Node are those of the owner whose parts follow. The first release recorded no Node.
 	Epoch      uint64
+	Node       string
 	Checkpoint *logv1.Checkpoint
 	Schema     *schema.Schema
 	Entry      *logv1.Entry
@@ -46,7 +47,7 @@ func Parts(file io.Reader) iter.Seq2[Part, error] {
 func decodePart(r record) (part Part, err error) {
 	switch r.kind {
 	case kindOwner:
-		part.Epoch = r.number
+		part.Epoch, part.Node = r.number, string(r.data)
 	case kindNote:
 		part.Damage = string(r.data)
 	case kindCheckpoint:

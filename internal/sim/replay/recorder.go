@@ -17,6 +17,8 @@ const closeTimeout = 2 * time.Second
 
 // Config is what a Recorder needs. Metrics and Log may be nil.
 type Config struct {
+	// Node names the owner in each segment.
+	Node     string
 	Archive  Archive
 	Settings Settings
 	Metrics  *telemetry.Metrics

@@ -27,6 +27,17 @@ type Place struct {
 	Short error
 }
 
+// Note says why the place is before the tick that was sought, unless the match ended there.
+func (p Place) Note(sought uint64) string {
+	switch {
+	case p.Short != nil:
+		return p.Short.Error()
+	case p.Match.Tick() < sought && sought < p.Next.GetTick():
+		return fmt.Sprintf("the match slept from tick %d until %d", p.Match.Tick(), p.Next.Tick)
+	}
+	return ""
+}
+
 // Seek runs a replay up to a tick, from the last checkpoint before it.
 func Seek(ctx context.Context, file io.Reader, games []game.Definition, tick uint64) (Place, error) {
 	r, err := newReader(file)

@@ -62,7 +62,7 @@ func (s *Segment) add(r record) {
 	default:
 		before := len(s.pending)
 		if s.size == 0 {
-			s.pending = appendRecord(appendPreamble(s.pending), record{kind: kindOwner, number: s.epoch})
+			s.pending = appendRecord(appendPreamble(s.pending), record{kindOwner, s.epoch, []byte(s.recorder.config.Node)})
 		}
 		s.pending = appendRecord(s.pending, r)
 		added := int64(len(s.pending) - before)

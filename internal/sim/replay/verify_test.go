@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	logv1 "github.com/rally/rally/proto/rally/log/v1"
 )
 
 var update = flag.Bool("update", false, "write the fixture of the current format version")
@@ -65,6 +67,20 @@ func TestSeekReachesEachTickThatAFileStillHas(t *testing.T) {
 	}
 	if _, err := Seek(t.Context(), bytes.NewReader(file), counterGame(2, 0), 5); !errors.Is(err, ErrOtherGame) {
 		t.Errorf("another version gave %v", err)
+	}
+}
+
+func TestSeekingATickThatWasSleptThroughSaysSo(t *testing.T) {
+	p := play(t, 1)
+	file := appendRecord(appendPreamble(nil), record{kindCheckpoint, 3, p.checkpoints[3]})
+	waking, err := (&logv1.Entry{Tick: 20}).MarshalVT()
+	must(t, err)
+	file = appendRecord(file, record{kindEntry, 20, waking})
+	for tick, want := range map[uint64]string{3: "", 4: "the match slept from tick 3 until 20", 19: "the match slept from tick 3 until 20"} {
+		place, err := Seek(t.Context(), bytes.NewReader(file), counterGame(1, 0), tick)
+		if must(t, err); place.Note(tick) != want {
+			t.Errorf("tick %d has the note %q", tick, place.Note(tick))
+		}
 	}
 }
 

@@ -46,9 +46,10 @@ type narrator struct {
 	told   []*happening
 
 	tick, timeline uint64
-	begun          bool
-	// epoch is set from an owner's mark until its first tick or checkpoint.
-	epoch uint64
+	// begun is set by the first checkpoint, and met by a seat of the filter's player.
+	begun, met bool
+	// owner is set from an owner's mark until its first tick or checkpoint.
+	owner string
 	types *schema.Schema
 	seats map[uint32]*seat
 	// byGrant has those who have left too, for a reply that comes late.
@@ -76,7 +77,10 @@ func (n *narrator) take(part replay.Part) []*happening {
 	n.told = n.told[:0]
 	switch {
 	case part.Epoch != 0:
-		n.epoch, n.types = part.Epoch, new(schema.Schema)
+		n.owner, n.types = fmt.Sprint("epoch ", part.Epoch), new(schema.Schema)
+		if part.Node != "" {
+			n.owner += " on " + part.Node
+		}
 	case part.Schema != nil:
 		n.types = part.Schema
 	case part.Checkpoint != nil:
@@ -104,10 +108,10 @@ func (n *narrator) tell(h *happening) {
 }
 
 func (n *narrator) tellMove(detail string) {
-	if n.epoch != 0 {
-		n.tell(&happening{Kind: move, Name: fmt.Sprint("epoch ", n.epoch), Text: detail})
+	if n.owner != "" {
+		n.tell(&happening{Kind: move, Name: n.owner, Text: detail})
 	}
-	n.epoch = 0
+	n.owner = ""
 }
 
 func (n *narrator) takeCheckpoint(c *logv1.Checkpoint) {
@@ -137,6 +141,7 @@ func (n *narrator) takeCheckpoint(c *logv1.Checkpoint) {
 
 func (n *narrator) grant(grant *logv1.Grant) *seat {
 	n.seats[grant.Seat], n.byGrant[uint64(grant.Grant)] = &seat{Grant: grant}, grant.PlayerId
+	n.met = n.met || grant.PlayerId == n.filter.PlayerID
 	n.tell(&happening{Kind: seated, PlayerIds: []string{grant.PlayerId}, Text: fmt.Sprintf("seat %d, team %d", grant.Seat, grant.Team), Value: inspect.JSON([]byte(grant.Data))})
 	return n.seats[grant.Seat]
 }

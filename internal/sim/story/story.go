@@ -67,6 +67,8 @@ type Story struct {
 	Filter
 	// LastTick is the last that has been read.
 	LastTick uint64
+	// Begun says that the match's first state has been read, and Met that the filter's player has had a seat.
+	Begun, Met bool
 	// Err is why the file could not be read to its end, of which a last gap has told.
 	Err error
 }
@@ -83,7 +85,7 @@ func (s *Story) Tell(file io.Reader) iter.Seq[*rallyv1.Happening] {
 				return
 			}
 			told := n.take(part)
-			s.LastTick = n.tick
+			s.LastTick, s.Begun, s.Met = n.tick, n.begun, n.met
 			for _, h := range told {
 				if !yield(h) {
 					return

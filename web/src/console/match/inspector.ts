@@ -88,7 +88,7 @@ function remarksOn(
   fitting: number,
 ): string {
   return [
-    note && `The replay stops short: ${note}.`,
+    note && `An earlier tick is shown: ${note}.`,
     fitting > entitiesShown && `These are the first ${entitiesShown} of ${fitting} entities.`,
     entitiesLeftOut > 0 &&
       `The node left out ${count(entitiesLeftOut, "entity", "entities")}: "rally replay state" has all.`,
