@@ -43,7 +43,7 @@ var (
 )
 
 var (
-	errStoreDown     = fmt.Errorf("%w: etcd does not answer", ErrUnavailable)
+	errStoreDown     = fmt.Errorf("%w: etcd does not answer, or refuses this node", ErrUnavailable)
 	errNotOwner      = fmt.Errorf("%w: the match is moving to another node", ErrUnavailable)
 	errUnreachable   = fmt.Errorf("%w: a node does not answer", ErrUnavailable)
 	errStillCreating = fmt.Errorf("%w: an earlier attempt to create the match is still under way", ErrUnavailable)

@@ -109,6 +109,16 @@ func (m *membership) beginDrain(matches int, timeLeft time.Duration) {
 
 func (m *membership) requestDrain() { m.requestOnce.Do(func() { close(m.drainRequested) }) }
 
+func (m *membership) warnOfStore(err error) {
+	switch {
+	case errors.Is(err, store.ErrRestored), store.NoSpace(err): // Each has a warning of its own.
+	case store.Denied(err):
+		m.log.Warn("etcd refuses this node's user or password; running matches go on", "error", err)
+	default:
+		m.log.Warn("cannot reach etcd; running matches go on", "endpoints", m.store.Client().Endpoints(), "error", err)
+	}
+}
+
 // keepLease gives the lease up when ctx ends.
 func (m *membership) keepLease(ctx context.Context, lease time.Duration) {
 	registration := m.store.Register(lease)
@@ -122,8 +132,8 @@ func (m *membership) keepLease(ctx context.Context, lease time.Duration) {
 		m.setStoreUp(err == nil)
 		pause := lease / renewalsPerLease
 		if err != nil {
-			if !warned && !errors.Is(err, store.ErrRestored) && !store.NoSpace(err) {
-				m.log.Warn("cannot reach etcd; running matches go on", "endpoints", m.store.Client().Endpoints(), "error", err)
+			if !warned {
+				m.warnOfStore(err)
 			}
 			m.storeErr.Store(new(fmt.Errorf("%w: %w", errJoining, err)))
 			pause = storeRetry

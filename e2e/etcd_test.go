@@ -53,6 +53,7 @@ func TestEtcdPasswordsCostOneLoginAndCanChange(t *testing.T) {
 		for _, node := range r.Nodes {
 			testcluster.Eventually(t, "a refused login", func() bool { return node.Metric("rally_etcd_logins_refused_total") > 0 })
 		}
+		testcluster.Eventually(t, "a warning that names the cause", func() bool { return r.logged("etcd refuses this node's user or password") > 0 })
 		r.must(os.WriteFile(file, []byte("second\n"), 0o600))
 		r.everyNode("rally_etcd_logins_total", 2)
 		r.duel("after")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rally/rally/internal/api"
 	"github.com/rally/rally/internal/api/apiclient"
+	"github.com/rally/rally/internal/sim/inspect"
 )
 
 func (f *APIFlags) client() (*apiclient.Client, error) {
@@ -42,7 +43,7 @@ func printJSON(env *Env, reply proto.Message) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(env.Stdout, "%s\n", encoded)
+	_, err = fmt.Fprintln(env.Stdout, inspect.Printable(string(encoded)))
 	return err
 }
 

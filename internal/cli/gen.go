@@ -27,6 +27,9 @@ func (c *genCommand) Validate() error {
 	if c.Check && c.Out == "" {
 		return errors.New("--check needs --out")
 	}
+	if implied := strings.TrimPrefix(filepath.Ext(c.Out), "."); gen.Languages[implied] != nil && implied != c.Lang {
+		return fmt.Errorf("%s needs --lang %s", c.Out, implied)
+	}
 	return nil
 }
 

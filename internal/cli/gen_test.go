@@ -40,6 +40,7 @@ func TestGenSaysWhichGamesItCanWrite(t *testing.T) {
 	expectGen(t, games, "Broken.Done is a chan int", "--game=broken")
 	expectGen(t, games, "--lang must be", "--lang=cobol")
 	expectGen(t, games, "--check needs --out", "--check")
+	expectGen(t, games, "Game.g.cs needs --lang cs", "--out=Game.g.cs")
 }
 
 func TestGenChecksItsFileAndOverwritesNoOther(t *testing.T) {

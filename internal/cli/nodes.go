@@ -89,13 +89,19 @@ func (c *drainCommand) awaitExit(ctx context.Context, api *apiclient.Client, bef
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Wait)
 	defer cancel()
+	why := "no node answered"
 	for {
 		reply, err := api.Cluster.ListNodes(ctx, connect.NewRequest(new(rallyv1.ListNodesRequest)))
 		if err == nil && !slices.ContainsFunc(reply.Msg.GetNodes(), drained) {
 			return nil
 		}
+		if err == nil {
+			why = "it is still a member: see its log, and whether it can use etcd"
+		} else if ctx.Err() == nil {
+			why = fmt.Sprintf("%v; --api must name a node that stays", err)
+		}
 		if !wait.Sleep(ctx, 200*time.Millisecond) {
-			return fmt.Errorf("%s was not seen to leave within %s; --api must name a node that stays", c.Node, c.Wait)
+			return fmt.Errorf("%s was not seen to leave within %s: %s", c.Node, c.Wait, why)
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package node
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -110,6 +112,20 @@ func TestMistakesInTheWebTransportFlagsAreNamed(t *testing.T) {
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gives %v", flags, err)
+		}
+	}
+}
+
+func TestAWebTransportCertificateForAnotherNameIsNoticed(t *testing.T) {
+	site := httptest.NewTLSServer(nil)
+	defer site.Close()
+	l := listeners{quicTLS: &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		return &tls.Certificate{Leaf: site.Certificate()}, nil
+	}}}
+	for public, fits := range map[string]bool{"https://example.com:7404": true, "https://[::1]:7404": true, "https://play.example.org": false} {
+		l.public.WebTransport = public
+		if err := l.checkWebTransportName(); (err == nil) != fits {
+			t.Errorf("%s gives %v", public, err)
 		}
 	}
 }

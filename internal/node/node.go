@@ -63,6 +63,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		n.Close()
 		return nil, err
 	}
+	if err := n.listeners.checkWebTransportName(); err != nil {
+		n.log.Warn("browsers will not use WebTransport: --webtransport-tls-cert does not fit --public-webtransport", "error", err)
+	}
 	n.log.Info("node is ready", "version", version.String(), "api", n.listeners.apiURL,
 		"udp", n.listeners.public.UDP, "ws", n.listeners.public.WS, "webtransport", cmp.Or(n.listeners.public.WebTransport, "off"), "peer", n.listeners.advertisedPeer)
 	go func() {

@@ -60,6 +60,22 @@ func (l *listeners) advertiseWebTransport(w WebTransport, machine netip.Addr) er
 	return nil
 }
 
+// checkWebTransportName finds a certificate that every browser would refuse, and fall back from without a word.
+func (l *listeners) checkWebTransportName() error {
+	if l.quicTLS == nil {
+		return nil
+	}
+	public, err := url.Parse(l.public.WebTransport)
+	if err != nil {
+		return err
+	}
+	certificate, err := l.quicTLS.GetCertificate(nil)
+	if err != nil {
+		return err
+	}
+	return certificate.Leaf.VerifyHostname(public.Hostname())
+}
+
 // directions tell a node's clients how to reach it over WebTransport.
 type directions struct {
 	public       token.Endpoint

@@ -124,7 +124,7 @@ func (m *Manager) Stats() Stats { return m.stats }
 // Start begins to connect.
 func (m *Manager) Start(now time.Duration) {
 	if !m.finder.routes.usable() {
-		m.fail(fmt.Errorf("%w: the token has no endpoint for this transport", ErrUnreachable))
+		m.fail(fmt.Errorf("%w: the token has no endpoint for this transport, so the nodes do not serve it", ErrUnreachable))
 		return
 	}
 	m.lifecycle.disconnect(Connecting, "", now)
