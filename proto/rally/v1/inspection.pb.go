@@ -194,7 +194,7 @@ type GetMatchStateResponse struct {
 	// The key lacks the operate scope, so there is no state, and only the entities that spectators may see.
 	Redacted bool   `protobuf:"varint,5,opt,name=redacted,proto3" json:"redacted,omitempty"`
 	TickRate uint32 `protobuf:"varint,6,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
-	// Why the replay stops short of the tick that was asked for, if it does.
+	// Why the tick is before the one that was asked for: the replay stops short, or the match slept.
 	Note          string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

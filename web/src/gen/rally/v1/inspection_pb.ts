@@ -86,7 +86,7 @@ export type GetMatchStateResponse = Message<"rally.v1.GetMatchStateResponse"> & 
   tickRate: number;
 
   /**
-   * Why the replay stops short of the tick that was asked for, if it does.
+   * Why the tick is before the one that was asked for: the replay stops short, or the match slept.
    *
    * @generated from field: string note = 7;
    */
