@@ -134,6 +134,11 @@ linters:
           <<: *layer
           files: ["${base-path}/{cmd,examples}/**"]
           allow: [github.com/rally/rally/examples/, *public-api, *proto, *game, *typed, *client, *root]
+        # A driver uses only what a stranger's could, and the games.
+        drivers:
+          <<: *layer
+          files: ["${base-path}/conformance/{drivers,internal/games}/**"]
+          allow: [github.com/rally/rally/conformance/internal/games, *game, *typed, *client]
         # A folder that has no layer may import nothing, and no layer may import it.
         no-layer:
           list-mode: strict
@@ -143,7 +148,7 @@ linters:
             - "!${base-path}/*.go"
             - "!${base-path}/{actors,api,client,cluster,cmd,examples,game,proto}/**"
             - "!${base-path}/internal/{api,auth,base,cli,lab,matchmaker,netcode,node,sim,store,telemetry,testcluster,transport,version}/**"
-            - "!${base-path}/{bench,compat,deploy,e2e}/**" # Tests and tools, above every layer.
+            - "!${base-path}/{bench,compat,conformance,deploy,e2e}/**" # Tests and tools, above every layer.
 
         # The state machines do no I/O. Whatever they may import is held to the same rule, so
         # none can reach it through another package.

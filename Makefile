@@ -12,12 +12,16 @@ GO_TEST := go test -timeout 30m
 # games, and on a sample of the tests with real processes. RACE=all spends it on everything.
 SINGLE_THREADED := /(replica|balance|delta|owner|session|machine|matching|examples|netcode)(/|$$)
 RACE_SAMPLE := Chaos|^TestLobby$$|Complaint|^TestAPI$$|^TestAParkedMatch$$|OneAddress|^TestSpectators$$
-PACKAGES = $$(go list ./... | grep -v '/e2e$$')
+PACKAGES = $$(go list ./... | grep -Ev '/(e2e|conformance)(/|$$)')
 IMAGE ?= rally:dev
 CHAOS ?= 3m
 CSHARP_TESTS := bin/csharp/bin/Rally.Tests/release/Rally.Tests.dll
+CSHARP_DRIVER := bin/csharp/bin/Rally.Driver/release/Rally.Driver.dll
 export DOTNET_NOLOGO := 1
 export DOTNET_CLI_TELEMETRY_OPTOUT := 1
+
+# $(call has,TOOL) is empty unless TOOL is installed.
+has = $(shell PATH="$(PATH)" command -v $(1))
 
 # $(call with,TOOL,WHAT,COMMAND) runs COMMAND if TOOL is installed. In CI a missing tool is a failure.
 with = @if command -v $(1) >/dev/null; then $(3); else echo "SKIPPED $(2): $(1) is not installed"; [[ -z "$$CI" ]]; fi
@@ -34,7 +38,7 @@ help: ## List the targets
 build: ## Build bin/rally
 	go build -o bin/rally ./cmd/rally
 
-test: test-csharp test-go test-deploy test-web ## Run every test; RACE=1 adds the race detector where goroutines meet, RACE=all everywhere
+test: test-csharp test-go conformance test-deploy test-web ## Run every test; RACE=1 adds the race detector where goroutines meet, RACE=all everywhere
 
 # The tests against the last release play the TypeScript client too.
 test-go: $(if $(shell command -v npm),node_modules)
@@ -65,7 +69,7 @@ test-browser: node_modules
 	$(call with,"$${CHROMIUM:-chromium}",the browser tests,npm run test:browser)
 
 .PHONY: test-csharp build-csharp pack-csharp lint-csharp
-test-csharp: $(if $(shell PATH="$(PATH)" command -v dotnet),build-csharp)
+test-csharp: $(if $(call has,dotnet),build-csharp)
 	$(call with,dotnet,all that tests the C\# client,dotnet $(CSHARP_TESTS))
 	$(call with,mono,the C\# client on Mono,! command -v dotnet >/dev/null || MONO_PATH=.tools/mono mono $(CSHARP_TESTS))
 
@@ -77,6 +81,24 @@ $(CSHARP_TESTS): $(shell find client/csharp -type d -o -name '*.cs' -o -name '*.
 
 pack-csharp: build-csharp ## Pack the C# client, as bin/Rally.Client.VERSION.nupkg
 	dotnet pack client/csharp/Rally.Client.csproj --no-build --output bin --verbosity quiet --disable-build-servers
+
+.PHONY: conformance build-ts-driver
+conformance: $(if $(call has,npm),build-ts-driver) $(if $(call has,dotnet),$(CSHARP_DRIVER)) ## Run the conformance suite on each client, and then on clients with planted faults
+	go build -o bin/conformance/go-driver ./conformance/drivers/go
+	go run ./conformance -client go=bin/conformance/go-driver \
+		$(if $(call has,npm),-client 'ts=node bin/conformance/ts-driver.mjs') \
+		$(if $(call has,dotnet),-client 'dotnet=dotnet $(CSHARP_DRIVER)' $(if $(call has,mono),-client 'mono=MONO_PATH=.tools/mono mono $(CSHARP_DRIVER)'))
+	$(GO_TEST) ./conformance/...
+	$(call with,npm,the conformance of the TypeScript client,true)
+	$(call with,dotnet,the conformance of the C\# client,true)
+	$(call with,mono,the conformance of the C\# client on Mono,true)
+
+build-ts-driver: node_modules
+	node_modules/.bin/esbuild conformance/drivers/ts/main.ts --bundle --platform=node --format=esm --external:ws --log-level=warning --outfile=bin/conformance/ts-driver.mjs
+
+$(CSHARP_DRIVER): $(shell find client/csharp conformance/drivers/csharp -type d -o -name '*.cs' -o -name '*.csproj' -o -name '*.props')
+	dotnet build conformance/drivers/csharp --verbosity quiet --disable-build-servers
+	@touch $@
 
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund
@@ -98,7 +120,7 @@ lint-web: node_modules
 	npm run typecheck
 
 lint-csharp:
-	$(call with,dotnet,the C\# format check,dotnet format whitespace client/csharp --folder --verify-no-changes)
+	$(call with,dotnet,the C\# format check,dotnet format whitespace client/csharp --folder --verify-no-changes && dotnet format whitespace conformance/drivers/csharp --folder --verify-no-changes)
 
 lint-compat: node_modules
 	go -C compat test ./...

@@ -128,6 +128,38 @@ namespace Rally.Tests
             Same((rig.Link.Envelopes.Last().SnapshotAck, rig.Link.Envelopes.Last().WantFullSnapshot, rig.Client.Stats.HashMismatches), (5, true, 1));
         }
 
+        public static void MissesThatNoReportTimesAddLeadForAWhile()
+        {
+            Rig rig = Rig.Seated();
+            rig.Client.SetInput(new byte[] { 1 });
+            var report = new InputReport();
+            // The server's tick n runs at n * 20 ms, and each report times the newest input.
+            ulong newest = 0;
+            double early = 0;
+            FarEnd link = rig.Link;
+            double LeadAfter(int ticks, ulong missesEach)
+            {
+                for (int step = 1; step <= ticks * 40; step++)
+                {
+                    int sent = link.Packets.Count;
+                    rig.Run(0.5);
+                    foreach (Inputs? inputs in link.Packets.Skip(sent).Select(packet => FarEnd.Parse<Envelope>(packet).Inputs))
+                    {
+                        if (inputs != null) (newest, early) = (inputs.Tick, inputs.Tick * 20 - rig.Now.TotalMilliseconds);
+                    }
+                    if (step % 40 != 0) continue;
+                    (report.Tick, report.NewestInput, report.EarlyUs) = (report.Tick + 1, newest, (int)(early * 1000));
+                    report.MissedInputs += missesEach;
+                    link.Say(new Envelope { Report = report });
+                }
+                return early;
+            }
+            double least = LeadAfter(1000, 0);
+            LeadAfter(1, 1);
+            double afterOne = LeadAfter(10, 0) - least, afterMany = LeadAfter(50, 1) - least, later = LeadAfter(2100, 0) - least;
+            That(Math.Abs(afterOne - 4) < 1.5 && Math.Abs(afterMany - 20) < 1.5 && Math.Abs(later) < 1.5, $"it adds {afterOne}, {afterMany} and {later} ms");
+        }
+
         public static void ALockstepGameStepsFromItsCheckpointAndReportsItsHash()
         {
             var game = new Recorder();

@@ -9,6 +9,11 @@ const kept = 120;
 /** The server takes inputs up to 12 ticks ahead. */
 const maxLeadTicks = 9;
 const lossy = 0.02;
+/** Each report of misses that the timed inputs do not explain adds a step to the lead. */
+const cautionStepMs = 4;
+const maxCautionMs = 20;
+/** Caution wears off by this share of the time that passes, so such misses settle at one in 8 s. */
+const cautionFade = 1 / 2000;
 
 /** What the app last set, and the tick that was on its screen then. */
 export interface HeldInput {
@@ -35,15 +40,22 @@ export class Inputs {
   private readonly inTime = new Recent(60);
   private lastTick = 0;
   private reported = 0;
+  /** Reports come with snapshots, so they never time an input that is always held up between two. This lead is for those. */
+  private cautionMs = 0;
 
   constructor(
     private readonly periodMs: number,
     private readonly settings: Settings,
   ) {}
 
+  /** Inputs have missed their ticks, although the one that was timed came early. */
+  missedUnseen(): void {
+    this.cautionMs = Math.min(this.cautionMs + cautionStepMs, maxCautionMs);
+  }
+
   /** `repairMs` is the time to leave for the copies that make a lost input good. */
   steer(report: InputReport, rttMs: number, repairMs: number, now: number): void {
-    const margin = this.settings.inputMarginMs + repairMs;
+    const margin = this.settings.inputMarginMs + Math.max(repairMs, this.cautionMs);
     if (!this.origin || this.lastTick === 0) {
       const guess = now - rttMs - (Number(report.tick) + 1) * this.periodMs - margin;
       this.origin = new Origin(guess, now, 0.05, 3 * this.periodMs);
@@ -78,6 +90,7 @@ export class Inputs {
     for (let tick = first; tick <= current; tick++) {
       if (this.history.push({ ...held, tick, origin }) > kept) this.history.shift();
       this.lastTick = tick;
+      this.cautionMs = Math.max(this.cautionMs - this.periodMs * cautionFade, 0);
     }
     return Math.max(current - first + 1, 0);
   }

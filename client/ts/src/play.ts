@@ -71,11 +71,13 @@ export class Play {
     if (report && Number(seq) > this.reportSeq) {
       this.reportSeq = Number(seq);
       this.running = true;
+      const missed = Math.max(Number(report.missedInputs) - this.missed, 0);
+      this.missed = Number(report.missedInputs);
+      this.session.stats.inputsMissed += missed;
+      if (missed > 0 && report.earlyUs >= 0) this.inputs.missedUnseen();
       // In sleep a report may come long after its tick.
       const repairMs = this.spareCopies() * Math.min(this.periodMs, copySpacingMs);
       if (!this.asleep) this.inputs.steer(report, this.conn.rtt.smoothed, repairMs, now);
-      this.session.stats.inputsMissed += Math.max(Number(report.missedInputs) - this.missed, 0);
-      this.missed = Number(report.missedInputs);
     }
     if (snapshot && Number(snapshot.epoch) === this.info.epoch) this.apply(snapshot, quality, now);
     if (this.asleep) this.timeline.rest();

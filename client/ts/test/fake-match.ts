@@ -51,6 +51,8 @@ export class FakeMatch {
   tickRate = 60;
   sum = 0;
   missed = 0;
+  /** What the reports say was missed, whatever was. */
+  reportedMisses = 0n;
   /** Whether the commands that have arrived are applied and acknowledged. */
   commits = true;
   /** Whether claims are answered. */
@@ -256,9 +258,10 @@ export class FakeMatch {
       last = id;
     }
     const [tick, epoch] = [BigInt(this.tick), BigInt(this.epoch)];
+    const earlyUs = Math.round((this.early.at(-1) ?? 0) * 1000);
     this.send({
       control,
-      report: { tick, newestInput, earlyUs: Math.round((this.early.at(-1) ?? 0) * 1000) },
+      report: { tick, newestInput, earlyUs, missedInputs: this.reportedMisses },
       snapshot: { epoch, tick, baseTick: this.view ? 0n : baseTick, hash, body: Uint8Array.from(body) },
     });
   }

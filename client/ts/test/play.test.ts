@@ -22,6 +22,23 @@ describe("the clock", () => {
     expect(mean(match.early.slice(-100))).toBeLessThan(10);
   });
 
+  test("adds lead for a while after misses that no report times", () => {
+    const { network, match } = playing();
+    const leadAfter = (misses: number, ms: number) => {
+      for (let i = 0; i < misses; i++) {
+        match.reportedMisses++;
+        network.run(3 * period);
+      }
+      network.run(ms);
+      return mean(match.early.slice(-5));
+    };
+    const least = leadAfter(0, 10_000);
+    // Half a second wears off a quarter of a millisecond.
+    expect(leadAfter(1, 500) - least).toBeCloseTo(3.75, 0);
+    expect(leadAfter(30, 500) - least).toBeCloseTo(19.75, 0);
+    expect(leadAfter(0, 40_000) - least).toBeCloseTo(0, 0);
+  });
+
   test("leaves room for jitter", () => {
     const { network, match } = playing();
     network.jitterMs = 40;

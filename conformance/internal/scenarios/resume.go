@@ -53,7 +53,11 @@ func giveUp(s *stage.Scene) {
 	match, network, ann := s.NewMatch("echo", 1), s.NewNetwork(), s.NewPlayer()
 	// On a slow machine, so short a time may run out sooner than is meant.
 	s.Eventually("a join within 1.5 s", func() bool {
-		return !ann.Begin("join", match.Game, 1500, s.Via(match.Tokens[0], network)).Outcome().Is("failed", "unreachable", "-")
+		outcome := ann.Begin("join", match.Game, 1500, s.Via(match.Tokens[0], network)).Outcome()
+		if outcome[0] == "failed" {
+			ann.Want(outcome, "failed", "unreachable", "-")
+		}
+		return outcome[0] == "joined"
 	})
 	network.SetDown(true, true)
 	ann.Send("is anybody there?")

@@ -34,6 +34,7 @@ type Stats struct{ Epoch, InputsSent, HashMismatches int }
 // NewPlayer makes a player that has yet to join. Its client is closed when the scenario ends.
 func (s *Scene) NewPlayer() *Player {
 	p := &Player{scene: s, inbox: s.driver.enrol(s.transcript)}
+	s.players = append(s.players, p)
 	s.Cleanup(func() {
 		if p.playing && p.inbox.now().end == nil {
 			p.Say("close")

@@ -108,6 +108,10 @@ func (suite Suite) play(scenario Scenario, scene *Scene) Result {
 			scene.Cluster = startCluster(scene, scenario.Nodes, nil)
 		}
 		scenario.Play(scene)
+		// Of players that the scenario was done with, too.
+		for _, p := range scene.players {
+			scene.Must(p.inbox.now().breach)
+		}
 	})
 	result.Took = time.Since(scene.transcript.began)
 	return result

@@ -30,6 +30,7 @@ type Scene struct {
 
 	driver     *driver
 	transcript *transcript
+	players    []*Player
 }
 
 // logged sends a cluster's logs elsewhere.
