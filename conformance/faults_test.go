@@ -81,7 +81,7 @@ var faults = []fault{
 	{"lockstep/follow", "skips a frame", drop("frame", 3), `stepped tick \d+ after tick`},
 	{"lockstep/follow", "steps wrongly", change(`(frame \d+) \d+`, "$1 7"), "the server's sum is"},
 	{"lockstep/repair", "hides a hash mismatch", drop("checkpoint", 2), "never repaired"},
-	{"drain", "resyncs on a move", change(`(\w+) reconnecting`, "$1 resync"), `said "resync"`},
+	{"drain", "resyncs on a move", edit{`(\w+) event .*`, "$1 resync", 120}, `said "resync"`},
 	{"kill", "keeps the old epoch", change(`stats \d+`, "stats 1"), "gives epoch 1"},
 	{"lobby/queue", "joins some other match", edit{`joined \S+`, "joined other", 1}, "not two players of one match"},
 	{"lobby/cancel", "searches on", drop("cancel", 0), "waiting for p1 to say: joined or failed"},
