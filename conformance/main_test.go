@@ -73,11 +73,11 @@ func TestTheExitStatusAndTheReport(t *testing.T) {
 
 	output.Reset()
 	broken := map[string]string{
-		"exit 3":                             "the driver has exited: exit status 3",
-		"echo hello there; cat >/dev/null":   "names no player",
-		"head -c 2000000 /dev/zero":          "a line of over 1048576 bytes",
+		"exit 3":                           "the driver has exited: exit status 3",
+		"echo hello there; cat >/dev/null": "names no player",
+		"head -c 2000000 /dev/zero":        "a line of over 1048576 bytes",
 		"read a; yes p1 round 1 | head -20001; cat >/dev/null": "over 20000 lines",
-		"read a; echo p1 joined; cat >/dev/null": "not in the line protocol\n.*> p1 join echo 60000 nonsense\n.*< p1 joined",
+		"read a; echo p1 joined; cat >/dev/null":               "not in the line protocol\n.*> p1 join echo 60000 nonsense\n.*< p1 joined",
 	}
 	args := good
 	for command := range broken {
