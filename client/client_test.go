@@ -94,15 +94,8 @@ func playToTheEnd(t *testing.T, node *gametest.Node) {
 			t.Errorf("counted %+v", stats)
 		}
 	}
-	// The reason is known once the result is stored.
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		_, err := client.Join(t.Context(), tokens[0])
-		if !errors.Is(err, client.ErrMatchOver) || time.Now().After(deadline) {
-			t.Fatalf("joining afterwards gave %v, with the reason %q", err, client.EndReason(err))
-		}
-		if client.EndReason(err) == "finished" {
-			return
-		}
+	if _, err := client.Join(t.Context(), tokens[0]); !errors.Is(err, client.ErrMatchOver) {
+		t.Errorf("joining afterwards gave %v", err)
 	}
 }
 

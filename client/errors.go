@@ -31,8 +31,8 @@ var (
 	ErrUnreachable = link.ErrUnreachable
 )
 
-// EndReason is why the match ended, such as "finished", for an [ErrMatchOver] from a cluster that still has
-// the result. For any other error it is empty.
+// EndReason is why the match ended, such as "finished", for an [ErrMatchOver] whose node said so.
+// For any other error it is empty.
 func EndReason(err error) string { return refusal.EndReason(err) }
 
 // Why SetInput or Send refuses. The client carries on.

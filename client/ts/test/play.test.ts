@@ -33,10 +33,9 @@ describe("the clock", () => {
       return mean(match.early.slice(-5));
     };
     const least = leadAfter(0, 10_000);
-    // Half a second wears off a quarter of a millisecond.
-    expect(leadAfter(1, 500) - least).toBeCloseTo(3.75, 0);
-    expect(leadAfter(30, 500) - least).toBeCloseTo(19.75, 0);
-    expect(leadAfter(0, 40_000) - least).toBeCloseTo(0, 0);
+    // Timers are rounded to whole milliseconds.
+    const about = (ms: number) => expect.toSatisfy((lead: number) => Math.abs(lead - least - ms) < 1.5);
+    expect([leadAfter(1, 500), leadAfter(30, 500), leadAfter(0, 40_000)]).toEqual([4, 20, 0].map(about));
   });
 
   test("leaves room for jitter", () => {

@@ -89,6 +89,11 @@ describe("joining", () => {
 });
 
 describe("a refusal is final and says which", () => {
+  test.each(["rally1.", "rally1.damaged"])("%s decodes, and is no token", async (token) => {
+    const client = new Client(token, { platform: setUp().network });
+    await expect(client.connect()).rejects.toMatchObject({ code: "badToken" });
+  });
+
   test.each([
     [CloseReason.BAD_TOKEN, "badToken"],
     [CloseReason.TOKEN_EXPIRED, "expired"],

@@ -27,7 +27,8 @@ namespace Rally.Driver
             foreach (LockstepCommand command in tick.Commands)
             {
                 Mix(command.Seat);
-                foreach (byte value in command.Payload) Mix(value);
+                // Mono 6.8 cannot index a ReadOnlySpan.
+                foreach (byte value in command.Payload.ToArray()) Mix(value);
             }
             Mix(tick.Random.Next(1000));
             _say($"frame {tick.Number} {Sum}");

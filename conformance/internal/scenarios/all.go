@@ -21,7 +21,7 @@ var All = []stage.Scenario{
 	{Name: "refusal/expired", Play: expired},
 	{Name: "refusal/seat-gone", Play: seatGone},
 	{Name: "refusal/replaced", Play: replaced},
-	{Name: "refusal/match-over", Play: matchOver},
+	{Name: "refusal/match-over", Play: matchOver, Nodes: 2},
 	{Name: "refusal/wrong-version", Play: wrongVersion},
 	{Name: "refusal/full", Play: full},
 	{Name: "refusal/cannot-wake", Play: cannotWake},

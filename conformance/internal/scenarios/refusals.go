@@ -61,11 +61,16 @@ func replaced(s *stage.Scene) {
 
 func matchOver(s *stage.Scene) {
 	match := s.NewMatch("echo", 1)
+	before := protected(match)
 	stage.Call(s, s.Cluster.Control().Matches.EndMatch, &rallyv1.EndMatchRequest{MatchId: match.ID})
-	// A match that has yet to leave its node refuses without a reason.
+	refusalBy := func(node string) (reason string) {
+		return s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], s.Cluster.Fronts[node])).Fails("matchOver")
+	}
+	// For a while the owner opens the link and refuses the claim, which gives no reason. Another node refuses the link.
+	refusalBy(before.GetNode())
 	reason := "-"
 	s.Eventually("a refusal that says why the match ended", func() bool {
-		reason = match.Join(match.Tokens[0]).Fails("matchOver")
+		reason = refusalBy(before.GetStandby())
 		return reason != "-"
 	})
 	if reason != "ended_by_api" {

@@ -50,7 +50,10 @@ export class Endpoints {
   readToken(token: string): RallyError | undefined {
     try {
       if (!token.startsWith(prefix)) return new RallyError("badToken", `it must start with ${prefix}`);
-      const { endpoints, certificateHashes } = decode(TokenTable, base64Decode(token.slice(prefix.length)));
+      const bytes = base64Decode(token.slice(prefix.length));
+      const { endpoints, sealed, certificateHashes } = decode(TokenTable, bytes);
+      // Stray text may well decode, as fields that are unknown. With an endpoint, the node is left to judge it.
+      if (endpoints.length + sealed.length === 0) return new RallyError("badToken");
       this.hashes = certificateHashes;
       for (const addresses of endpoints.reverse()) this.prefer(this.read(addresses));
     } catch {
