@@ -31,10 +31,6 @@ var (
 	ErrUnreachable = link.ErrUnreachable
 )
 
-// EndReason is why the match ended, such as "finished", for an [ErrMatchOver] whose node said so.
-// For any other error it is empty.
-func EndReason(err error) string { return refusal.EndReason(err) }
-
 // Why SetInput or Send refuses. The client carries on.
 var (
 	// ErrTooLarge means an input over game.MaxInput, or a command over game.MaxMessage.

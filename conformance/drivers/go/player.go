@@ -63,7 +63,7 @@ func (p *player) join(connect func(context.Context) (*lobby.Match, error)) {
 		defer cancel()
 		match, err := connect(ctx)
 		if err != nil {
-			write(p.name, "failed", errorName(err), cmp.Or(client.EndReason(err), "-"))
+			write(p.name, "failed", errorName(err), "-")
 			return
 		}
 		info := match.Info()

@@ -60,20 +60,28 @@ func replaced(s *stage.Scene) {
 }
 
 func matchOver(s *stage.Scene) {
-	match := s.NewMatch("echo", 1)
-	before := protected(match)
-	stage.Call(s, s.Cluster.Control().Matches.EndMatch, &rallyv1.EndMatchRequest{MatchId: match.ID})
-	refusalBy := func(node string) (reason string) {
-		return s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], s.Cluster.Fronts[node])).Fails("matchOver")
+	end := func(match *stage.Match) {
+		stage.Call(s, s.Cluster.Control().Matches.EndMatch, &rallyv1.EndMatchRequest{MatchId: match.ID})
 	}
-	// For a while the owner opens the link and refuses the claim, which gives no reason. Another node refuses the link.
-	refusalBy(before.GetNode())
-	reason := "-"
-	s.Eventually("a refusal that says why the match ended", func() bool {
-		reason = refusalBy(before.GetStandby())
-		return reason != "-"
-	})
-	if reason != "ended_by_api" {
+	// For a while the last owner opens the link and refuses the claim. Any other node refuses the link.
+	over := s.NewMatch("echo", 1)
+	end(over)
+	for _, front := range s.Cluster.Fronts {
+		s.NewPlayer().Join(over.Game, s.Via(over.Tokens[0], front)).Fails("matchOver")
+	}
+
+	// This one ends while its player is away. The owner would still hand over the end, so it must go.
+	match := s.NewMatch("echo", 1)
+	ann := s.NewPlayer().Join(match.Game, match.Tokens[0])
+	ann.Seated()
+	before := protected(match)
+	for _, front := range s.Cluster.Fronts {
+		front.SetDown(true, true)
+	}
+	end(match)
+	s.Cluster.Node(before.GetNode()).Kill()
+	s.Cluster.Fronts[before.GetStandby()].SetDown(false, false)
+	if reason := ann.Fails("matchOver"); reason != "ended_by_api" {
 		s.Fatalf("the match ended as ended_by_api, and the client says %s", reason)
 	}
 }

@@ -33,7 +33,7 @@ func newNetwork(t testcluster.T, address, udp, tcp string) *Network {
 	return &Network{simulator, address}
 }
 
-// NewNetwork makes another way to the lone node. That node has no other to send a client to, so a client
+// NewNetwork makes another way to the node that scenes share. That node has no other to send a client to, so a client
 // whose token names only such networks stays on them.
 func (s *Scene) NewNetwork() *Network {
 	node := s.Cluster.Nodes[0]
