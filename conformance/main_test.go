@@ -77,7 +77,7 @@ func TestTheExitStatusAndTheReport(t *testing.T) {
 		"echo hello there; cat >/dev/null": "names no player",
 		"head -c 2000000 /dev/zero":        "a line of over 1048576 bytes",
 		"read a; yes p1 round 1 | head -20001; cat >/dev/null": "over 20000 lines",
-		"read a; echo p1 joined; cat >/dev/null":               "not in the line protocol\n.*> p1 join echo 60000 nonsense\n.*< p1 joined",
+		"read a; echo p1 joined; cat >/dev/null":               "not in the line protocol\n.*> p1 join echo 120000 nonsense\n.*< p1 joined",
 	}
 	args := good
 	for command := range broken {

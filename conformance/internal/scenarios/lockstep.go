@@ -29,6 +29,9 @@ func (t *truth) learn() {
 	if _, err := fmt.Sscan(stage.Unhex(line[len(line)-1]), &tick, &sum, &commands); err != nil || line[0] != "event" {
 		t.scene.Fatalf("%s said %q, and should have had one of the game's events", t.witness, line)
 	}
+	if t.newest != 0 && tick != t.newest+1 {
+		t.scene.Fatalf("%s had the event of tick %d after that of tick %d", t.witness, tick, t.newest)
+	}
 	if t.sums[tick], t.newest = sum, tick; commands > 0 {
 		t.commanded = tick
 	}

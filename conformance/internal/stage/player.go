@@ -60,9 +60,9 @@ func (p *Player) Begin(words ...any) *Player {
 	return p
 }
 
-// Join begins to take a seat, with the scenario's patience.
+// Join begins to take a seat. The client outlasts the scenario's patience, so that a time-out names what was awaited.
 func (p *Player) Join(game, token string) *Player {
-	return p.Begin("join", game, p.scene.Patience.Milliseconds(), token)
+	return p.Begin("join", game, 2*p.scene.Patience.Milliseconds(), token)
 }
 
 // Outcome waits for the line that ends a Begin.
