@@ -86,7 +86,7 @@ var faults = []fault{
 	{"lobby/queue", "joins some other match", edit{`joined \S+`, "joined other", 1}, "not two players of one match"},
 	{"lobby/cancel", "searches on", drop("cancel", 0), "waiting for p1 to say: joined or failed"},
 	misnames("lobby/room", "full", "notFound"),
-	{"lobby/rejoin", "comes back as another guest", edit{`(joined \S+) \S+`, "$1 00", 2}, "came back as"},
+	{"lobby/rejoin", "comes back as another guest", edit{`(joined \S+) \S+`, "$1 626f", 2}, "came back as"},
 	{"refusal/replaced", "ends twice", double("failed", 1), "ended twice"},
 }
 

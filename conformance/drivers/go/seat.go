@@ -56,7 +56,7 @@ func (s *seat) obey(verb string, words []string) {
 	case "close":
 		s.client.Close()
 	default:
-		log.Fatalf("%q is not in the line protocol", verb)
+		log.Panicf("%q is not in the line protocol", verb)
 	}
 	if declined != nil {
 		write(s.name, "declined", declined)
