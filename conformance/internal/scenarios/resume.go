@@ -41,7 +41,6 @@ func newLink(s *stage.Scene) {
 	changed := map[uint32]games.Blob{11: {Size: 30, Seed: 1, Edits: 2}, 12: {Size: 5}}
 	bo.Send(games.Show(changed))
 	ann.AwaitReconnecting()
-	first.Close()
 	second.SetDown(false, false)
 	talk.send(10)
 	talk.finish()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/rally/rally/internal/testcluster"
 	wirev1 "github.com/rally/rally/proto/rally/wire/v1"
 )
 
@@ -27,7 +26,7 @@ func (s *Scene) NewFutureNetwork() *Network {
 	target, err := net.ResolveUDPAddr("udp", node.UDP)
 	s.Must(err)
 	go raiseInits(datagrams, target)
-	return newNetwork(s, testcluster.FreeAddress(s), datagrams.LocalAddr().String(), sockets.Listener.Addr().String())
+	return newNetwork(s, "", datagrams.LocalAddr().String(), sockets.Listener.Addr().String())
 }
 
 // raiseOpen carries a WebSocket's first frame each way.

@@ -3,7 +3,9 @@
 package stage
 
 import (
+	"errors"
 	"math/rand/v2"
+	"syscall"
 	"time"
 
 	"github.com/rally/rally/internal/auth/token"
@@ -18,30 +20,35 @@ var (
 	Lossy = netsim.Profile{Delay: 10 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.1, Burst: 2, Duplicate: 0.05, Reorder: 0.05}
 )
 
-// Network is the simulator, on one port for both UDP and TCP.
-type Network struct {
-	*proxy.Proxy
-	address string
-}
+// Network is the simulator, before a UDP and a TCP address.
+type Network struct{ *proxy.Proxy }
 
+// newNetwork listens on any free ports if address is empty.
 func newNetwork(t testcluster.T, address, udp, tcp string) *Network {
-	simulator, err := proxy.Listen(proxy.Config{Listen: address, UDP: udp, TCP: tcp, Profile: Clean, Seed: rand.Uint64()})
+	config := proxy.Config{Listen: address, UDP: udp, TCP: tcp, Profile: Clean, Seed: rand.Uint64()}
+	var simulator *proxy.Proxy
+	var err error
+	// A process that another scene is starting may briefly hold the socket that found the address free.
+	testcluster.Eventually(t, "a port for the network simulator", func() bool {
+		simulator, err = proxy.Listen(config)
+		return !errors.Is(err, syscall.EADDRINUSE)
+	})
 	if err != nil {
 		t.Fatalf("start the network simulator: %v", err)
 	}
 	t.Cleanup(simulator.Close)
-	return &Network{simulator, address}
+	return &Network{simulator}
 }
 
 // NewNetwork makes another way to the node that scenes share. That node has no other to send a client to, so a client
 // whose token names only such networks stays on them.
 func (s *Scene) NewNetwork() *Network {
 	node := s.Cluster.Nodes[0]
-	return newNetwork(s, testcluster.FreeAddress(s), node.UDP, node.WS)
+	return newNetwork(s, "", node.UDP, node.WS)
 }
 
 // URL is that of the lobby behind the network.
-func (n *Network) URL() string { return "http://" + n.address }
+func (n *Network) URL() string { return "http://" + n.TCPAddr() }
 
 // Via gives a token other endpoints. They are not sealed, so it stays genuine.
 func (s *Scene) Via(text string, networks ...*Network) string {
@@ -49,7 +56,7 @@ func (s *Scene) Via(text string, networks ...*Network) string {
 	s.Must(err)
 	seat.Endpoints = nil
 	for _, network := range networks {
-		seat.Endpoints = append(seat.Endpoints, token.Endpoint{UDP: network.address, WS: "ws://" + network.address})
+		seat.Endpoints = append(seat.Endpoints, token.Endpoint{UDP: network.UDPAddr(), WS: "ws://" + network.TCPAddr()})
 	}
 	return seat.Text()
 }
