@@ -88,7 +88,7 @@ conformance: $(if $(call has,npm),build-ts-driver) $(if $(call has,dotnet),$(CSH
 	go run ./conformance -client go=bin/conformance/go-driver \
 		$(if $(call has,npm),-client 'ts=node bin/conformance/ts-driver.mjs') \
 		$(if $(call has,dotnet),-client 'dotnet=dotnet $(CSHARP_DRIVER)' $(if $(call has,mono),-client 'mono=MONO_PATH=.tools/mono mono $(CSHARP_DRIVER)'))
-	$(GO_TEST) ./conformance/...
+	$(GO_TEST) -count 1 ./conformance
 	$(call with,npm,the conformance of the TypeScript client,true)
 	$(call with,dotnet,the conformance of the C\# client,true)
 	$(call with,mono,the conformance of the C\# client on Mono,true)
