@@ -90,8 +90,8 @@ conformance: $(if $(call has,npm),build-ts-driver) $(if $(call has,dotnet),$(CSH
 		$(if $(call has,dotnet),-client 'dotnet=dotnet $(CSHARP_DRIVER)' $(if $(call has,mono),-client 'mono=MONO_PATH=.tools/mono mono $(CSHARP_DRIVER)'))
 	$(GO_TEST) -count 1 ./conformance
 	$(call with,npm,the conformance of the TypeScript client,true)
-	$(call with,dotnet,the conformance of the C\# client,true)
-	$(call with,mono,the conformance of the C\# client on Mono,true)
+	$(call with,dotnet,the conformance of the C# client,true)
+	$(call with,mono,the conformance of the C# client on Mono,true)
 
 build-ts-driver: node_modules
 	node_modules/.bin/esbuild conformance/drivers/ts/main.ts --bundle --platform=node --format=esm --external:ws --log-level=warning --outfile=bin/conformance/ts-driver.mjs
