@@ -35,7 +35,7 @@ func (n *Node) neighbours(match *storev1.Match, except *peer) (lighter, heavier 
 			!SupportsAll(p.member, match.GetNeeds()) {
 			continue
 		}
-		switch placed := n.separation(p.member); {
+		switch placed := n.fitness(p); {
 		case placed > best:
 			best, next, previous = placed, p, p
 		case placed == best:
@@ -53,10 +53,11 @@ func (n *Node) neighbours(match *storev1.Match, except *peer) (lighter, heavier 
 	return next, previous
 }
 
-// separation ranks a standby's place: near enough to confirm quickly, then unlikely to fail
-// together with this node.
-func (n *Node) separation(member *storev1.Member) int {
-	return rank(member.GetRegion() == n.self.GetRegion(), member.GetZone() != n.self.GetZone(), member.GetHost() != n.self.GetHost())
+// fitness ranks a standby: known to be alive, then near enough to confirm quickly, then unlikely to
+// fail together with this node.
+func (n *Node) fitness(p *peer) int {
+	member := p.member
+	return rank(p.spoke, member.GetRegion() == n.self.GetRegion(), member.GetZone() != n.self.GetZone(), member.GetHost() != n.self.GetHost())
 }
 
 // rank orders by the first criterion, then by the second, and so on.

@@ -96,7 +96,7 @@ func (n *Node) advanceCopies() {
 // replication, which still shows that the peer is alive.
 func (n *Node) Receive(from NodeID, m *peerv1.Message) bool {
 	p := n.peer(from)
-	p.heard, p.disconnected, p.silent = n.clock, false, false
+	p.heard, p.spoke, p.disconnected, p.silent = n.clock, true, false, false
 	switch m.GetKind() {
 	case peerv1.Kind_KIND_HELLO, peerv1.Kind_KIND_PONG:
 	case peerv1.Kind_KIND_PING:

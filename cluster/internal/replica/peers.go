@@ -36,6 +36,8 @@ type peer struct {
 	// silent lasts from a time-out until the peer is heard. Losing its duties makes it idle, and
 	// the longer time-out must not make it seem fit for new ones.
 	silent bool
+	// spoke means that it has been heard at all. One that has not may have died before this node started.
+	spoke bool
 	// sending and receiving count the streams to and from the peer.
 	sending, receiving int
 

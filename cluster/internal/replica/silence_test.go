@@ -43,3 +43,15 @@ func TestATickThatComesEarlyDoesNotPutOffASuspicion(t *testing.T) {
 		}
 	}
 }
+
+// A dead node stays listed for its lease, and a newcomer never saw it die.
+func TestANewcomerPrefersAStandbyThatHasSpoken(t *testing.T) {
+	w := calmWorld(t, 6)
+	living := w.nodes[0]
+	for _, n := range w.nodes[1:] {
+		n.crash(true)
+	}
+	newcomer := w.addNode(1)
+	w.run(800 * ms)
+	w.wantRecord(t, w.start(newcomer), 1, newcomer, living)
+}
