@@ -122,6 +122,7 @@ func (r *rig) measureLoss() {
 
 func (r *rig) measureKills() {
 	seen := r.play(netsim.Profile{Delay: *killDelay}, func() {
+		time.Sleep(time.Second) // The gap before the first kill is there for comparison.
 		for range *kills {
 			owner := r.protectedOwner()
 			owner.Kill()
