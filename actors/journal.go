@@ -10,6 +10,8 @@ import (
 type Journal interface {
 	// Stepping comes before the game runs a tick. It must not keep the entry.
 	Stepping(entry *logv1.Entry)
+	// Stuck comes once the game has been at one thing for a quarter to half of a second, and while it still is.
+	Stuck()
 	// Append takes the next log entry, encoded, and must copy it. It owes the match a
 	// Commit, at once if there is no standby. Something waits on the commit of an urgent entry.
 	Append(index uint64, entry []byte, urgent bool)

@@ -148,6 +148,8 @@ func (s *standby) Checkpoint(index uint64, checkpoint []byte) {
 
 func (s *standby) Stepping(*logv1.Entry) {}
 
+func (s *standby) Stuck() {}
+
 func (s *standby) SeatsChanged() {}
 
 func (s *standby) Report(*logv1.Report) {}

@@ -78,7 +78,10 @@ func (w *watchdog) forget(m *Match) {
 func (w *watchdog) wake() { w.alarm.By(w.clock.Now() + patrolEvery) }
 
 func (w *watchdog) patrol() {
-	hung, more := w.findHung()
+	stuck, hung, more := w.findHung()
+	for _, m := range stuck {
+		m.log.use(Journal.Stuck)
+	}
 	for _, m := range hung {
 		err := fmt.Errorf("the game did not return within %v", w.timeout)
 		if m.life.closed() {
@@ -91,21 +94,24 @@ func (w *watchdog) patrol() {
 	}
 }
 
-// findHung returns the matches that have just hung, and tells whether there are others to watch.
-func (w *watchdog) findHung() (hung []*Match, more bool) {
+// findHung returns the matches that have just been stuck for a round, and for the timeout. It tells whether there are others to watch.
+func (w *watchdog) findHung() (stuck, hung []*Match, more bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	depth := 0
 	for m := range w.watched {
 		depth += m.mailbox.UserMessageCount()
-		if m.pulse.sample() == int(w.timeout/patrolEvery) {
+		switch m.pulse.sample() {
+		case 1:
+			stuck = append(stuck, m)
+		case int(w.timeout / patrolEvery):
 			delete(w.watched, m)
 			w.hung[m], hung = struct{}{}, append(hung, m)
 		}
 	}
 	w.metrics.HungSteps.Set(len(w.hung))
 	w.metrics.MailboxDepth.Set(depth)
-	return hung, len(w.watched) > 0
+	return stuck, hung, len(w.watched) > 0
 }
 
 // hangsOn reports whether a game is still stuck in starting a match like this one. Each retry of

@@ -49,6 +49,8 @@ func (j *journal) risky(entry *logv1.Entry) (risky bool) {
 	return risky
 }
 
+func (j *journal) Stuck() { j.match.owner.Ledger().Stuck() }
+
 func (j *journal) Append(tick uint64, entry []byte, urgent bool) {
 	if tick%lagSampleEvery == 0 && j.match.get().wanted.Record.GetStandby() != 0 {
 		j.match.lag.appended(tick)
@@ -92,6 +94,7 @@ func newResult(reason storev1.EndReason, detail string) *storev1.Result {
 type noJournal struct{}
 
 func (noJournal) Stepping(*logv1.Entry)       {}
+func (noJournal) Stuck()                      {}
 func (noJournal) Append(uint64, []byte, bool) {}
 func (noJournal) Checkpoint(uint64, []byte)   {}
 func (noJournal) Report(*logv1.Report)        {}

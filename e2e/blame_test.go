@@ -94,6 +94,7 @@ func TestAFatalErrorCostsOneNodeAndEndsOneMatch(t *testing.T) {
 	}{
 		"a stack overflow":       {"overflow", "stack overflow", "e2e.bottomless", nil},
 		"a panic in a goroutine": {"panic in a goroutine", "astray", "(*poison).Step", nil},
+		"on a starved node":      {"starve, then overflow", "stack overflow", "e2e.bottomless", nil},
 		"in a container":         {"overflow", "stack overflow", "e2e.bottomless", asProcessOne},
 		"with rally.Start":       {"panic in a goroutine", "astray", "(*poison).Step", throughStart},
 	} {

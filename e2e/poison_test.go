@@ -5,7 +5,9 @@ package e2e
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"syscall"
+	"time"
 
 	"github.com/rally/rally/examples/probe"
 	"github.com/rally/rally/game"
@@ -38,6 +40,9 @@ func (p *poison) Step(tick game.Tick) {
 		switch word := string(command.Payload); word {
 		case "overflow":
 			bottomless(0)
+		case "starve, then overflow":
+			starve()
+			bottomless(0)
 		case "panic in a goroutine":
 			go func() { panic("astray") }()
 		case "exit":
@@ -50,6 +55,12 @@ func (p *poison) Step(tick game.Tick) {
 	if p.mode == "leak" {
 		leak()
 	}
+}
+
+// starve stands in for a machine with no CPU to spare. The step drags on, and then the whole node is silent for a second.
+func starve() {
+	time.Sleep(time.Second)
+	_ = exec.Command("sh", "-c", "kill -STOP $PPID; sleep 1; kill -CONT $PPID").Run()
 }
 
 var leaked [][]byte

@@ -162,6 +162,7 @@ func (j *journal) Checkpoint(index uint64, checkpoint []byte) {
 }
 func (*journal) Stepping(*logv1.Entry)       {}
 func (*journal) Report(*logv1.Report)        {}
+func (*journal) Stuck()                      {}
 func (*journal) Resting(bool)                {}
 func (*journal) CanSkip() bool               { return true }
 func (*journal) SeatsChanged()               {}

@@ -49,6 +49,12 @@ func isSuspect(suspicion *storev1.Suspicion) bool {
 	return suspicion.GetDeaths() > 1 || suspicion.GetStrikes() > 0
 }
 
+// awaitsReport holds back the takeover of a match that was stuck when its owner fell silent. A node that is
+// short of CPU can take longer than the silence to die of a stack overflow, and to name the match.
+func (c *logCopy) awaitsReport() bool {
+	return c.stuckIn > c.log.Head() && !c.owner.disconnected && c.node.clock-c.owner.heard < reportWait
+}
+
 // suspicion is what the record says once this copy's owner is counted as lost. It is nil for nothing.
 func (c *logCopy) suspicion() *storev1.Suspicion {
 	n, former, next := c.node, c.record.GetSuspicion(), new(storev1.Suspicion)

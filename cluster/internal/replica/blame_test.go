@@ -217,3 +217,21 @@ func TestHeldBytesCountOwnLogsAndCopies(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMatchThatWasStuckWaitsForItsSilentOwnersReport(t *testing.T) {
+	w := calmWorld(t, 3)
+	owner := w.nodes[0]
+	stuck, recovered := w.start(owner), w.start(owner)
+	w.running(recovered)[0].owner.Ledger().Stuck()
+	w.run(200 * ms)
+	w.running(stuck)[0].owner.Ledger().Stuck()
+	owner.crash(false)
+	w.run(time.Second)
+	if w.records[stuck].GetEpoch() != 1 || w.records[recovered].GetEpoch() != 2 {
+		t.Errorf("the stuck match is %v, and the other %v", w.records[stuck], w.records[recovered])
+	}
+	w.run(reportWait)
+	if w.records[stuck].GetEpoch() != 2 {
+		t.Errorf("with no report, the stuck match is still %v", w.records[stuck])
+	}
+}

@@ -19,8 +19,8 @@ const (
 	heirNotice = 400 * time.Millisecond
 	// trialWriteWait is how quickly etcd must take a write for a match to be frozen without need.
 	trialWriteWait = 250 * time.Millisecond
-	// reportWait is how long a match waits after an heir fell silent over its offer. If loading the save
-	// killed that node, its report ends the match before the next heir dies too.
+	// reportWait is how long a match waits after a node fell silent in its game's code, such as an heir over
+	// an offer. If the game killed that node, its report ends the match before the next dies too.
 	reportWait = 3 * time.Second
 	// fullFor is how long a peer that had no room is believed, which lets the watch catch up.
 	fullFor = 500 * time.Millisecond

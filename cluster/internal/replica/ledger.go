@@ -89,14 +89,22 @@ func (l *Ledger) Append(tick uint64, entry []byte, urgent bool) {
 // Stepping tells the standby that the game is about to run the next tick, and waits for that word to
 // leave. The caller appends that tick as urgent, and then calls Flush.
 func (l *Ledger) Stepping() {
+	l.tellStandby(&peerv1.Message{Stepping: true})
+	l.Flush()
+}
+
+// Stuck tells the standby that the game is slow to return, and so may be about to kill this node.
+func (l *Ledger) Stuck() { l.tellStandby(&peerv1.Message{Stuck: true}) }
+
+func (l *Ledger) tellStandby(probe *peerv1.Message) {
 	l.locked(func() {
 		for _, s := range l.streams {
 			if s.named && !s.missing {
-				l.sender.Send(s.to, &peerv1.Message{Kind: peerv1.Kind_KIND_PROBE, Stream: s.id, Tick: l.log.Head(), Stepping: true, Urgent: true})
+				probe.Kind, probe.Stream, probe.Tick, probe.Urgent = peerv1.Kind_KIND_PROBE, s.id, l.log.Head(), true
+				l.sender.Send(s.to, probe)
 			}
 		}
 	})
-	l.Flush()
 }
 
 // Flush waits a moment for what is queued for the standby to leave the process.

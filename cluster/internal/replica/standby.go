@@ -41,6 +41,8 @@ type logCopy struct {
 	since, fedAt time.Duration
 	// stepping is the last tick that the owner said it was about to run.
 	stepping uint64
+	// stuckIn is the last tick that the owner said its game was slow to reach.
+	stuckIn uint64
 	// offered means that the log ends in a checkpoint that the owner wants to hand over.
 	offered bool
 	// terms are those of the last offer that was accepted.
@@ -108,6 +110,9 @@ func (c *logCopy) receive(m *peerv1.Message) {
 		whole = !c.log.empty() && c.log.Head() >= m.GetTick()
 		if m.GetStepping() && whole {
 			c.stepping = m.GetTick() + 1
+		}
+		if m.GetStuck() && whole {
+			c.stuckIn = m.GetTick() + 1
 		}
 	default:
 		if len(m.GetData()) > 0 {
@@ -185,7 +190,7 @@ func (c *logCopy) advance() {
 	case c.dropped:
 	case c.record.Match == nil && n.clock-c.fedAt >= 2*abandonAfter:
 		c.drop()
-	case !c.named() || c.log.empty() || !n.suspects(c.owner) || c.held():
+	case !c.named() || c.log.empty() || !n.suspects(c.owner) || c.held() || c.awaitsReport():
 	case c.takeover.Write != nil:
 		c.takeover.retry(n.env, n.clock)
 	default:

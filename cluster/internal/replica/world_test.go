@@ -293,7 +293,7 @@ func (n *simNode) Send(id NodeID, m *peerv1.Message) {
 	}
 	sent := &peerv1.Message{
 		Kind: m.Kind, Stream: m.Stream, Tick: m.Tick, Data: m.Data, Urgent: m.Urgent,
-		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream, Stepping: m.Stepping,
+		MatchId: m.MatchId, Epoch: m.Epoch, GameVersion: m.GameVersion, NextStream: m.NextStream, Stepping: m.Stepping, Stuck: m.Stuck,
 		Piece: m.Piece, Receipt: m.Receipt,
 		Terms: m.Terms, NoRoom: m.NoRoom,
 	}

@@ -99,7 +99,7 @@ const (
 	Kind_KIND_CHECKPOINT Kind = 7
 	// One tick: stream, tick, data.
 	Kind_KIND_ENTRY Kind = 8
-	// Say whether the log reaches this tick: stream, tick, stepping.
+	// Say whether the log reaches this tick: stream, tick, stepping, stuck.
 	Kind_KIND_PROBE Kind = 9
 	// The log is no longer needed: stream.
 	Kind_KIND_RELEASE Kind = 10
@@ -222,7 +222,9 @@ type Message struct {
 	// With KIND_OFFER. The first release neither sends nor heeds them.
 	Terms *Terms `protobuf:"bytes,35,opt,name=terms,proto3" json:"terms,omitempty"`
 	// With KIND_DECLINE: the terms were not met, and nothing is wrong with the save.
-	NoRoom        bool `protobuf:"varint,36,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
+	NoRoom bool `protobuf:"varint,36,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
+	// With KIND_PROBE: the game has been slow to return since this tick.
+	Stuck         bool `protobuf:"varint,37,opt,name=stuck,proto3" json:"stuck,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -386,6 +388,13 @@ func (x *Message) GetTerms() *Terms {
 func (x *Message) GetNoRoom() bool {
 	if x != nil {
 		return x.NoRoom
+	}
+	return false
+}
+
+func (x *Message) GetStuck() bool {
+	if x != nil {
+		return x.Stuck
 	}
 	return false
 }
@@ -650,7 +659,7 @@ var File_rally_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xcf\x04\n" +
+	"\x18rally/peer/v1/peer.proto\x12\rrally.peer.v1\x1a\x19rally/peer/v1/calls.proto\"\xe5\x04\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.rally.peer.v1.KindR\x04kind\x12\x16\n" +
@@ -672,7 +681,8 @@ const file_rally_peer_v1_peer_proto_rawDesc = "" +
 	"\x05piece\x18\x10 \x01(\v2\x14.rally.peer.v1.PieceR\x05piece\x120\n" +
 	"\areceipt\x18\x11 \x01(\v2\x16.rally.peer.v1.ReceiptR\areceipt\x12*\n" +
 	"\x05terms\x18# \x01(\v2\x14.rally.peer.v1.TermsR\x05terms\x12\x17\n" +
-	"\ano_room\x18$ \x01(\bR\x06noRoom\"\x80\x01\n" +
+	"\ano_room\x18$ \x01(\bR\x06noRoom\x12\x14\n" +
+	"\x05stuck\x18% \x01(\bR\x05stuck\"\x80\x01\n" +
 	"\x05Terms\x12\x1c\n" +
 	"\trebalance\x18\x01 \x01(\bR\trebalance\x12$\n" +
 	"\x0eonly_with_room\x18\x02 \x01(\bR\fonlyWithRoom\x12\x19\n" +
