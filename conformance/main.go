@@ -27,6 +27,8 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	// briefTranscript is how many of a failed scenario's lines are shown without -v.
+	briefTranscript = 25
 )
 
 func main() {
@@ -47,8 +49,8 @@ type options struct {
 
 func (o *options) addClient(text string) error {
 	name, command, _ := strings.Cut(text, "=")
-	if name == "" || command == "" {
-		return errors.New("write NAME=COMMAND")
+	if name == "" || command == "" || strings.Contains(name, " ") {
+		return errors.New("write NAME=COMMAND, with no space in the name")
 	}
 	if slices.ContainsFunc(o.clients, func(c stage.Client) bool { return c.Name == name }) {
 		return errors.New("another client has that name")
@@ -71,7 +73,7 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags.Func("run", "run only the scenarios whose names match a `REGEXP`", compile(&o.run))
 	flags.Func("skip", "leave out the scenarios whose names match a `REGEXP`", compile(&o.skip))
 	flags.DurationVar(&o.patience, "patience", time.Minute, "how long to wait for any one thing")
-	flags.BoolVar(&o.verbose, "v", false, "list the scenarios that pass too, and show the logs of nodes that a failed one had to itself")
+	flags.BoolVar(&o.verbose, "v", false, "list the scenarios that pass too, and show all the lines of a failed one, and the logs of nodes that it had to itself")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
@@ -87,7 +89,7 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 	case len(o.clients) == 0:
 		err = errors.New("give a driver, as in: -client 'mine=./my-driver'")
 	case len(chosen) == 0:
-		err = errors.New("-run and -skip leave no scenario")
+		err = errors.New("-run and -skip leave no scenario: docs/conformance.md lists their names")
 	case o.patience < time.Second:
 		err = errors.New("-patience must be at least 1s")
 	default:
@@ -104,12 +106,19 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 	} else if err != nil {
 		return exitUsage
 	}
-	began, passed := time.Now(), map[string]int{}
+	began, passed, shown := time.Now(), map[string]int{}, map[string]bool{}
 	suite := stage.Suite{Clients: o.clients, Patience: o.patience, Log: io.Discard, Report: func(result stage.Result) {
 		if result.Err == nil {
 			passed[result.Client]++
 		}
-		if ctx.Err() == nil && (result.Err != nil || o.verbose) {
+		if !o.verbose {
+			result.Transcript = result.Transcript[max(len(result.Transcript)-briefTranscript, 0):]
+		}
+		// Once a driver has broken, its other scenarios fail alike, before their first line.
+		failure := fmt.Sprint(result.Client, result.Err)
+		repeated := shown[failure] && len(result.Transcript) == 0
+		if ctx.Err() == nil && (result.Err != nil && !repeated || o.verbose) {
+			shown[failure] = true
 			show(stdout, result)
 		}
 	}}

@@ -77,17 +77,18 @@ func TestTheExitStatusAndTheReport(t *testing.T) {
 		"echo hello there; cat >/dev/null": "names no player",
 		"head -c 2000000 /dev/zero":        "a line of over 1048576 bytes",
 		"read a; yes p1 round 1 | head -20001; cat >/dev/null": "over 20000 lines",
-		"read a; echo p1 joined; cat >/dev/null":               "not in the line protocol\n.*> p1 join echo 120000 nonsense\n.*< p1 joined",
+		"read a; echo p1 joined; cat >/dev/null":               "its form is .joined MATCH TEXT SEAT TEAM CODE.*\n.*> p1 join echo 120000 nonsense\n.*< p1 joined",
+		"read a; echo p1 joined m ann 0 0 -; cat >/dev/null":   "its TEXT is not lower-case hex",
 	}
-	args := good
+	args, nameOf := good, strings.NewReplacer(" ", "_").Replace
 	for command := range broken {
-		args = append(args, "-client", command+"="+command)
+		args = append(args, "-client", nameOf(command)+"="+command)
 	}
 	if status := run(t.Context(), args, &output, t.Output()); status != exitFailed || !strings.Contains(output.String(), "good passed 1 of 1") {
 		t.Errorf("status %d, and: %s", status, &output)
 	}
 	for command, cause := range broken {
-		if !regexp.MustCompile("FAILED " + regexp.QuoteMeta(command) + " refusal/bad-token: .*" + cause).MatchString(output.String()) {
+		if !regexp.MustCompile("FAILED " + regexp.QuoteMeta(nameOf(command)) + " refusal/bad-token: .*" + cause).MatchString(output.String()) {
 			t.Errorf("%q should fail with %q, in: %s", command, cause, &output)
 		}
 	}

@@ -102,7 +102,7 @@ func compare(p *stage.Player, view, want map[uint32]string) error {
 		if data, seen := view[id]; !seen {
 			faults = append(faults, fmt.Sprintf("lacks entity %d", id))
 		} else if data != want[id] {
-			faults = append(faults, fmt.Sprintf("has entity %d as %s, in place of %s", id, stage.Brief(data), stage.Brief(want[id])))
+			faults = append(faults, fmt.Sprintf("has entity %d as %s, in place of %s%s", id, stage.Brief(data), stage.Brief(want[id]), stage.HiddenDifference(data, want[id])))
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(view)) {

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -31,6 +32,7 @@ type driver struct {
 	alive  context.Context
 	broken context.CancelCauseFunc
 	exited chan struct{}
+	spoke  atomic.Bool
 
 	writing sync.Mutex
 	mu      sync.Mutex
@@ -71,6 +73,7 @@ func (d *driver) read(output io.Reader) error {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
+		d.spoke.Store(true)
 		name, rest, _ := strings.Cut(lines.Text(), " ")
 		d.mu.Lock()
 		to := d.inboxes[name]
@@ -84,6 +87,13 @@ func (d *driver) read(output io.Reader) error {
 		return fmt.Errorf("the driver wrote a line of over %d bytes", maxLine)
 	}
 	return lines.Err()
+}
+
+func (d *driver) silenceHint() string {
+	if d.spoke.Load() {
+		return ""
+	}
+	return ". The driver has written nothing yet: does it flush each line?"
 }
 
 // enrol names a new player.

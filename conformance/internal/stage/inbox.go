@@ -12,8 +12,9 @@ import (
 
 const (
 	// maxUnread is far above what any scenario leaves unread.
-	maxUnread       = 20_000
-	transcriptLines = 25
+	maxUnread = 20_000
+	// transcriptLines holds all of a scenario that goes as it should.
+	transcriptLines = 4000
 )
 
 // inbox holds what a driver has said of one player, until the scenario takes it.
@@ -43,10 +44,10 @@ func (in *inbox) put(line Line) {
 	in.transcript.add("<", in.name, line.String())
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	switch {
+	switch err := line.check(); {
 	case in.breach != nil:
-	case !line.isValid():
-		in.breach = fmt.Errorf("%s said %q, which is not in the line protocol", in.name, line)
+	case err != nil:
+		in.breach = fmt.Errorf("%s said %q, which is not in the line protocol: %w", in.name, line, err)
 	case len(in.unread) == maxUnread:
 		in.breach = fmt.Errorf("%s said over %d lines that nothing asked for", in.name, maxUnread)
 	case line.isEnd() && in.end != nil:

@@ -83,7 +83,7 @@ func (p *Player) Seated() Seat {
 
 // Fails waits for the client's failure, which must have a name. It returns the reason.
 func (p *Player) Fails(name string) (reason string) {
-	line := p.Take("joined", "failed", "ended", "closed")
+	line := p.takeFor("failed "+name, "joined", "failed", "ended", "closed")
 	if line[0] != "failed" || line[1] != name {
 		p.playing = p.playing || line[0] == "joined"
 		p.scene.Fatalf("%s said %q, and should have failed as %s", p, line, name)
@@ -92,8 +92,11 @@ func (p *Player) Fails(name string) (reason string) {
 }
 
 // Take waits for the oldest unread line that has one of some verbs.
-func (p *Player) Take(verbs ...string) Line {
-	return p.await(strings.Join(verbs, " or "), true, func(line Line) bool { return slices.Contains(verbs, line[0]) })
+func (p *Player) Take(verbs ...string) Line { return p.takeFor(strings.Join(verbs, " or "), verbs...) }
+
+// takeFor is Take, where a time-out is to name the one right line.
+func (p *Player) takeFor(right string, verbs ...string) Line {
+	return p.await(right, true, func(line Line) bool { return slices.Contains(verbs, line[0]) })
 }
 
 func (p *Player) await(what string, needsClient bool, wanted func(Line) bool) Line {
@@ -112,23 +115,26 @@ func (p *Player) await(what string, needsClient bool, wanted func(Line) bool) Li
 		case <-p.scene.driver.alive.Done():
 			p.scene.Must(context.Cause(p.scene.driver.alive))
 		case <-late:
-			p.scene.Fatalf("timed out waiting for %s to say: %s", p, what)
+			p.scene.Fatalf("timed out after %v (-patience) waiting for %s to say: %s%s", p.scene.Patience, p, what, p.scene.driver.silenceHint())
 		}
 	}
 }
 
-// Next waits for the next of the lines that tell a client's story. Each of those has its one right place.
-func (p *Player) Next() Line {
-	return p.Take("event", "note", "resync", "declined", "ended", "closed", "failed")
-}
+// storyVerbs begin the lines that tell a client's story. Each of those has its one right place.
+var storyVerbs = []string{"event", "note", "resync", "declined", "ended", "closed", "failed"}
+
+// Next waits for the next line of the story.
+func (p *Player) Next() Line { return p.Take(storyVerbs...) }
 
 // Expect requires the Next line to be these words.
-func (p *Player) Expect(words ...any) { p.Want(p.Next(), words...) }
+func (p *Player) Expect(words ...any) {
+	p.Want(p.takeFor(Brief(sentence(words)), storyVerbs...), words...)
+}
 
 // Want requires a line of the player's to be these words.
 func (p *Player) Want(line Line, words ...any) {
 	if !line.Is(words...) {
-		p.scene.Fatalf("%s said %q, and should have said %q", p, line, Brief(sentence(words)))
+		p.scene.Fatalf("%s said %q, and should have said %q%s", p, line, Brief(sentence(words)), HiddenDifference(strings.Join(line, " "), sentence(words)))
 	}
 }
 

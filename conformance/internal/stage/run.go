@@ -37,7 +37,7 @@ type Client struct {
 type Result struct {
 	Client, Scenario string
 	Took             time.Duration
-	// Err is nil if it passed. Otherwise Transcript has the last lines.
+	// Err is nil if it passed. Otherwise Transcript has its lines.
 	Err        error
 	Transcript []string
 }

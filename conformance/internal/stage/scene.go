@@ -67,7 +67,7 @@ func (s *Scene) Until(try func() error) {
 		}
 		s.Must(context.Cause(s.driver.alive))
 		if time.Now().After(deadline) {
-			s.Fatalf("timed out: %v", err)
+			s.Fatalf("timed out after %v (-patience): %v", s.Patience, err)
 		}
 	}
 }
