@@ -18,7 +18,8 @@ namespace Rally.Driver
             CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
             var players = new Dictionary<string, Player>();
             using var output = new StreamWriter(Console.OpenStandardOutput());
-            using var lines = new BlockingCollection<string>();
+            // Never disposed of, since the reader may still be in CompleteAdding when the loop below ends.
+            var lines = new BlockingCollection<string>();
             new Thread(() =>
             {
                 using var input = new StreamReader(Console.OpenStandardInput());
