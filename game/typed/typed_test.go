@@ -160,6 +160,7 @@ func TestATypeThatCannotBeSyncedIsRefusedByItsField(t *testing.T) {
 		Lower struct {
 			hp int `rally:"range=0:9"` //nolint:unused // It is refused.
 		}
+		Unsent struct{ x, y int } //nolint:unused // It is refused.
 		OnePos struct {
 			X float64 `rally:"pos"`
 		}
@@ -180,6 +181,7 @@ func TestATypeThatCannotBeSyncedIsRefusedByItsField(t *testing.T) {
 		refusal[NoStep]():      "NoStep.X needs both a range and a step",
 		refusal[MaxOnText]():   "MaxOnText.Name has max in its tag, which is for a slice; a string takes len",
 		refusal[Lower]():       "Lower.hp has a tag, but is not exported",
+		refusal[Unsent]():      "Unsent.x is not exported, nor is any other field",
 		refusal[OnePos]():      "OnePos must have pos in the tags of two numbers",
 		refusal[LerpText]():    "LerpText.Name has lerp or pos in its tag",
 		refusal[Twins]():       "Twins.id cannot be told from Twins.id",

@@ -71,6 +71,7 @@ func describeList(t reflect.Type, options tag, path string, depth int, f *wirev1
 
 func describeStruct(t reflect.Type, path string, depth int, f *wirev1.Field, n *node) error {
 	f.Kind, f.TypeName = schema.Struct, plainName(t)
+	var unexported string
 	for field := range t.Fields() {
 		options, err := parseTag(field)
 		switch {
@@ -81,6 +82,7 @@ func describeStruct(t reflect.Type, path string, depth int, f *wirev1.Field, n *
 		case !field.IsExported() && field.Tag.Get("rally") != "":
 			return fmt.Errorf("%s.%s has a tag, but is not exported, so it would not be sent", path, field.Name)
 		case !field.IsExported() && (!field.Anonymous || field.Type.Kind() != reflect.Struct):
+			unexported = cmp.Or(unexported, field.Name)
 			continue
 		}
 		part, plan, err := describe(field.Type, options, path+"."+field.Name, depth+1)
@@ -94,6 +96,10 @@ func describeStruct(t reflect.Type, path string, depth int, f *wirev1.Field, n *
 			at = first
 		}
 		f.Fields, n.parts = slices.Insert(f.Fields, at, part), slices.Insert(n.parts, at, plan)
+	}
+	// A declared type may be empty, as a bare signal is. The schema's own check refuses an empty struct within one.
+	if depth == 0 && len(f.Fields) == 0 && unexported != "" {
+		return fmt.Errorf("%s.%s is not exported, nor is any other field, so nothing would be sent: give it a capital letter", path, unexported)
 	}
 	return nil
 }
