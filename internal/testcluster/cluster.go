@@ -98,13 +98,19 @@ func Start(t T, options Options) *Cluster {
 	for range options.Nodes {
 		c.Add(NodeOptions{NoWait: true})
 	}
+	c.WaitFormed()
+	return c
+}
+
+// WaitFormed waits until every node is ready, and sees all the others.
+func (c *Cluster) WaitFormed() {
+	c.t.Helper()
 	for _, node := range c.Nodes {
 		node.WaitReady()
 	}
 	for _, node := range c.Nodes {
-		Eventually(t, node.Name+" to see every node", func() bool { return len(node.Members()) >= len(c.Nodes) })
+		Eventually(c.t, node.Name+" to see every node", func() bool { return len(node.Members()) >= len(c.Nodes) })
 	}
-	return c
 }
 
 // Add starts one more node.

@@ -39,10 +39,7 @@ func StartLinked(t T, options Options, bytesPerSecond float64) (*Cluster, *Links
 		node.proxyUDP(front, node.Peer)
 		go links.serve(listener, node.Peer)
 	}
-	for _, node := range c.Nodes {
-		node.WaitReady()
-		Eventually(t, node.Name+" to see every node", func() bool { return len(node.Members()) >= nodes })
-	}
+	c.WaitFormed()
 	return c, links
 }
 

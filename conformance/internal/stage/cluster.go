@@ -40,10 +40,7 @@ func startCluster(t testcluster.T, nodes int, queues []string) *Cluster {
 		node := c.Add(testcluster.NodeOptions{NoWait: true, Args: []string{"--public-udp", front, "--public-ws", "ws://" + front}})
 		c.Fronts[node.Name] = newNetwork(t, front, node.UDP, node.WS)
 	}
-	for _, node := range c.Nodes {
-		node.WaitReady()
-		testcluster.Eventually(t, node.Name+" to see every node", func() bool { return len(node.Members()) == nodes })
-	}
+	c.WaitFormed()
 	return c
 }
 
