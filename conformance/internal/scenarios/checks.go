@@ -92,8 +92,12 @@ func sees(s *stage.Scene, p *stage.Player, entities map[uint32]games.Blob) {
 	for id, blob := range entities {
 		want[id] = stage.Hex(blob.Data())
 	}
-	s.Until(func() error { return compare(p, p.Look(), want) })
+	awaitView(s, p, want)
 	hashesAgreed(s, p)
+}
+
+func awaitView(s *stage.Scene, p *stage.Player, want map[uint32]string) {
+	s.Until(func() error { return compare(p, p.Look(), want) })
 }
 
 func compare(p *stage.Player, view, want map[uint32]string) error {

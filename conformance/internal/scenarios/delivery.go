@@ -16,7 +16,7 @@ func loss(s *stage.Scene) {
 	for _, token := range match.Tokens {
 		network := s.NewNetwork()
 		network.SetProfile(stage.Lossy)
-		players = append(players, s.NewPlayer().Join(match.Game, s.Via(token, network)))
+		players = append(players, match.JoinVia(token, network))
 	}
 	for _, p := range players {
 		p.Seated()
@@ -105,13 +105,13 @@ func sleep(s *stage.Scene) {
 	ann.Network.SetProfile(stage.Lossy)
 	ann.Send(games.Show(map[uint32]games.Blob{9: {Size: 6000}}))
 	want := map[uint32]string{0: stage.Hex("awake"), 9: stage.Hex(games.Blob{Size: 6000}.Data())}
-	s.Until(func() error { return compare(ann, ann.Look(), want) })
+	awaitView(s, ann, want)
 	ann.Network.SetProfile(stage.Clean)
 
 	// An input that is set in sleep goes out once the match ticks.
 	ann.Say("input", stage.Hex("again"))
 	ann.Send(games.Wake)
 	want[0] = stage.Hex("again")
-	s.Until(func() error { return compare(ann, ann.Look(), want) })
+	awaitView(s, ann, want)
 	hashesAgreed(s, ann)
 }

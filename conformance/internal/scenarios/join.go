@@ -92,7 +92,7 @@ func end(s *stage.Scene) {
 func udpBlocked(s *stage.Scene) {
 	match, network := s.NewMatch("echo", 1), s.NewNetwork()
 	network.SetProfile(netsim.Profile{MaxPayload: 1})
-	ann := s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], network))
+	ann := match.JoinVia(match.Tokens[0], network)
 	ann.Seated()
 	ann.Echoes(noise(3000))
 	shows(s, ann, scenery)

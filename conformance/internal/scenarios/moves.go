@@ -18,7 +18,7 @@ func protected(match *stage.Match) *rallyv1.Match {
 func redirect(s *stage.Scene) {
 	match := s.NewMatch("echo", 1)
 	elsewhere := s.Cluster.Fronts[protected(match).GetStandby()]
-	ann := s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], elsewhere))
+	ann := match.JoinVia(match.Tokens[0], elsewhere)
 	ann.Seated()
 	ann.Echoes("found you")
 }
@@ -32,8 +32,8 @@ func kill(s *stage.Scene) { move(s, (*testcluster.Node).Kill) }
 func move(s *stage.Scene, stop func(*testcluster.Node)) {
 	match := s.NewMatch("echo", 2)
 	owner := s.Cluster.Fronts[protected(match).GetNode()]
-	ann := s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], owner))
-	bo := s.NewPlayer().Join(match.Game, s.Via(match.Tokens[1], owner))
+	ann := match.JoinVia(match.Tokens[0], owner)
+	bo := match.JoinVia(match.Tokens[1], owner)
 	ann.Seated()
 	bo.Seated()
 	held := ann.Request(games.Hold)

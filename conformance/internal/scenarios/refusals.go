@@ -67,7 +67,7 @@ func matchOver(s *stage.Scene) {
 	over := s.NewMatch("echo", 1)
 	end(over)
 	for _, front := range s.Cluster.Fronts {
-		s.NewPlayer().Join(over.Game, s.Via(over.Tokens[0], front)).Fails("matchOver")
+		over.JoinVia(over.Tokens[0], front).Fails("matchOver")
 	}
 
 	// This one ends while its player is away. The owner would still hand over the end, so it must go.
@@ -88,7 +88,7 @@ func matchOver(s *stage.Scene) {
 
 func wrongVersion(s *stage.Scene) {
 	match := s.NewMatch("echo", 1)
-	s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], s.NewFutureNetwork())).Fails("wrongVersion")
+	match.JoinVia(match.Tokens[0], s.NewFutureNetwork()).Fails("wrongVersion")
 }
 
 // full counts on the cluster's limit of one spectator.

@@ -27,7 +27,7 @@ func outage(s *stage.Scene) {
 func newLink(s *stage.Scene) {
 	match, first, second := s.NewMatch("echo", 2), s.NewNetwork(), s.NewNetwork()
 	second.SetDown(true, true)
-	ann := s.NewPlayer().Join(match.Game, s.Via(match.Tokens[0], first, second))
+	ann := match.JoinVia(match.Tokens[0], first, second)
 	ann.Seated()
 	bo := match.Play(1)
 	shows(s, ann, scenery)

@@ -50,8 +50,8 @@ func typedMessages(s *stage.Scene) {
 	ann.Ask("order", 0, stage.Hex("none left"))("refused", stage.Hex("none left"))
 
 	ann.Say("steer", -37, 100)
-	s.Until(func() error { return compare(ann, ann.Look(), partsAt(0, games.Stick{X: -37, Y: 100})) })
+	awaitView(s, ann, partsAt(0, games.Stick{X: -37, Y: 100}))
 	// Out of range, so it is clamped.
 	ann.Say("steer", 300, -300)
-	s.Until(func() error { return compare(ann, ann.Look(), partsAt(0, games.Stick{X: 100, Y: -100})) })
+	awaitView(s, ann, partsAt(0, games.Stick{X: 100, Y: -100}))
 }

@@ -124,11 +124,17 @@ func (s *Scene) Adopt(id, game string) *Match {
 	return &Match{ID: id, Game: game, scene: s}
 }
 
-// Join has a new player begin to join with a token, over a Network of its own.
+// JoinVia has a new player begin to join with a token that names only these networks.
+func (m *Match) JoinVia(token string, networks ...*Network) *Player {
+	return m.scene.NewPlayer().Join(m.Game, m.scene.Via(token, networks...))
+}
+
+// Join is JoinVia over a Network of the player's own.
 func (m *Match) Join(token string) *Player {
-	p := m.scene.NewPlayer()
-	p.Network = m.scene.NewNetwork()
-	return p.Join(m.Game, m.scene.Via(token, p.Network))
+	network := m.scene.NewNetwork()
+	p := m.JoinVia(token, network)
+	p.Network = network
+	return p
 }
 
 // Play seats a new player, as Join does.
