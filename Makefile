@@ -41,7 +41,7 @@ build: ## Build bin/rally
 test: test-csharp test-go conformance test-deploy test-web ## Run every test; RACE=1 adds the race detector where goroutines meet, RACE=all everywhere
 
 # The tests against the last release play the TypeScript client too.
-test-go: $(if $(shell command -v npm),node_modules)
+test-go: $(if $(call has,npm),node_modules)
 ifeq ($(RACE),1)
 	$(GO_TEST) $$(grep -E '$(SINGLE_THREADED)' <<<"$(PACKAGES)")
 	$(GO_TEST) -race $$(grep -Ev '$(SINGLE_THREADED)' <<<"$(PACKAGES)")
